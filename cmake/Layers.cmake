@@ -1,0 +1,23 @@
+# ebbtide_layer(NAME [DEPENDENCY...]): a static library of every source under the current folder.
+# A layer sees the headers of the layers that it links and no others, so a dependency that points
+# the wrong way does not compile.
+function(ebbtide_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ebbtide_${name} STATIC ${sources})
+  set(visible ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${visible})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${visible}/${name} SYMBOLIC)
+  target_include_directories(ebbtide_${name} PUBLIC ${visible})
+  target_link_libraries(ebbtide_${name} PUBLIC ${ARGN})
+endfunction()
+
+# ebbtide_tests(NAME [DEPENDENCY...]): a GoogleTest program of every source in the current folder.
+find_package(GTest REQUIRED)
+function(ebbtide_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_tests ${sources})
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endfunction()

@@ -1,0 +1,1 @@
+ebbtide_layer(analysis ebbtide_ir)

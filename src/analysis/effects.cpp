@@ -1,0 +1,180 @@
+#include "analysis/effects.h"
+
+#include "ir/build.h"
+#include "ir/walk.h"
+
+namespace ebbtide::analysis {
+using namespace ir;
+namespace {
+
+void read_subscripts(const Expr& place, Effects& effects) {
+    for (const Expr& subscript : place->operands) collect_variables(subscript, effects.reads);
+    for (const Dimension& dimension : place->var->shape) {
+        collect_variables(dimension.lower, effects.reads);
+        collect_variables(dimension.upper, effects.reads);
+    }
+}
+
+void write(const Expr& target, Effects& effects) {
+    read_subscripts(target, effects);
+    (target->op == Op::Address && is_handle(target->var) ? effects.rebinds : effects.writes)
+        .insert(target->var);
+}
+
+/// Without a body, a routine may do anything to what it is given, and to every global that it can name.
+Effects assumed_effects(const Routine& routine, const VarSet& globals) {
+    Effects effects{.observable = true};
+    for (const Var& parameter : routine.parameters) {
+        effects.reads.insert(parameter);
+        if (parameter->storage != Storage::Value && parameter->intent != Intent::In)
+            effects.writes.insert(parameter);
+        if (parameter->rebinds_argument) effects.rebinds.insert(parameter);
+    }
+    for (const Var& global : globals) {
+        if (routine.origin == Origin::External && global->is_private) continue;
+        effects.reads.insert(global);
+        effects.writes.insert(global);
+    }
+    return effects;
+}
+
+void keep_visible(Effects& effects) {
+    const auto hidden = [](const Var& var) {
+        return var->scope != Scope::Global &&
+               (var->scope != Scope::Parameter || var->storage == Storage::Value);
+    };
+    std::erase_if(effects.reads,
+                  [](const Var& var) { return var->scope == Scope::Local || var->scope == Scope::Constant; });
+    std::erase_if(effects.writes, hidden);
+    std::erase_if(effects.rebinds,
+                  [](const Var& var) { return var->scope != Scope::Global && !var->rebinds_argument; });
+}
+
+/// What is done through a pointer is done to everything that it may point at.
+void follow_pointers(const EffectAnalysis& analysis, const Block& body, Effects& effects) {
+    std::vector<std::pair<Var, Var>> bindings;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Bind && stmt.value) bindings.emplace_back(stmt.target->var, stmt.value->var);
+        if (stmt.kind != Kind::Call) return;
+        // A callee that sets a handle may point it at any of its arguments.
+        Effects own;
+        analysis.add_own(stmt, own);
+        for (const Var& handle : own.rebinds)
+            for (const Expr& argument : stmt.arguments)
+                if (argument->op == Op::Address) bindings.emplace_back(handle, argument->var);
+    });
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const auto& [pointer, storage] : bindings)
+            if (effects.writes.contains(pointer)) changed |= effects.writes.insert(storage).second;
+    }
+}
+
+} // namespace
+
+EffectAnalysis::EffectAnalysis(const Program& program) {
+    VarSet globals;
+    for (const auto& [key, routine] : program.routines)
+        for (const Var& var : variables_of(routine))
+            if (var->scope == Scope::Global) globals.insert(var);
+    const auto has_body = [](const Routine& routine) {
+        return routine.origin != Origin::External && routine.unsupported.empty();
+    };
+    for (const auto& [key, routine] : program.routines)
+        summaries_[key] = {routine.parameters,
+                           has_body(routine) ? Effects{} : assumed_effects(routine, globals)};
+
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const auto& [key, routine] : program.routines) {
+            if (!has_body(routine)) continue;
+            Effects effects = of(routine.body);
+            for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
+            follow_pointers(*this, routine.body, effects);
+            keep_visible(effects);
+            Effects& known = summaries_[key].effects;
+            changed |= effects.reads != known.reads || effects.writes != known.writes ||
+                       effects.rebinds != known.rebinds || effects.observable != known.observable;
+            known = std::move(effects);
+        }
+    }
+}
+
+const Effects& EffectAnalysis::of_routine(const std::string& key) const { return summaries_.at(key).effects; }
+
+Effects EffectAnalysis::of(const Stmt& stmt) const {
+    Effects effects;
+    add_own(stmt, effects);
+    add(stmt.body, effects);
+    add(stmt.otherwise, effects);
+    return effects;
+}
+
+Effects EffectAnalysis::of(const Block& block) const {
+    Effects effects;
+    add(block, effects);
+    return effects;
+}
+
+void EffectAnalysis::add(const Block& block, Effects& effects) const {
+    for_each_stmt(block, [&](const Stmt& stmt) { add_own(stmt, effects); });
+}
+
+void EffectAnalysis::add_own(const Stmt& stmt, Effects& effects) const {
+    for_each_expr(stmt, [&](const Expr& expr) {
+        if (&expr != &stmt.target || stmt.accumulate) collect_variables(expr, effects.reads);
+    });
+    if (stmt.target) write(stmt.target, effects);
+    if (stmt.index) effects.writes.insert(stmt.index);
+    if (stmt.tape) {
+        effects.reads.insert(stmt.tape);
+        effects.writes.insert(stmt.tape);
+    }
+    if (stmt.kind == Kind::Free) {
+        effects.reads.insert(stmt.target->var);
+        effects.writes.insert(stmt.target->var);
+    }
+    if (stmt.kind == Kind::Bind && stmt.value && stmt.target->var->storage == Storage::Allocatable)
+        effects.rebinds.insert(stmt.value->var);
+    if (stmt.kind == Kind::Opaque) {
+        effects.writes.insert(stmt.written.begin(), stmt.written.end());
+        effects.observable = true;
+    }
+    if (stmt.kind == Kind::Call) add_call(stmt, effects);
+}
+
+void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
+    if (call.runtime == Runtime::CloseTape) {
+        effects.writes.insert(call.arguments[0]->var);
+        return;
+    }
+    if (call.runtime != Runtime::None) {
+        effects.observable = true;
+        return;
+    }
+    const auto found = summaries_.find(call.callee);
+    if (found == summaries_.end()) {
+        // Made since construction: assume the worst of its arguments.
+        for (const Expr& argument : call.arguments)
+            if (argument->op == Op::Address) effects.writes.insert(argument->var);
+        return;
+    }
+    const auto& [parameters, callee] = found->second;
+    effects.observable |= callee.observable;
+    for (std::size_t k = 0; k < call.arguments.size(); ++k) {
+        const Expr& argument = call.arguments[k];
+        if (argument->op != Op::Address) continue;
+        const bool declared = k < parameters.size();
+        if (!declared || callee.writes.contains(parameters[k])) effects.writes.insert(argument->var);
+        if (declared && callee.rebinds.contains(parameters[k])) effects.rebinds.insert(argument->var);
+    }
+    const auto add_globals = [](const VarSet& from, VarSet& to) {
+        for (const Var& var : from)
+            if (var->scope == Scope::Global) to.insert(var);
+    };
+    add_globals(callee.reads, effects.reads);
+    add_globals(callee.writes, effects.writes);
+    add_globals(callee.rebinds, effects.rebinds);
+}
+
+} // namespace ebbtide::analysis

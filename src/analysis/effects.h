@@ -1,0 +1,40 @@
+// What statements and routines read and write.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace ebbtide::analysis {
+
+struct Effects {
+    /// Values, elements or bounds. The target of an accumulating assignment is read too.
+    ir::VarSet reads;
+    ir::VarSet writes;  ///< Scalars and elements. Free counts as a write.
+    ir::VarSet rebinds; ///< Handles that are set.
+    /// It does more than that, so it is never dropped, repeated or reordered: I/O, a stop, unknown code.
+    bool observable = false;
+};
+
+/// Holds a summary for each routine of a program as it was at construction. Aliases are not followed.
+class EffectAnalysis {
+public:
+    explicit EffectAnalysis(const ir::Program& program);
+
+    /// In terms of its parameters and of globals.
+    const Effects& of_routine(const std::string& key) const;
+    Effects of(const ir::Stmt& stmt) const;
+    Effects of(const ir::Block& block) const;
+    /// Of the statement without those inside it.
+    void add_own(const ir::Stmt& stmt, Effects& effects) const;
+
+private:
+    struct Summary {
+        std::vector<ir::Var> parameters;
+        Effects effects;
+    };
+    void add_call(const ir::Stmt& call, Effects& effects) const;
+    void add(const ir::Block& block, Effects& effects) const;
+
+    std::map<std::string, Summary> summaries_;
+};
+
+} // namespace ebbtide::analysis
