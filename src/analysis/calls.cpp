@@ -1,0 +1,35 @@
+#include "analysis/calls.h"
+
+#include "ir/walk.h"
+
+namespace ebbtide::analysis {
+using namespace ir;
+namespace {
+
+void visit_callees(const Program& program, const std::string& key, std::set<std::string>& seen,
+                   std::vector<std::string>& order) {
+    for_each_stmt(program.routines.at(key).body, [&](const Stmt& stmt) {
+        if (!calls_routine(stmt) || !seen.insert(stmt.callee).second) return;
+        visit_callees(program, stmt.callee, seen, order);
+        order.push_back(stmt.callee);
+    });
+}
+
+} // namespace
+
+std::vector<std::string> callees_first(const Program& program, const std::string& root) {
+    std::set<std::string> seen{root};
+    std::vector<std::string> order;
+    visit_callees(program, root, seen, order);
+    order.push_back(root);
+    return order;
+}
+
+bool is_recursive(const Program& program, const std::string& key) {
+    std::set<std::string> seen;
+    std::vector<std::string> order;
+    visit_callees(program, key, seen, order);
+    return seen.contains(key);
+}
+
+} // namespace ebbtide::analysis

@@ -1,0 +1,23 @@
+// The call graph.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace ebbtide::analysis {
+
+/// `root` and every routine that it reaches, callees before their callers wherever recursion allows.
+std::vector<std::string> callees_first(const ir::Program& program, const std::string& root);
+
+/// Whether the routine can reach itself.
+bool is_recursive(const ir::Program& program, const std::string& key);
+
+/// Whether the IR has all of the routine's statements.
+inline bool has_body(const ir::Routine& routine) {
+    return routine.origin != ir::Origin::External && routine.unsupported.empty();
+}
+
+inline bool calls_routine(const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime::None;
+}
+
+} // namespace ebbtide::analysis

@@ -1,0 +1,145 @@
+#include "transform/prepare/dead_code.h"
+
+#include "analysis/calls.h"
+#include "analysis/liveness.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ebbtide::transform {
+using namespace ir;
+using analysis::EffectAnalysis;
+using analysis::Liveness;
+namespace {
+
+void keep_useful(Block& block, const Liveness& liveness) {
+    Block kept;
+    for (Stmt& stmt : block) {
+        if (!liveness.is_useful(stmt)) continue;
+        keep_useful(stmt.body, liveness);
+        keep_useful(stmt.otherwise, liveness);
+        if (stmt.kind == Kind::If && stmt.body.empty()) {
+            stmt.value = negation(stmt.value);
+            std::swap(stmt.body, stmt.otherwise);
+        }
+        kept.push_back(std::move(stmt));
+    }
+    block = std::move(kept);
+}
+
+/// The local array or tape that `stmt` merely sets up or ends.
+Var managed_by(const Stmt& stmt) {
+    Var var;
+    if (stmt.kind == Kind::Allocate || stmt.kind == Kind::Free || (stmt.kind == Kind::Bind && !stmt.value))
+        var = stmt.target->var;
+    if (stmt.kind == Kind::Call && stmt.runtime == Runtime::CloseTape) var = stmt.arguments[0]->var;
+    return var && var->scope == Scope::Local && var->alias_class == 0 ? var : nullptr;
+}
+
+bool remove_unused_storage(Block& block, const VarSet& live_out) {
+    VarSet used = live_out;
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        const bool manages = managed_by(stmt) != nullptr;
+        for_each_expr(stmt, [&](const Expr& expr) {
+            if (!manages || expr->op != Op::Address) collect_variables(expr, used);
+        });
+        if (stmt.tape) used.insert(stmt.tape);
+        used.insert(stmt.written.begin(), stmt.written.end());
+    });
+    std::size_t removed = 0;
+    for_each_block(block, [&](Block& inner) {
+        removed += std::erase_if(inner, [&](const Stmt& stmt) {
+            const Var var = managed_by(stmt);
+            return var && !used.contains(var);
+        });
+    });
+    return removed > 0;
+}
+
+void forget_unused_privates(Block& block) {
+    for_each_stmt(block, [](Stmt& stmt) {
+        if (stmt.parallel.privates.empty() && stmt.parallel.simd_sums.empty()) return;
+        const VarSet named = variables_of(stmt.body);
+        const auto is_gone = [&](const Var& var) { return !named.contains(var); };
+        std::erase_if(stmt.parallel.privates, is_gone);
+        std::erase_if(stmt.parallel.simd_sums, is_gone);
+    });
+}
+
+bool is_helper(const Routine& routine) { return routine.origin == Origin::Generated && routine.is_private; }
+
+/// Callers first, so that a helper computes only the outputs that some call reads.
+void remove_dead_statements(Program& program, const std::vector<std::string>& order, const VarSet& scratch) {
+    const EffectAnalysis effects(program);
+    VarSet read_by_a_caller;
+    for (auto key = order.rbegin(); key != order.rend(); ++key) {
+        Routine& routine = program.routines.at(*key);
+        if (routine.origin != Origin::Generated) continue;
+        const bool all_calls_seen = is_helper(routine) && !analysis::is_recursive(program, *key);
+        VarSet live_out = analysis::visible_to_caller(routine, effects);
+        for (const Var& parameter : routine.parameters)
+            if (scratch.contains(parameter) ||
+                (all_calls_seen && !is_handle(parameter) && !read_by_a_caller.contains(parameter)))
+                live_out.erase(parameter);
+        remove_dead_code(routine.body, effects, live_out);
+
+        if (!any_stmt(routine.body, analysis::calls_routine)) continue;
+        const Liveness liveness(routine.body, effects, live_out);
+        for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
+            if (!analysis::calls_routine(stmt)) return;
+            const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
+            for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
+                if (stmt.arguments[k]->op == Op::Address && liveness.live_after(stmt, stmt.arguments[k]->var))
+                    read_by_a_caller.insert(parameters[k]);
+        });
+    }
+}
+
+bool remove_unused_parameters(Program& program, const std::vector<std::string>& order) {
+    std::map<std::string, std::vector<bool>> kept_by_routine;
+    const auto keep = [](auto& list, const std::vector<bool>& kept) {
+        auto all = std::move(list);
+        list.clear();
+        for (std::size_t k = 0; k < all.size(); ++k)
+            if (kept[k]) list.push_back(all[k]);
+    };
+    for (const std::string& key : order) {
+        Routine& routine = program.routines.at(key);
+        for_each_stmt(routine.body, [&](Stmt& stmt) {
+            if (analysis::calls_routine(stmt) && kept_by_routine.contains(stmt.callee))
+                keep(stmt.arguments, kept_by_routine.at(stmt.callee));
+        });
+        if (!is_helper(routine) || analysis::is_recursive(program, key)) continue;
+        const VarSet named = variables_of(routine.body);
+        std::vector<bool> kept;
+        kept.reserve(routine.parameters.size());
+        for (const Var& parameter : routine.parameters) kept.push_back(named.contains(parameter));
+        if (std::ranges::count(kept, false) == 0) continue;
+        keep(routine.parameters, kept);
+        kept_by_routine[key] = std::move(kept);
+    }
+    return !kept_by_routine.empty();
+}
+
+} // namespace
+
+void remove_dead_code(Block& block, const EffectAnalysis& effects, const VarSet& live_out) {
+    do {
+        keep_useful(block, Liveness(block, effects, live_out, Liveness::Reads::OfUsefulStatements));
+    } while (remove_unused_storage(block, live_out));
+    forget_unused_privates(block);
+}
+
+void remove_dead_code(Program& program, const std::string& head, const VarSet& scratch) {
+    std::vector<std::string> order = analysis::callees_first(program, head);
+    do {
+        remove_dead_statements(program, order, scratch);
+        order = analysis::callees_first(program, head);
+    } while (remove_unused_parameters(program, order));
+    const std::set<std::string> reached(order.begin(), order.end());
+    std::erase_if(program.routines, [&](const auto& entry) { return !reached.contains(entry.first); });
+}
+
+} // namespace ebbtide::transform
