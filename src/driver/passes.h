@@ -6,15 +6,15 @@
 
 namespace ebbtide::driver {
 
-struct Derivative {
-    /// The head's derivative and all that it calls. Its Generated routines are the ones to print.
+struct Derivatives {
+    /// The heads' derivatives and all that they call. Its Generated routines are the ones to print.
     ir::Program program;
-    std::string head; ///< The key of the head's derivative.
+    std::vector<std::string> heads; ///< The key of the derivative for each request.
     std::vector<ir::Diagnostic> warnings;
 };
 
 /// Leaves `source` and its variables as they are. Throws ir::Refusal.
-Derivative differentiate(const ir::Program& source, const transform::Request& request,
-                         const transform::ScheduleOptions& options);
+Derivatives differentiate(const ir::Program& source, const std::vector<transform::Request>& requests,
+                          const transform::ScheduleOptions& options);
 
 } // namespace ebbtide::driver
