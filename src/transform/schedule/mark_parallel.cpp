@@ -1,0 +1,156 @@
+#include "analysis/dependence.h"
+#include "analysis/liveness.h"
+#include "analysis/scratch.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/schedule/schedule.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace analysis;
+namespace {
+
+std::string quoted(const Var& var) { return "'" + var->name + "'"; }
+
+void keep_in_order(Stmt& loop, const std::string& reason) {
+    loop.parallel.independent = false;
+    loop.parallel.privates.clear();
+    loop.remark += (loop.remark.empty() ? "serial: " : "; serial: ") + reason;
+}
+
+/// Whether every mention of `var` in the block is inside a loop that has its own copy.
+bool is_private_within(const Block& block, const Var& var) {
+    return std::ranges::all_of(block, [&](const Stmt& stmt) {
+        if (stmt.parallel.privates.contains(var)) return true;
+        bool named = stmt.written.contains(var);
+        for_each_expr(stmt, [&](const Expr& expr) { named |= variables_of(expr).contains(var); });
+        return !named && is_private_within(stmt.body, var) && is_private_within(stmt.otherwise, var);
+    });
+}
+
+class Marker {
+public:
+    Marker(const Program& program, const Routine& routine, const EffectAnalysis& effects)
+        : program_(program), effects_(effects),
+          liveness_(routine.body, effects, visible_to_caller(routine, effects)),
+          scratch_(find_scratch(program, routine)) {}
+
+    void mark(Block& block, const Facts& outside, bool may_version) {
+        for (Stmt& stmt : block) {
+            if (stmt.kind != Kind::For) {
+                mark(stmt.body, outside, may_version);
+                mark(stmt.otherwise, outside, may_version);
+                continue;
+            }
+            std::vector<Polynomial> assumptions;
+            const std::string obstacle = find_obstacle(stmt, outside, may_version ? &assumptions : nullptr);
+            stmt.parallel.independent = true;
+            if (!obstacle.empty()) keep_in_order(stmt, obstacle);
+            if (!assumptions.empty()) tests_[&stmt] = all_nonnegative(assumptions);
+            Facts inside = outside;
+            for (const Polynomial& p : assumptions) inside.assume_nonnegative(p);
+            enter(inside, enclosure_of(stmt));
+            mark(stmt.body, inside, may_version && assumptions.empty());
+        }
+    }
+
+    /// Last, because it moves statements that the analyses know by address.
+    void add_versions(Block& block) const {
+        for (Stmt& stmt : block) {
+            add_versions(stmt.body);
+            add_versions(stmt.otherwise);
+            const auto test = tests_.find(&stmt);
+            if (test == tests_.end()) continue;
+            Block fallback{stmt};
+            refresh_labels(fallback);
+            for_each_stmt(fallback, [](Stmt& inner) {
+                if (inner.parallel.independent)
+                    keep_in_order(inner, "the strides may let iterations overlap");
+            });
+            const Position position = stmt.position;
+            stmt = if_then(test->second, {std::move(stmt)}, std::move(fallback), position);
+        }
+    }
+
+private:
+    /// What orders the iterations, or nothing. Completes `privates`.
+    std::string find_obstacle(Stmt& loop, const Facts& outside, std::vector<Polynomial>* assumptions) const {
+        const Effects effects = effects_.of(loop.body);
+        if (effects.observable) return "it has side effects";
+        const auto exits = [&](const Stmt& stmt) {
+            return stmt.kind == Kind::Exit && stmt.label == loop.label;
+        };
+        if (leaves(loop) || any_stmt(loop.body, exits)) return "it may end early";
+        if (loop.index->scope == Scope::Global || liveness_.live_after(loop, loop.index))
+            return quoted(loop.index) + " is read afterwards";
+
+        add_privates(loop, effects);
+        for (const Var& handle : effects.rebinds)
+            if (!loop.parallel.privates.contains(handle)) return "it sets " + quoted(handle);
+        for (const Var& var : loop.parallel.privates)
+            if (var->scope == Scope::Global &&
+                any_stmt(loop.body, [](const Stmt& s) { return s.kind == Kind::Call; }))
+                return "a routine that it calls would share " + quoted(var);
+        for (const Stmt* inner : inner_loops(loop))
+            if (!loop.parallel.privates.contains(inner->index))
+                return quoted(inner->index) + " is read afterwards";
+
+        std::vector<Access> accesses = shared_accesses(program_, loop);
+        // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
+        if (loop.parallel.independent)
+            std::erase_if(accesses, [](const Access& a) { return is_array(a.var) || is_handle(a.var); });
+        const Conflicts conflicts = find_conflicts(loop, accesses, Clash::Order, outside);
+        if (!conflicts.variables.empty()) {
+            const Var& var = *conflicts.variables.begin();
+            return is_array(var)
+                       ? "one iteration may use an element of " + quoted(var) + " that another writes"
+                       : "the value of " + quoted(var) + " outlives an iteration";
+        }
+        if (!conflicts.assumptions.empty() && !assumptions) return "the strides may let iterations overlap";
+        if (assumptions) *assumptions = conflicts.assumptions;
+        return "";
+    }
+
+    static std::vector<const Stmt*> inner_loops(const Stmt& loop) {
+        std::vector<const Stmt*> loops;
+        for_each_stmt(loop.body, [&](const Stmt& stmt) {
+            if (stmt.kind == Kind::For) loops.push_back(&stmt);
+        });
+        return loops;
+    }
+
+    void add_privates(Stmt& loop, const Effects& effects) const {
+        VarSet& privates = loop.parallel.privates;
+        for (const Var& var : effects.writes)
+            if (var->storage == Storage::Value && var->scope != Scope::Global && !is_array(var) &&
+                !liveness_.live_after_iteration(loop, var))
+                privates.insert(var);
+        if (const auto scratch = scratch_.find(&loop); scratch != scratch_.end())
+            for (const Var& var : scratch->second)
+                if (effects.writes.contains(var) || effects.rebinds.contains(var)) privates.insert(var);
+        for (const Stmt* inner : inner_loops(loop))
+            for (const Var& var : inner->parallel.privates)
+                if (is_array(var) && is_private_within(loop.body, var)) privates.insert(var);
+    }
+
+    const Program& program_;
+    const EffectAnalysis& effects_;
+    Liveness liveness_;
+    std::map<const Stmt*, VarSet> scratch_;
+    std::map<const Stmt*, Expr> tests_;
+};
+
+} // namespace
+
+void mark_parallel_loops(Program& program) {
+    const EffectAnalysis effects(program);
+    for (auto& [key, routine] : program.routines) {
+        Marker marker(program, routine, effects);
+        marker.mark(routine.body, {}, true);
+        marker.add_versions(routine.body);
+    }
+}
+
+} // namespace ebbtide::transform
