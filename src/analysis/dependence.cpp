@@ -76,13 +76,13 @@ bool never_zero(const Polynomial& difference, const Facts& facts, const std::vec
 }
 
 /// Whether `a` may meet `b` in an iteration with a greater index.
-bool may_meet_above(const Access& a, const Access& other, Facts facts) {
+bool may_meet_above(const Access& a, const Access& other, Facts facts, std::int64_t reach) {
     const Access b = in_other_iteration(other);
     for (const Enclosure& enclosure : a.enclosures) enter(facts, enclosure);
     for (const Enclosure& enclosure : b.enclosures) enter(facts, enclosure);
     const Enclosure& loop = a.enclosures.front();
     facts.assume_nonnegative(Polynomial(load(b.enclosures.front().index)) - Polynomial(load(loop.index)) -
-                             std::abs(integer_value(loop.step).value_or(1)));
+                             (reach + 1) * std::abs(integer_value(loop.step).value_or(1)));
     for (std::size_t d = 0; d < a.subscripts.size(); ++d) {
         if (!a.subscripts[d] || !b.subscripts[d]) continue;
         if (differ_by_residue(by_counts(a, a.subscripts[d]) - by_counts(b, b.subscripts[d]))) return false;
@@ -158,12 +158,13 @@ bool clashes(Mode a, Mode b, Clash clash) {
     return clash == Clash::Race ? both_accumulate : !both_accumulate && (a != Mode::Read || b != Mode::Read);
 }
 
-bool any_meet(const std::vector<const Access*>& accesses, Clash clash, const Facts& outside) {
+bool any_meet(const std::vector<const Access*>& accesses, Clash clash, const Facts& outside,
+              std::int64_t reach) {
     int tests = 0;
     for (std::size_t a = 0; a < accesses.size(); ++a)
         for (std::size_t b = a; b < accesses.size(); ++b)
             if (clashes(accesses[a]->mode, accesses[b]->mode, clash) &&
-                (++tests > most_tests || may_meet(*accesses[a], *accesses[b], outside)))
+                (++tests > most_tests || may_meet(*accesses[a], *accesses[b], outside, reach)))
                 return true;
     return false;
 }
@@ -205,13 +206,13 @@ std::vector<Access> shared_accesses(const Program& program, const Stmt& loop) {
     return accesses;
 }
 
-bool may_meet(const Access& a, const Access& b, const Facts& outside) {
+bool may_meet(const Access& a, const Access& b, const Facts& outside, std::int64_t reach) {
     if (tied_to_iteration(a, b)) return false;
-    return may_meet_above(a, b, outside) || (&a != &b && may_meet_above(b, a, outside));
+    return may_meet_above(a, b, outside, reach) || (&a != &b && may_meet_above(b, a, outside, reach));
 }
 
-Conflicts find_conflicts(const Stmt& loop, const std::vector<Access>& accesses, Clash clash,
-                         const Facts& outside) {
+Conflicts find_conflicts(bool disjoint, const std::vector<Access>& accesses, Clash clash,
+                         const Facts& outside, std::int64_t reach) {
     ByVariable by_variable;
     for (const Access& access : accesses) {
         auto& known = by_variable[access.var];
@@ -219,14 +220,14 @@ Conflicts find_conflicts(const Stmt& loop, const std::vector<Access>& accesses, 
         if (known.size() > most_tests || std::ranges::none_of(known, repeats)) known.push_back(&access);
     }
     Conflicts conflicts;
-    if (!loop.parallel.disjoint) add_aliased(by_variable, clash, conflicts.variables);
+    if (!disjoint) add_aliased(by_variable, clash, conflicts.variables);
     for (const auto& [var, own] : by_variable) {
-        if (conflicts.variables.contains(var) || !any_meet(own, clash, outside)) continue;
+        if (conflicts.variables.contains(var) || !any_meet(own, clash, outside, reach)) continue;
         const auto write = std::ranges::find_if(own, [](const Access* a) { return a->mode != Mode::Read; });
         const std::vector<Polynomial> wanted = stride_assumptions(**write, outside);
         Facts hoped = outside;
         for (const Polynomial& p : wanted) hoped.assume_nonnegative(p);
-        if (wanted.empty() || any_meet(own, clash, hoped)) {
+        if (wanted.empty() || any_meet(own, clash, hoped, reach)) {
             conflicts.variables.insert(var);
             continue;
         }

@@ -9,8 +9,9 @@ namespace ebbtide::analysis {
 std::vector<Access> shared_accesses(const ir::Program& program, const ir::Stmt& loop);
 
 /// Whether `a` in one iteration of their outermost loop and `b` in another may reach the same element.
-/// Both are accesses to one variable; `outside` is what holds at that loop.
-bool may_meet(const Access& a, const Access& b, const Facts& outside);
+/// Both are accesses to one variable; `outside` is what holds at that loop. Iterations that are at most
+/// `reach` apart do not count.
+bool may_meet(const Access& a, const Access& b, const Facts& outside, std::int64_t reach = 0);
 
 enum class Clash {
     Order, ///< The result would depend on the order of the iterations.
@@ -24,9 +25,9 @@ struct Conflicts {
     std::vector<Polynomial> assumptions;
 };
 
-/// The variables on which iterations of `loop` may clash, given its shared accesses.
-Conflicts find_conflicts(const ir::Stmt& loop, const std::vector<Access>& accesses, Clash clash,
-                         const Facts& outside);
+/// The variables on which iterations may clash, given the shared accesses of a loop and its `disjoint`.
+Conflicts find_conflicts(bool disjoint, const std::vector<Access>& accesses, Clash clash,
+                         const Facts& outside, std::int64_t reach = 0);
 
 /// The run-time test of some assumptions.
 ir::Expr all_nonnegative(const std::vector<Polynomial>& assumptions);

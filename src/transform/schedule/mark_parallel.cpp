@@ -101,7 +101,7 @@ private:
         // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
         if (loop.parallel.independent)
             std::erase_if(accesses, [](const Access& a) { return is_array(a.var) || is_handle(a.var); });
-        const Conflicts conflicts = find_conflicts(loop, accesses, Clash::Order, outside);
+        const Conflicts conflicts = find_conflicts(loop.parallel.disjoint, accesses, Clash::Order, outside);
         if (!conflicts.variables.empty()) {
             const Var& var = *conflicts.variables.begin();
             return is_array(var)

@@ -1,0 +1,224 @@
+// Stores the partials in arrays with a margin of zeros, so that the gather needs no guards and has no rim.
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/schedule/rungs.h"
+#include "transform/schedule/threads.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace analysis;
+namespace {
+
+Expr element_at(const Var& array, const Nest& nest, const Shift& back) {
+    std::vector<Expr> subscripts;
+    subscripts.reserve(back.size());
+    for (std::size_t k = 0; k < back.size(); ++k) subscripts.push_back(add(load(nest.indices[k]), -back[k]));
+    return load(array, std::move(subscripts));
+}
+
+/// The body, with stores of the partials in place of the increments.
+Block store_partials(const Nest& nest, const PartialsPlan& plan, const std::vector<Var>& arrays) {
+    std::map<const Stmt*, Block> stores;
+    Block before, after;
+    for (std::size_t k = 0; k < arrays.size(); ++k) {
+        const auto& [summands, conditional] = plan.partials[k];
+        const Expr element = element_at(arrays[k], nest, Shift(nest.indices.size()));
+        const bool direct = summands.size() == 1 && !conditional;
+        const Expr target = direct ? element : load(temporary(arrays[k]->name + "_sum", element->type));
+        if (conditional) before.push_back(assign(target, number(0, target->type), nest.position));
+        for (const auto& [stmt, value] : summands) {
+            stores[stmt].push_back(assign(target, value, stmt->position));
+            stores[stmt].back().accumulate = conditional || stmt != summands.front().first;
+        }
+        if (!direct) after.push_back(assign(element, target, nest.position));
+    }
+    const std::function<Block(const Block&)> replace = [&](const Block& block) {
+        Block result;
+        for (const Stmt& stmt : block) {
+            if (plan.replaced.contains(&stmt)) {
+                append(result, stores[&stmt]);
+                continue;
+            }
+            Stmt& copy = result.emplace_back(stmt);
+            copy.body = replace(stmt.body);
+            copy.otherwise = replace(stmt.otherwise);
+        }
+        return result;
+    };
+    append(before, replace(nest.body));
+    append(before, std::move(after));
+    return before;
+}
+
+Block zero_margins(const Nest& nest, const Box& padded, const std::vector<Var>& arrays, const Site& site) {
+    const std::size_t last = nest.indices.size() - 1;
+    Block zeros;
+    for (const Var& array : arrays)
+        zeros.push_back(
+            assign(element_at(array, nest, Shift(last + 1)), number(0, array->type), nest.position));
+    const auto run = [&](const Polynomial& from, const Polynomial& to) {
+        return to - from == -1 ? Block{}
+                               : Block{independent_loop(nest, nest.indices[last], from, to, zeros, site)};
+    };
+    Block row = run(padded.lower[last], nest.box.lower[last] - 1);
+    append(row, run(nest.box.upper[last] + 1, padded.upper[last]));
+    const Expr has_points = is_within(nest, nest.box, last, &padded);
+    if (!is_constant(has_points, 1))
+        row = {if_then(negation(has_points), run(padded.lower[last], padded.upper[last]), std::move(row),
+                       nest.position)};
+    return last == 0 ? row
+                     : spread(loops_over(nest, padded, 0, last, std::move(row), site).front(), {}, "", site);
+}
+
+/// Shifts of rows, from `first` to `second` along each outer loop.
+using ShiftRange = std::pair<Shift, Shift>;
+
+/// Joins the ranges that adjoin along one loop and agree along the others.
+std::vector<ShiftRange> join(std::vector<ShiftRange> ranges) {
+    for (std::size_t k = ranges.front().first.size(); k-- > 0;)
+        for (std::size_t a = 0; a < ranges.size(); ++a)
+            for (std::size_t b = a + 1; b < ranges.size(); ++b) {
+                ShiftRange next = ranges[a];
+                next.first[k] = ranges[a].second[k] + 1;
+                next.second[k] = ranges[b].second[k];
+                if (next != ranges[b]) continue;
+                ranges[a].second[k] = next.second[k];
+                ranges.erase(ranges.begin() + static_cast<long>(b--));
+            }
+    return ranges;
+}
+
+/// Sets `from` and `to` to the ends of what a row receives. The corners of the box around a star-shaped
+/// stencil receive nothing, and in a flat array they need not exist.
+Block find_row_ends(const Nest& nest, const Stencil& stencil, const Var& from, const Var& to) {
+    const std::size_t last = nest.indices.size() - 1;
+    using Span = std::pair<std::int64_t, std::int64_t>;
+    std::map<Shift, Span> rows;
+    for (const Increment& increment : stencil.increments) {
+        const std::int64_t along = increment.shift[last];
+        Span& span = rows.try_emplace(Shift(increment.shift.begin(), increment.shift.end() - 1), along, along)
+                         .first->second;
+        span = {std::min(span.first, along), std::max(span.second, along)};
+    }
+    std::set<Span> spans;
+    for (const auto& row : rows) spans.insert(row.second);
+
+    const Box whole = targets_of(stencil, nest);
+    const Type type = from->type;
+    Block result{assign(load(from), to_expr(whole.upper[last] + 1, type), nest.position),
+                 assign(load(to), to_expr(whole.lower[last] - 1, type), nest.position)};
+    for (const Span& span : spans) {
+        std::vector<ShiftRange> ranges;
+        for (const auto& [shift, own] : rows)
+            if (own.first <= span.first && own.second >= span.second) ranges.emplace_back(shift, shift);
+        Expr receives = boolean(false);
+        for (const auto& [least, greatest] : join(ranges))
+            receives =
+                apply(Op::Or, {receives, is_within(nest, shifted(nest.box, least, greatest), last, &whole)});
+        if (spans.size() == 1 && is_constant(receives, 1)) return {};
+        const Expr lower = to_expr(nest.box.lower[last] + span.first, type);
+        const Expr upper = to_expr(nest.box.upper[last] + span.second, type);
+        Block widen{assign(load(from), apply(Op::Min, {load(from), lower}), nest.position),
+                    assign(load(to), apply(Op::Max, {load(to), upper}), nest.position)};
+        append(result, is_constant(receives, 1) ? widen : Block{if_then(receives, widen, {}, nest.position)});
+    }
+    return result;
+}
+
+/// Terms of equal weight are added first.
+Expr weighted_sum(const Nest& nest, const PartialsPlan& plan, std::size_t stencil,
+                  const std::vector<Var>& arrays) {
+    std::vector<std::pair<Expr, Expr>> by_weight;
+    for (const PartialsPlan::Use& use : plan.uses) {
+        if (use.stencil != stencil) continue;
+        const Expr value = element_at(arrays[use.partial], nest, use.shift);
+        const auto like = std::ranges::find_if(by_weight, [&](const auto& term) {
+            return same(term.first, use.weight) || same(term.first, neg(use.weight));
+        });
+        if (like == by_weight.end())
+            by_weight.emplace_back(use.weight, value);
+        else
+            like->second = apply(same(like->first, use.weight) ? Op::Add : Op::Sub, {like->second, value});
+    }
+    Expr sum;
+    for (const auto& [weight, values] : by_weight)
+        sum = sum ? add(sum, mul(weight, values)) : mul(weight, values);
+    return sum;
+}
+
+Block gather_stencil(const Nest& nest, const Stencil& stencil, const Expr& sum, const Site& site) {
+    const std::size_t last = nest.indices.size() - 1;
+    Block update{accumulate(stencil.element, sum, nest.position)};
+    Box box = targets_of(stencil, nest);
+    Block row;
+    if (std::ranges::any_of(stencil.increments, &Increment::conditional)) {
+        // An element that nothing was added to need not exist.
+        const Expr total = load(temporary(stencil.element->var->name + "_sum", sum->type));
+        update = {assign(total, sum, nest.position),
+                  if_then(apply(Op::NotEqual, {total, number(0, sum->type)}),
+                          {accumulate(stencil.element, total, nest.position)}, {}, nest.position)};
+    } else if (last > 0) {
+        const Var from = temporary(nest.indices[last]->name + "_from", nest.indices[last]->type);
+        const Var to = temporary(nest.indices[last]->name + "_to", from->type);
+        row = find_row_ends(nest, stencil, from, to);
+        if (!row.empty()) box.lower[last] = Polynomial(load(from)), box.upper[last] = Polynomial(load(to));
+    }
+    append(row, loops_over(nest, box, last, last + 1, std::move(update), site));
+    return loops_over(nest, box, 0, last, std::move(row), site);
+}
+
+} // namespace
+
+Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::string& remark,
+                      const Site& site) {
+    const std::size_t depth = nest.indices.size();
+    Shift margin(depth), before(depth);
+    std::vector<Dimension> bounds;
+    std::vector<Polynomial> lengths;
+    for (std::size_t k = 0; k < depth; ++k) {
+        for (const Stencil& stencil : plan.stencils)
+            margin[k] = std::max(margin[k], stencil.greatest[k] - stencil.least[k]);
+        before[k] = -margin[k];
+        const Type type = nest.indices[k]->type;
+        bounds.push_back(
+            {to_expr(nest.box.lower[k] - margin[k], type), to_expr(nest.box.upper[k] + margin[k], type)});
+        const Polynomial length = nest.box.upper[k] - nest.box.lower[k];
+        if (std::ranges::count(lengths, length) == 0) lengths.push_back(length);
+    }
+    Block result;
+    std::vector<Var> arrays;
+    for (const PartialsPlan::Partial& partial : plan.partials) {
+        const auto& [stmt, value] = partial.summands.front();
+        const Var& named = value->op == Op::Load ? value->var : stmt->target->var;
+        arrays.push_back(temporary_array(named->name + "_partial", value->type, bounds));
+        result.push_back(allocate_pooled(arrays.back(), bounds, false));
+    }
+    append(result, zero_margins(nest, shifted(nest.box, before, margin), arrays, site));
+
+    Nest producer = nest;
+    producer.body = store_partials(nest, plan, arrays);
+    Stmt loop = loop_of(producer, site);
+    Site producing = site;
+    const Conflicts races = find_races(loop, site);
+    producing.may_thread &= races.variables.empty();
+    append(result,
+           spread(std::move(loop), races.assumptions,
+                  remark + "partials, then gather: each point stores what its neighbours need", producing));
+
+    for (std::size_t k = 0; k < plan.stencils.size(); ++k) {
+        const Expr sum = weighted_sum(nest, plan, k, arrays);
+        if (!sum) continue;
+        const Stencil& stencil = plan.stencils[k];
+        const auto work = depth > 1 ? std::optional(work_of(loop_of(producer, site), site)) : std::nullopt;
+        append(result, spread(gather_stencil(nest, stencil, sum, site).front(), plan.assumptions[k],
+                              "gathers the partials into " + stencil.element->var->name, site, work));
+    }
+    for (const Var& array : arrays) result.push_back(free_pooled(array));
+    const Expr has_points = all_nonnegative(lengths);
+    return is_constant(has_points, 1) ? result
+                                      : Block{if_then(has_points, std::move(result), {}, nest.position)};
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,171 @@
+// Finds the fewest values that have to be stored for each point.
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/schedule/rungs.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace analysis;
+namespace {
+
+/// Writing an array and reading it back, in the units of cost_of.
+constexpr std::int64_t cost_of_storing = 20;
+constexpr std::size_t most_partials = 24;
+
+struct Term {
+    Expr weight; ///< The same at every point.
+    Expr factor;
+};
+
+/// Goes through the top of a body in order, and sees values as weighted sums.
+class Weigher {
+public:
+    explicit Weigher(const Nest& nest) : varying_(assigned_in(nest.body)) {
+        varying_.insert(nest.privates.begin(), nest.privates.end());
+        varying_.insert(nest.indices.begin(), nest.indices.end());
+    }
+
+    std::vector<Term> terms_of(const Expr& value) const {
+        const auto& operands = value->operands;
+        const auto scaled = [&](const Expr& operand, const std::function<Expr(const Expr&)>& scale) {
+            std::vector<Term> terms = terms_of(operand);
+            for (Term& term : terms) term.weight = scale(term.weight);
+            return terms;
+        };
+        if (value->op == Op::Load && multiples_.contains(value->var)) return {multiples_.at(value->var)};
+        if (value->op == Op::Neg) return scaled(operands[0], neg);
+        if (value->op == Op::Mul && is_fixed(operands[0]))
+            return scaled(operands[1], [&](const Expr& weight) { return mul(operands[0], weight); });
+        if ((value->op == Op::Mul || (value->op == Op::Div && is_real(value->type))) && is_fixed(operands[1]))
+            return scaled(operands[0],
+                          [&](const Expr& weight) { return apply(value->op, {weight, operands[1]}); });
+        if (value->op != Op::Add && value->op != Op::Sub) return {{number(1, value->type), value}};
+        std::vector<Term> terms = terms_of(operands[0]);
+        for (Term& term : value->op == Op::Add ? terms_of(operands[1]) : scaled(operands[1], neg))
+            terms.push_back(std::move(term));
+        return terms;
+    }
+
+    /// Returns the variables that the statement may have changed.
+    VarSet pass(const Stmt& stmt) {
+        const bool sets_scalar = stmt.kind == Kind::Assign && !stmt.accumulate && !is_array(stmt.target->var);
+        const std::vector<Term> terms = sets_scalar ? terms_of(stmt.value) : std::vector<Term>{};
+        VarSet changed = stmt.kind == Kind::Assign ? VarSet{stmt.target->var} : variables_of(stmt);
+        if (terms.size() == 1 && terms[0].factor->op == Op::Load && !is_array(terms[0].factor->var))
+            multiples_[stmt.target->var] = terms[0];
+        else
+            for (const Var& var : changed) multiples_.erase(var);
+        std::erase_if(multiples_,
+                      [&](const auto& entry) { return changed.contains(entry.second.factor->var); });
+        return changed;
+    }
+
+private:
+    bool is_fixed(const Expr& expr) const {
+        return !any_node(expr, [&](const Expr& node) {
+            if (!node->var || node->var->scope == Scope::Constant) return false;
+            return varying_.contains(node->var) || (is_array(node->var) && node->var->alias_class != 0);
+        });
+    }
+
+    VarSet varying_;
+    VarMap<Term> multiples_; ///< Scalars that are now a multiple of another.
+};
+
+/// Stores one value for each element that a point adds to, or with `share`, one for each distinct factor.
+PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
+    std::map<const Stmt*, std::pair<std::size_t, const Increment*>> increments;
+    for (std::size_t k = 0; k < plan.stencils.size(); ++k)
+        for (const Increment& increment : plan.stencils[k].increments)
+            increments[increment.stmt] = {k, &increment};
+    std::map<std::pair<std::size_t, Shift>, std::size_t> by_element;
+    std::map<Expr, std::size_t, ByStructure> by_factor;
+    Weigher weigher(nest);
+
+    const auto place = [&](const Stmt& stmt) {
+        const auto found = increments.find(&stmt);
+        if (found == increments.end()) return;
+        const auto& [stencil, increment] = found->second;
+        const bool weighed = share && !increment->conditional;
+        const std::vector<Term> terms = weighed ? weigher.terms_of(stmt.value) : std::vector<Term>{};
+        const bool stored = weighed && std::ranges::all_of(terms, [&](const Term& t) {
+                                return by_factor.contains(t.factor);
+                            });
+        // A point can add to its own element at once, unless another stencil has that array too.
+        const auto of_array = [&](const Stencil& other) { return other.element->var == stmt.target->var; };
+        if (increment->shift == Shift(nest.indices.size()) && !stored &&
+            std::ranges::count_if(plan.stencils, of_array) == 1 && nest.disjoint)
+            return;
+        plan.replaced.insert(&stmt);
+        for (const Term& term : terms) {
+            const auto [entry, is_new] = by_factor.try_emplace(term.factor, plan.partials.size());
+            if (is_new) plan.partials.push_back({{{&stmt, term.factor}}});
+            plan.uses.push_back({stencil, entry->second, increment->shift, term.weight});
+        }
+        if (weighed) return;
+        const auto [entry, is_new] =
+            by_element.try_emplace({stencil, increment->shift}, plan.partials.size());
+        if (is_new) {
+            plan.partials.push_back({.conditional = increment->conditional});
+            plan.uses.push_back({stencil, entry->second, increment->shift, number(1, stmt.value->type)});
+        }
+        plan.partials[entry->second].summands.emplace_back(&stmt, stmt.value);
+    };
+    for (const Stmt& stmt : nest.body) {
+        place(stmt);
+        for_each_stmt(stmt.body, place);
+        for_each_stmt(stmt.otherwise, place);
+        const VarSet changed = weigher.pass(stmt);
+        std::erase_if(by_factor, [&](const auto& entry) {
+            const auto is_stale = [&](const Var& var) {
+                return changed.contains(var) || (!nest.disjoint && var->alias_class != 0);
+            };
+            return stmt.kind == Kind::Call || std::ranges::any_of(variables_of(entry.first), is_stale);
+        });
+    }
+    return plan;
+}
+
+} // namespace
+
+std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& colliding, const Site& site) {
+    const auto is_jump = [](const Stmt& stmt) { return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle; };
+    if (any_stmt(nest.body, is_jump)) return std::nullopt;
+    // The increments are put off, so nothing else in the nest may use their arrays.
+    const Stmt loop = loop_of(nest, site);
+    for (const Access& access : shared_accesses(site.program, loop)) {
+        const auto overlaps = [&](const Var& var) {
+            return nest.disjoint ? var == access.var : may_alias(var, access.var);
+        };
+        if ((access.mode != Mode::Accumulate || !access.stmt->accumulate) &&
+            std::ranges::any_of(colliding, overlaps))
+            return std::nullopt;
+    }
+    PartialsPlan plan;
+    for (const Var& array : colliding) {
+        const auto stencils = is_array(array) ? stencils_of(nest, array) : std::nullopt;
+        if (!stencils) return std::nullopt;
+        for (const Stencil& stencil : *stencils) {
+            const auto assumptions = owned_by_one_point({stencil}, nest, site);
+            if (!assumptions) return std::nullopt;
+            plan.stencils.push_back(stencil);
+            plan.assumptions.push_back(*assumptions);
+        }
+    }
+    PartialsPlan shared = choose_partials(plan, nest, true);
+    plan = choose_partials(std::move(plan), nest, false);
+    if (shared.partials.size() < plan.partials.size()) plan = std::move(shared);
+    if (plan.partials.empty() || plan.partials.size() > most_partials) return std::nullopt;
+
+    plan.cost = cost_of(nest.body) + static_cast<std::int64_t>(plan.uses.size());
+    for (const Stmt* stmt : plan.replaced) plan.cost -= cost_of(stmt->value);
+    for (const PartialsPlan::Partial& partial : plan.partials) {
+        plan.cost += cost_of_storing;
+        for (const auto& summand : partial.summands) plan.cost += cost_of(summand.second);
+    }
+    return plan;
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,68 @@
+// The ways to run an independent loop whose accumulations collide. docs/loops.md shows each.
+// A rung gives the statements that replace the loop, or nothing where it does not apply.
+#pragma once
+
+#include "transform/schedule/slice.h"
+#include "transform/schedule/stencil.h"
+
+namespace ebbtide::transform {
+
+/// Arrays that hold only zeros because they were allocated so, each with the statement that did it.
+/// A rung that assigns every element of one clears that statement's `zeroed`.
+using FreshArrays = ir::VarMap<ir::Stmt*>;
+
+/// That a nest can be rewritten so that each point adds up what its neighbours would have added to it.
+struct GatherPlan {
+    std::vector<Stencil> stencils;
+    Remainder remainder;
+    std::vector<analysis::Polynomial> assumptions;
+    std::int64_t cost = 0; ///< For one point.
+};
+std::optional<GatherPlan> plan_gather(const Nest& nest, const ir::VarSet& colliding, const Site& site);
+ir::Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
+                 const std::string& remark, const Site& site);
+
+/// That a nest can store what varies in its increments, for a second nest to gather.
+struct PartialsPlan {
+    /// One stored value for each point: the sum of some expressions, each taken where its statement stands.
+    struct Partial {
+        std::vector<std::pair<const ir::Stmt*, ir::Expr>> summands;
+        bool conditional = false;
+    };
+    struct Use {
+        std::size_t stencil, partial;
+        Shift shift;
+        ir::Expr weight; ///< The same at every point.
+    };
+    std::vector<Stencil> stencils;
+    std::vector<std::vector<analysis::Polynomial>> assumptions; ///< For each stencil.
+    std::vector<Partial> partials;
+    std::vector<Use> uses;
+    Statements replaced;
+    std::int64_t cost = 0;
+};
+std::optional<PartialsPlan> plan_partials(const Nest& nest, const ir::VarSet& colliding, const Site& site);
+ir::Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::string& remark,
+                          const Site& site);
+
+/// How many iterations apart two that collide can be, and what that assumes.
+struct Reach {
+    std::int64_t iterations = 0;
+    std::vector<analysis::Polynomial> assumptions;
+};
+std::optional<Reach> find_reach(const ir::Stmt& loop, const Site& site);
+/// Runs the even blocks of the loop on threads, then the odd ones.
+ir::Block colour_blocks(ir::Stmt loop, const Reach& reach, const Site& site);
+
+/// Puts a loop of the nest that has no races outermost.
+std::optional<ir::Block> interchange(const Nest& nest, const std::string& remark, const Site& site);
+
+/// A nest whose boundary conditions are settled, and a serial loop over the points that it leaves out.
+struct Peeled {
+    Nest interior;
+    ir::Block boundary;
+};
+/// Nothing unless a narrow margin settles guards on the indices, or clamped or periodic subscripts.
+std::optional<Peeled> peel_boundary(const Nest& nest, const Site& site);
+
+} // namespace ebbtide::transform

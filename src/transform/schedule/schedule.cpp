@@ -1,0 +1,223 @@
+// The ladder: tries each way to run a loop in parallel, best first.
+#include "transform/schedule/schedule.h"
+
+#include "analysis/calls.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/schedule/rungs.h"
+#include "transform/schedule/threads.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace analysis;
+namespace {
+
+Block schedule(Block block, const Site& site);
+std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split);
+
+void schedule_inside(Stmt& loop, const Site& site, bool may_thread) {
+    Site inside = site;
+    inside.may_thread &= may_thread;
+    enter(inside.facts, enclosure_of(loop));
+    loop.body = schedule(std::move(loop.body), inside);
+    if (loop.parallel.independent) complete_privates(loop, site);
+}
+
+/// What derivation said about the loop, to go before the name of a rung.
+std::string preamble(const Stmt& loop) { return loop.remark.empty() ? "" : loop.remark + "; "; }
+
+/// The arrays on which the points of a nest collide, along any of its loops.
+VarSet colliding_in(const Nest& nest, const Site& site) {
+    const Stmt outermost = loop_of(nest, site);
+    VarSet colliding = find_races(outermost, site).variables;
+    Site inside = site;
+    const Stmt* loop = &outermost;
+    for (std::size_t k = 1; k < nest.indices.size(); ++k) {
+        enter(inside.facts, enclosure_of(*loop));
+        loop = &loop->body.front();
+        for (const Stmt& part : sum_fixed_elements(*loop, inside))
+            if (part.kind == Kind::For) colliding.merge(find_races(part, inside).variables);
+    }
+    return colliding;
+}
+
+Block schedule_part(const Nest& nest, const Statements& writes, const Site& site) {
+    Nest part = nest;
+    part.body = slice(nest.body, nest.privates, writes);
+    return schedule({loop_of(part, site)}, site);
+}
+
+/// The first two rungs, of which the cheaper is taken.
+std::optional<Block> transpose(const Nest& nest, const std::string& remark, const FreshArrays& fresh,
+                               const Site& site) {
+    const VarSet colliding = colliding_in(nest, site);
+    if (colliding.empty()) return std::nullopt;
+    const auto direct = plan_gather(nest, colliding, site);
+    const auto stored = site.may_thread ? plan_partials(nest, colliding, site) : std::nullopt;
+    if (stored && (!direct || stored->cost < direct->cost))
+        return gather_partials(nest, *stored, remark, site);
+    // On one thread, a gather is only there for SIMD, which cannot make up for much more work.
+    if (!direct || (!site.may_thread && direct->cost > 3 * cost_of(nest.body))) return std::nullopt;
+    Block result = gather(nest, *direct, fresh, remark, site);
+    if (direct->remainder.must_follow) append(result, schedule_part(nest, direct->remainder.writes, site));
+    return result;
+}
+
+/// Gives the increments that share a pattern of subscripts a loop each, if all of those can have threads.
+std::optional<Block> distribute(const Stmt& loop, const VarSet& colliding, const Site& site) {
+    constexpr std::size_t most_loops = 6;
+    const VarSet& privates = loop.parallel.privates;
+    VarSet indices{loop.index};
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        if (stmt.index) indices.insert(stmt.index);
+    });
+    std::vector<std::pair<std::vector<Polynomial>, Statements>> groups;
+    Statements taken;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        if (!stmt.accumulate || !colliding.contains(stmt.target->var)) return;
+        std::vector<Polynomial> pattern;
+        for (const Expr& subscript : stmt.target->operands)
+            for (const Var& index : indices)
+                pattern.push_back(factor_out(Polynomial(subscript), load(index)).coefficient);
+        auto group = std::ranges::find_if(groups, [&](const auto& other) { return other.first == pattern; });
+        if (group == groups.end()) group = groups.insert(group, {pattern, {}});
+        group->second.insert(&stmt);
+        taken.insert(&stmt);
+    });
+    const auto remainder = remainder_without(loop.body, privates, loop.parallel.disjoint, taken);
+    if (!remainder || groups.size() > most_loops) return std::nullopt;
+    if (!remainder->writes.empty()) groups.emplace_back().second = remainder->writes;
+    if (groups.size() < 2) return std::nullopt;
+
+    Block result;
+    for (const auto& group : groups) {
+        Stmt part = loop;
+        part.label = 0;
+        part.body = slice(loop.body, privates, group.second);
+        complete_privates(part, site);
+        auto scheduled = climb(part, {}, site, false);
+        if (!scheduled) return std::nullopt;
+        append(result, std::move(*scheduled));
+    }
+    return result;
+}
+
+std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split) {
+    const Conflicts races = find_races(loop, site);
+    const auto nest = nest_at(loop);
+    if (nest && (!races.variables.empty() || nest->indices.size() > 1)) {
+        if (auto peeled = colliding_in(*nest, site).empty() ? std::nullopt : peel_boundary(*nest, site)) {
+            auto result = transpose(peeled->interior, preamble(loop), {}, site);
+            if (result) append(*result, std::move(peeled->boundary));
+            if (result) return result;
+        }
+        if (auto result = transpose(*nest, preamble(loop), fresh, site)) return result;
+    }
+    const auto with_inner_loops_scheduled = [&] {
+        Stmt copy = loop;
+        schedule_inside(copy, site, false);
+        return copy;
+    };
+    if (races.variables.empty())
+        return spread(with_inner_loops_scheduled(), races.assumptions, site.may_thread ? "parallel" : "",
+                      site);
+    if (!site.may_thread) return std::nullopt;
+    if (const auto reach = find_reach(loop, site))
+        return colour_blocks(with_inner_loops_scheduled(), *reach, site);
+    if (auto result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt) return result;
+    return may_split ? distribute(loop, races.variables, site) : std::nullopt;
+}
+
+/// Whether the loop is too short to share out, but has one inside it that may not be.
+bool is_short_outer_loop(const Stmt& loop) {
+    const auto distance = constant_value(Polynomial(loop.last) - Polynomial(loop.first));
+    return distance && std::abs(*distance) < 3 &&
+           any_stmt(loop.body, [](const Stmt& stmt) { return stmt.parallel.independent; });
+}
+
+Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
+    if (!loop.parallel.independent || is_short_outer_loop(loop)) {
+        if (site.may_thread && loop.remark.find("serial") == std::string::npos)
+            add_remark(loop, loop.parallel.independent ? "serial: it is short"
+                                                       : "serial: its iterations are ordered");
+        schedule_inside(loop, site, true);
+        return {std::move(loop)};
+    }
+    Block result;
+    for (Stmt& part : sum_fixed_elements(std::move(loop), site)) {
+        if (auto climbed = part.kind == Kind::For ? climb(part, fresh, site, true) : std::nullopt) {
+            append(result, std::move(*climbed));
+            continue;
+        }
+        if (part.kind == Kind::For) {
+            const Var first = *find_races(part, site).variables.begin();
+            add_remark(part, "serial: iterations may add to the same element of '" + first->name + "'");
+            schedule_inside(part, site, true);
+        }
+        result.push_back(std::move(part));
+    }
+    return result;
+}
+
+Block schedule(Block block, const Site& site) {
+    std::vector<Block> parts(block.size());
+    FreshArrays fresh;
+    for (std::size_t k = 0; k < block.size(); ++k) {
+        Stmt& stmt = block[k];
+        const VarSet named = fresh.empty() ? VarSet{} : variables_of(stmt);
+        if (stmt.kind == Kind::For) {
+            parts[k] = schedule_loop(std::move(stmt), fresh, site);
+        } else {
+            stmt.body = schedule(std::move(stmt.body), site);
+            stmt.otherwise = schedule(std::move(stmt.otherwise), site);
+            parts[k].push_back(std::move(stmt));
+        }
+        for (const Var& var : named) fresh.erase(var);
+        Stmt* last = parts[k].empty() ? nullptr : &parts[k].back();
+        if (last && last->kind == Kind::Allocate && last->zeroed && last->target->var->scope == Scope::Local)
+            fresh[last->target->var] = last;
+    }
+    Block result;
+    for (Block& part : parts) append(result, std::move(part));
+    return result;
+}
+
+/// The routines in an order that has callers before what they call, as far as recursion allows.
+std::vector<std::string> callers_first(const Program& program) {
+    std::vector<std::string> order;
+    std::set<std::string> seen;
+    for (const auto& [key, routine] : program.routines)
+        if (routine.origin == Origin::Generated && !seen.contains(key))
+            for (const std::string& reached : callees_first(program, key))
+                if (seen.insert(reached).second) order.push_back(reached);
+    std::ranges::reverse(order);
+    return order;
+}
+
+} // namespace
+
+void schedule_loops(Program& program, const ScheduleOptions& options) {
+    constexpr long largest_grain = 1 << 24;
+    std::set<std::string> called_on_threads;
+    for (const std::string& key : callers_first(program)) {
+        Routine& routine = program.routines.at(key);
+        const bool on_threads = called_on_threads.contains(key);
+        if (routine.origin == Origin::Generated) {
+            const VarSet original = variables_of(routine);
+            const Site site{program, original, std::clamp(options.grain, 1L, largest_grain), !on_threads};
+            routine.body = schedule(routine.body, site);
+        }
+        const auto note_call = [&](const Stmt& stmt) {
+            if (calls_routine(stmt)) called_on_threads.insert(stmt.callee);
+        };
+        for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
+            if (on_threads) note_call(stmt);
+            if (stmt.parallel.threads) for_each_stmt(stmt.body, note_call);
+        });
+    }
+}
+
+} // namespace ebbtide::transform

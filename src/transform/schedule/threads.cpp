@@ -1,0 +1,248 @@
+#include "transform/schedule/threads.h"
+
+#include "analysis/calls.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace analysis;
+namespace {
+
+/// Stands for the length of a loop that is not known before the nest starts, and for the loops of a callee.
+constexpr std::int64_t typical_trips = 16;
+
+/// The scalars that the loop only adds to, and that it can therefore sum in parts.
+VarSet sums_among(const std::vector<Access>& accesses) {
+    VarSet sums, others;
+    for (const Access& access : accesses) {
+        const Var& var = access.var;
+        const bool in_callee = var->scope == Scope::Global && access.stmt->kind == Kind::Call;
+        if (!is_array(var) && !is_handle(var))
+            (access.mode == Mode::Accumulate && !in_callee ? sums : others).insert(var);
+    }
+    std::erase_if(sums, [&](const Var& var) { return others.contains(var); });
+    return sums;
+}
+
+Polynomial trips_of(const Stmt& loop, Type type) {
+    const Polynomial distance = Polynomial(loop.last) - Polynomial(loop.first);
+    const Polynomial step(loop.step);
+    if (step == 1 || step == -1) return step * distance + 1;
+    return Polynomial(divide(to_expr(distance + step, type), to_expr(step, type)));
+}
+
+Polynomial inner_work(const Block& block, const VarSet& varying, const Program& program) {
+    Polynomial most = 1;
+    for (const Stmt& stmt : block) {
+        Polynomial work = inner_work(stmt.body, varying, program);
+        if (stmt.kind == Kind::For) {
+            const Polynomial trips = trips_of(stmt, index_type(stmt.first));
+            const bool known = !mentions(trips, varying) && is_safe_early(to_expr(trips, Type::I64));
+            work = work * (known ? trips : typical_trips);
+        } else if (calls_routine(stmt) && any_stmt(program.routines.at(stmt.callee).body, is_loop)) {
+            work = typical_trips * typical_trips;
+        }
+        if (std::pair(degree(work), constant_value(work)) > std::pair(degree(most), constant_value(most)))
+            most = work;
+    }
+    return most;
+}
+
+Polynomial work_of_iteration(const Stmt& loop, const Site& site) {
+    VarSet varying = assigned_in(loop.body);
+    varying.insert(loop.index);
+    varying.insert(loop.parallel.privates.begin(), loop.parallel.privates.end());
+    return inner_work(loop.body, varying, site.program);
+}
+
+/// A product of lengths, in 64 bits. Multiplied out it would be hard to read.
+Expr exceeds(const Polynomial& work, std::int64_t least) {
+    if (degree(work) <= 1) return all_nonnegative({work - least});
+    Polynomial leading;
+    for (const auto& term : work.terms)
+        if (term.first.size() == degree(work)) leading.terms.insert(term);
+    return is_nonnegative(leading - least, Type::I64);
+}
+
+bool can_vectorise(const Stmt& loop) {
+    const auto is_complex = [](const Stmt& stmt) {
+        return stmt.kind != Kind::Assign && stmt.kind != Kind::If;
+    };
+    return loop.kind == Kind::For && loop.parallel.independent && !loop.parallel.simd &&
+           !loop.parallel.threads && !any_stmt(loop.body, is_complex) &&
+           std::ranges::none_of(loop.parallel.privates, is_array);
+}
+
+/// Sets `simd` if the loop's lanes cannot collide.
+void mark_simd(Stmt& loop, const Site& site) {
+    if (!can_vectorise(loop)) return;
+    const Conflicts races = find_races(loop, site);
+    if (!races.variables.empty() || !races.assumptions.empty()) return;
+    loop.parallel.simd_sums = sums_among(shared_accesses(site.program, loop));
+    // A scalar that only one iteration sets is beyond what compilers expect of a SIMD loop.
+    loop.parallel.simd = std::ranges::all_of(assigned_in(loop.body), [&](const Var& var) {
+        return is_array(var) || loop.parallel.privates.contains(var) || loop.parallel.simd_sums.contains(var);
+    });
+    if (!loop.parallel.simd) loop.parallel.simd_sums.clear();
+}
+
+/// Gives each iteration its own part of each sum, and adds the parts afterwards.
+Block with_partial_sums(Stmt loop, const VarSet& sums, const Site& site) {
+    const Expr lower =
+        to_expr(extreme(Op::Min, {Polynomial(loop.first), Polynomial(loop.last)}, {}, loop.index->type),
+                loop.index->type);
+    const bool upwards = integer_value(loop.step).value_or(0) > 0;
+    const std::vector<Dimension> bounds{upwards ? Dimension{loop.first, loop.last}
+                                                : Dimension{lower, apply(Op::Max, {loop.first, loop.last})}};
+    Block before, after;
+    Stmt total = for_loop(loop.index, loop.first, loop.last, loop.step, {}, loop.position);
+    for (const Var& sum : sums) {
+        const Var part = temporary(sum->name + "_part", sum->type);
+        const Var parts = temporary_array(sum->name + "_parts", sum->type, bounds);
+        rename(loop.body, {{sum, part}});
+        loop.body.insert(loop.body.begin(), assign(load(part), number(0, sum->type), loop.position));
+        loop.body.push_back(assign(load(parts, {load(loop.index)}), load(part), loop.position));
+        before.push_back(allocate_pooled(parts, bounds, false));
+        total.body.push_back(accumulate(load(sum), load(parts, {load(loop.index)}), loop.position));
+        after.push_back(free_pooled(parts));
+    }
+    complete_privates(loop, site);
+    before.push_back(std::move(loop));
+    if (!sums.empty()) before.push_back(std::move(total));
+    append(before, std::move(after));
+    return before;
+}
+
+} // namespace
+
+Conflicts find_races(const Stmt& loop, const Site& site, std::int64_t reach) {
+    std::vector<Access> accesses = shared_accesses(site.program, loop);
+    const VarSet sums = sums_among(accesses);
+    std::erase_if(accesses, [&](const Access& access) {
+        return sums.contains(access.var) || (access.mode != Mode::Accumulate && is_array(access.var));
+    });
+    Conflicts races = find_conflicts(loop.parallel.disjoint, accesses, Clash::Race, site.facts, reach);
+    // The flag is a promise about arrays. Scalars are cheap to check.
+    std::erase_if(accesses,
+                  [](const Access& access) { return is_array(access.var) || is_handle(access.var); });
+    races.variables.merge(find_conflicts(true, accesses, Clash::Order, site.facts).variables);
+    return races;
+}
+
+Block sum_fixed_elements(Stmt loop, const Site& site) {
+    const std::vector<Access> accesses = shared_accesses(site.program, loop);
+    VarSet otherwise_used;
+    std::set<int> classes_used;
+    for (const Access& access : accesses) {
+        if (access.mode == Mode::Accumulate) continue;
+        otherwise_used.insert(access.var);
+        if (access.var->alias_class != 0 && !loop.parallel.disjoint)
+            classes_used.insert(access.var->alias_class);
+    }
+    std::map<Expr, Var, ByStructure> sums;
+    for (const Access& access : accesses) {
+        const auto is_fixed = [&](const Expr& subscript) {
+            return subscript && std::ranges::none_of(access.enclosures, [&](const Enclosure& enclosure) {
+                       return enclosure.index && variables_of(subscript).contains(enclosure.index);
+                   });
+        };
+        if (access.stmt->accumulate && access.stmt->target->var == access.var && is_array(access.var) &&
+            !otherwise_used.contains(access.var) && !classes_used.contains(access.var->alias_class) &&
+            std::ranges::all_of(access.subscripts, is_fixed) && !sums.contains(access.stmt->target))
+            sums[access.stmt->target] = temporary(access.var->name + "_sum", access.var->type);
+    }
+    Block before, after;
+    for (const auto& [element, sum] : sums) {
+        const Expr zero = number(0, sum->type);
+        before.push_back(assign(load(sum), zero, loop.position));
+        // If nothing was added, the element need not exist.
+        after.push_back(if_then(apply(Op::NotEqual, {load(sum), zero}),
+                                {accumulate(element, load(sum), loop.position)}, {}, loop.position));
+    }
+    for_each_stmt(loop.body, [&](Stmt& stmt) {
+        if (stmt.accumulate && sums.contains(stmt.target)) stmt.target = load(sums[stmt.target]);
+    });
+    before.push_back(std::move(loop));
+    append(before, std::move(after));
+    return before;
+}
+
+void vectorise(Block& block, const Site& site) {
+    Block result;
+    for (Stmt& stmt : block) {
+        if (can_vectorise(stmt)) {
+            for (Stmt& part : sum_fixed_elements(std::move(stmt), site)) {
+                mark_simd(part, site);
+                result.push_back(std::move(part));
+            }
+            continue;
+        }
+        if (!stmt.body.empty() || !stmt.otherwise.empty()) {
+            Site inside = site;
+            if (stmt.kind == Kind::For) enter(inside.facts, enclosure_of(stmt));
+            vectorise(stmt.body, inside);
+            vectorise(stmt.otherwise, inside);
+            if (stmt.parallel.independent) complete_privates(stmt, site);
+        }
+        result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+}
+
+Polynomial work_of(const Stmt& loop, const Site& site) {
+    return trips_of(loop, index_type(loop.first)) * work_of_iteration(loop, site);
+}
+
+Stmt cut_into_blocks(Stmt loop, const Polynomial& size, const Site& site) {
+    const Type type = index_type(loop.first);
+    const Var block = temporary(loop.index->name + "_block", type);
+    const Polynomial trips = trips_of(loop, type);
+    const Polynomial first(loop.first);
+    const Polynomial step(loop.step);
+    const Polynomial done = Polynomial(load(block)) * size;
+    const Expr last =
+        step == 1 ? apply(Op::Min, {to_expr(first + done + size - 1, type), convert(loop.last, type)})
+                  : to_expr(first + (extreme(Op::Min, {done + size, trips}, {}, type) - 1) * step, type);
+    const Expr blocks = divide(to_expr(trips + size - 1, type), to_expr(size, type));
+    Stmt outer = for_loop(block, integer(0), add(blocks, -1), nullptr, {}, loop.position);
+    outer.parallel = {
+        .independent = true, .disjoint = loop.parallel.disjoint, .privates = loop.parallel.privates};
+    outer.remark = std::exchange(loop.remark, "");
+    loop.first = convert(to_expr(first + done * step, type), loop.index->type);
+    loop.last = convert(last, loop.index->type);
+    outer.body.push_back(std::move(loop));
+    complete_privates(outer, site);
+    return outer;
+}
+
+Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::string& remark,
+             const Site& site, const std::optional<Polynomial>& work) {
+    if (!remark.empty()) add_remark(loop, remark);
+    const Expr worthwhile = exceeds(work ? *work : work_of(loop, site), 2 * site.grain);
+    const Expr test = both(worthwhile, all_nonnegative(assumptions));
+    if (!site.may_thread || is_constant(test, 0)) {
+        Block block{std::move(loop)};
+        vectorise(block, site);
+        return block;
+    }
+    const VarSet sums = sums_among(shared_accesses(site.program, loop));
+    Site inside = site;
+    enter(inside.facts, enclosure_of(loop));
+    vectorise(loop.body, inside);
+    complete_privates(loop, site);
+    mark_simd(loop, site);
+    // A thread's share would start wherever the count of threads put it, and the scalar remainders with it.
+    const auto each = constant_value(work_of_iteration(loop, site));
+    if (!work && each && (loop.parallel.simd || !sums.empty()))
+        loop = cut_into_blocks(
+            std::move(loop), std::max<std::int64_t>(site.grain / std::max<std::int64_t>(*each, 1), 1), site);
+    loop.parallel.threads = true;
+    if (!is_constant(test, 1)) loop.parallel.threads_if = test;
+    return with_partial_sums(std::move(loop), sums, site);
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,33 @@
+// Threads and SIMD for loops whose iterations do not collide.
+#pragma once
+
+#include "transform/schedule/nest.h"
+
+namespace ebbtide::transform {
+
+/// The arrays that two iterations of an independent loop may add to at once, if they are at least `reach`
+/// + 1 apart. Sums into scalars do not count, since `spread` gives each block its own.
+analysis::Conflicts find_races(const ir::Stmt& loop, const Site& site, std::int64_t reach = 0);
+
+/// Replaces accumulations into an element that is the same in every iteration by a sum into a scalar.
+/// Gives the statements that stand for the loop, among which it is the only For.
+ir::Block sum_fixed_elements(ir::Stmt loop, const Site& site);
+
+/// Sets `simd` on each innermost independent loop in the block that has no races.
+void vectorise(ir::Block& block, const Site& site);
+
+/// About how many innermost iterations the loop has.
+analysis::Polynomial work_of(const ir::Stmt& loop, const Site& site);
+
+/// Makes a loop over blocks of `size` iterations, around the loop of one block.
+ir::Stmt cut_into_blocks(ir::Stmt loop, const analysis::Polynomial& size, const Site& site);
+
+/// Vectorises within `loop` and, if the site allows it, shares the loop out among threads wherever
+/// `assumptions` hold. Each block sums on its own, and the sums are added in order, so the bits do not depend
+/// on the number of threads. The loop that stands for `loop` gets `remark`. `work` is work_of by default.
+/// Needs: a loop that has no races under `assumptions`.
+ir::Block spread(ir::Stmt loop, const std::vector<analysis::Polynomial>& assumptions,
+                 const std::string& remark, const Site& site,
+                 const std::optional<analysis::Polynomial>& work = std::nullopt);
+
+} // namespace ebbtide::transform
