@@ -1,0 +1,40 @@
+// What the files of a program share: each name's definition, and the routines and globals made so far.
+#pragma once
+
+#include "frontend/clang/syntax.h"
+
+namespace ebbtide::frontend::c {
+
+class Linker {
+public:
+    /// Throws ir::Refusal if two files define one function.
+    Linker(const std::vector<std::unique_ptr<Unit>>& units, ir::Program& program);
+
+    /// The one in any file that has a body or an initial value; otherwise the argument.
+    const Function& definition(const Function& function) const;
+    const Declaration& definition(const Declaration& global) const;
+    /// In Program::routines.
+    const std::string& key(const Function& function) const;
+    /// Whether its result may depend on the order in which threads call it.
+    bool synchronises(const Function& function) const;
+    /// A name that nothing else in the program has.
+    std::string unique_name(const std::string& stem);
+
+    ir::Program& program;
+    std::map<const Declaration*, ir::Var> globals; ///< By definition.
+
+private:
+    void find_synchronising_functions(const std::vector<std::unique_ptr<Unit>>& units);
+
+    std::map<std::string, const Function*> functions_;
+    std::map<std::string, const Declaration*> variables_;
+    std::map<const Function*, std::string> keys_;
+    std::set<const Function*> synchronising_;
+    std::set<std::string> variable_names_;
+    int names_made_ = 0;
+};
+
+/// Whether the node itself orders threads, or tells them apart. An `atomic` directive does.
+bool synchronises(const Node& node);
+
+} // namespace ebbtide::frontend::c

@@ -1,0 +1,122 @@
+// A plain copy of Clang's typed syntax tree, so that lowering needs none of LLVM's headers.
+#pragma once
+
+#include "ir/ir.h"
+
+#include <deque>
+
+namespace ebbtide::frontend::c {
+
+struct Node;
+struct Type;
+
+struct Field {
+    std::string name;
+    const Type* type = nullptr;
+};
+
+/// Typedefs are resolved, and an enum is its integer type.
+struct Type {
+    enum Kind { Void, Scalar, Pointer, Array, Struct, Union, Function, Other };
+    Kind kind = Other;
+    ir::Type scalar = ir::Type::I32;
+    bool is_const = false;
+    const Type* element = nullptr; ///< Of a Pointer or an Array.
+    std::int64_t count = -1;       ///< Of an Array of constant length.
+    const Node* extent = nullptr;  ///< Of an Array of variable length.
+    std::vector<Field> fields;     ///< Of a Struct. A bit-field has the kind Other.
+    std::string spelling;          ///< Without qualifiers.
+};
+
+struct Declaration {
+    enum Kind { Local, Parameter, StaticLocal, Global, Typedef };
+    Kind kind = Local;
+    std::string name;
+    const Type* type = nullptr;
+    const Type* written_type = nullptr; ///< Of a Parameter: before an array decays to a pointer.
+    /// Its numbers are evaluated if the variable is constant or static.
+    const Node* initialiser = nullptr;
+    bool is_static = false;
+    bool is_defined = false; ///< Not just `extern`.
+    bool is_thread_local = false;
+    bool is_system = false; ///< From a system header.
+    ir::Position position;
+};
+
+struct Function {
+    std::string name;
+    const Type* result = nullptr;
+    std::vector<const Declaration*> parameters;
+    const Node* body = nullptr; ///< Null if the file only declares it, or a system header defines it.
+    bool is_static = false;     ///< Also an inline definition, which other files cannot link to either.
+    bool is_variadic = false;
+    bool is_system = false;
+    ir::Position position;
+};
+
+/// The comments list a node's children; one that is left out of the source is null.
+enum class Syntax {
+    Integer, ///< Also an enumerator, a character, and what is computed from integer constants alone.
+    Real,
+    String, ///< `text` has its bytes.
+    Variable,
+    Function,
+    Unary,       ///< operand. `text` is the operator; a postfix one is `x++` or `x--`.
+    Binary,      ///< left, right
+    Assign,      ///< target, value. `text` is empty, or the `+` of `+=`, which computes in `operand_type`.
+    Conditional, ///< condition, then, otherwise
+    Cast,        ///< operand; implicit ones too, unless they only read a value or add a qualifier.
+    Call,        ///< callee, arguments...
+    Subscript,   ///< pointer, index
+    Member,      ///< object. `integer` numbers the field; `p->f` is `(*p).f`.
+    SizeOf,      ///< Of the variable-length `operand_type`.
+    List,        ///< The leading elements or fields of an initialiser; the rest are zero, as is a null one.
+    Statements,  ///< Block: GNU's statement expression.
+
+    Block,
+    Declare, ///< A Variable node for each that is declared.
+    If,      ///< condition, then, otherwise
+    For,     ///< start, condition, step, body; a `while` loop too.
+    Do,      ///< body, condition
+    Switch,  ///< value, body
+    Case,    ///< first, last; neither for `default`. It precedes its statement in a Block, as does a Label.
+    Label,   ///< Named by `text`, as is a Goto's.
+    Goto,
+    Break,
+    Continue,
+    Return,    ///< value
+    Directive, ///< statement, Clause nodes... `text` is its OpenMP name, as `parallel for`.
+    Clause,    ///< Its variables or its number. `text` is its name.
+    Other,     ///< Anything else; `text` is Clang's name for it.
+};
+
+struct Node {
+    Syntax kind = Syntax::Other;
+    const Type* type = nullptr; ///< Null for a statement.
+    std::vector<const Node*> children;
+    std::string text;
+    std::int64_t integer = 0;
+    double real = 0;
+    const Declaration* variable = nullptr;
+    const Function* function = nullptr;
+    const Type* operand_type = nullptr;
+    ir::Position position;
+
+    const Node& operator[](std::size_t k) const { return *children[k]; }
+};
+
+/// One file with what it includes. It owns everything that its nodes point to.
+struct Unit {
+    std::string path;
+    std::deque<Function> functions;       ///< Those that it defines or uses.
+    std::deque<Declaration> declarations; ///< Likewise.
+    std::deque<Type> types;
+    std::deque<Node> nodes;
+    std::set<std::string> names; ///< Macros, and everything that is declared at file scope.
+    std::vector<ir::Diagnostic> errors;
+};
+
+/// Runs Clang on `path` with these flags. After an error, the unit has nothing but `errors`.
+std::unique_ptr<Unit> parse(const std::string& path, const std::vector<std::string>& flags);
+
+} // namespace ebbtide::frontend::c
