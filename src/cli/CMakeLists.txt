@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+add_executable(ebbtide main.cpp)
+target_compile_definitions(ebbtide PRIVATE EBBTIDE_VERSION="${PROJECT_VERSION}")
+# CLI11 is slow to optimise, and runs once.
+target_compile_options(ebbtide PRIVATE -O0)
+target_link_libraries(ebbtide PRIVATE ebbtide_driver CLI11::CLI11)

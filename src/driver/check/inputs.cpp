@@ -1,0 +1,248 @@
+#include "driver/check/inputs.h"
+
+#include "analysis/effects.h"
+#include "driver/check/values_file.h"
+#include "driver/files.h"
+#include "driver/report.h"
+#include "driver/words.h"
+#include "ir/build.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ebbtide::driver {
+using namespace ir;
+namespace {
+
+struct Assignment {
+    std::string name;
+    std::string value;
+};
+
+Assignment parse_assignment(const std::string& flag, const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
+        throw UsageError(flag + " " + in_quotes(text) + " is not of the form NAME=VALUE");
+    return {trimmed(text.substr(0, equals)), text.substr(equals + 1)};
+}
+
+std::optional<double> parse_scalar(const std::string& text) {
+    const std::string word = lower_case(trimmed(text));
+    if (word == "true" || word == ".true.") return 1;
+    if (word == "false" || word == ".false.") return 0;
+    return parse_number(word);
+}
+
+/// `A:B`, or `A` for `A:A`.
+std::optional<Interval> parse_interval(const std::string& text) {
+    const std::size_t colon = text.find(':');
+    const std::optional<double> low = parse_scalar(text.substr(0, colon));
+    const std::optional<double> high =
+        colon == std::string::npos ? low : parse_scalar(text.substr(colon + 1));
+    if (!low || !high || *low > *high || !std::isfinite(*high - *low)) return std::nullopt;
+    return Interval{*low, *high};
+}
+
+bool fits(double value, Type type) {
+    if (is_real(type)) return std::isfinite(as_stored(value, type));
+    const double count = type == Type::Bool ? 2 : std::ldexp(1.0, 8 * bytes_of(type));
+    const double least = is_signed(type) ? -count / 2 : 0;
+    return value == std::trunc(value) && value >= least && value < least + count;
+}
+
+/// `8,0:9`, in the order of the source. A plain extent starts at `base`.
+std::vector<Bounds> parse_extents(const std::string& text, std::int64_t base) {
+    std::vector<Bounds> bounds;
+    for (const std::string& word : split(text, ",x")) {
+        const std::optional<Interval> interval = parse_interval(word);
+        const bool is_plain = word.find(':') == std::string::npos;
+        if (!interval || !fits(interval->low, Type::I32) || !fits(interval->high, Type::I32) ||
+            (is_plain && interval->low < 0))
+            throw UsageError("--extent needs sizes such as 64 or 8,0:9, not " + in_quotes(text));
+        const auto low = static_cast<std::int64_t>(interval->low);
+        bounds.push_back(is_plain ? Bounds{base, base + low - 1}
+                                  : Bounds{low, static_cast<std::int64_t>(interval->high)});
+    }
+    return bounds;
+}
+
+[[noreturn]] void refuse_at(const Routine& head, const Slot& slot, const std::string& cause,
+                            const std::string& remedy) {
+    throw Refusal(slot.var->position.file ? slot.var->position : head.position, cause, remedy);
+}
+
+void apply_setting(const Routine& head, const std::string& text, Slot& slot) {
+    const Type type = slot.var->type;
+    slot.listed.clear();
+    slot.interval.reset();
+    slot.origin.clear();
+    std::vector<double> extremes;
+    if (text.starts_with('@')) {
+        slot.origin = text.substr(1);
+        extremes = slot.listed = parse_values(read_file(slot.origin), slot.origin, slot.name, !is_real(type));
+    } else {
+        slot.interval = parse_interval(text);
+        extremes = {slot.interval->low, slot.interval->high};
+    }
+    for (const double value : extremes)
+        if (!fits(value, type))
+            refuse_at(head, slot, in_quotes(slot.name) + " cannot hold " + formatted("%.15g", value),
+                      is_real(type) ? "give a smaller value with --set"
+                                    : "give a whole number in its range with --set");
+}
+
+void apply_extents(const Routine& head, const std::string& text, Slot& slot) {
+    const bool is_c = head.language == Language::C;
+    const std::vector<Dimension>& shape = slot.var->shape;
+    if (shape.empty() || shape.front().upper)
+        refuse_at(head, slot,
+                  in_quotes(slot.name) + (shape.empty() ? " is not an array" : " declares its extents"),
+                  "leave it out of --extent; --set gives values to integers");
+    slot.bounds = parse_extents(text, is_c ? 0 : 1);
+    slot.bounds_given = true;
+    if (slot.bounds.size() != shape.size())
+        refuse_at(head, slot, in_quotes(slot.name) + " has " + counted(shape.size(), "dimension"),
+                  "give --extent one size for each, with commas between them");
+    if (!is_c) std::reverse(slot.bounds.begin(), slot.bounds.end());
+}
+
+/// Whether a global that no flag names needs values. State that the head looks after itself does not, nor
+/// can anything be done about the private parts of other files.
+bool needs_values(const Problem& problem, const Slot& slot) {
+    const Var& var = slot.var;
+    const Routine& head = problem.head();
+    const bool is_beside_head =
+        var->position.file && head.position.file && *var->position.file == *head.position.file &&
+        var->container == head.container && (head.language == Language::C || !head.container.empty());
+    if (var->is_private && !is_beside_head) return false;
+    if (!is_handle(var)) return !slot.written && (var->shape.empty() || var->shape.front().upper);
+    return !reaches_stmt(*problem.program, problem.key, [&](const Stmt& stmt) {
+        return stmt.kind == Kind::Allocate && stmt.target->var == var;
+    });
+}
+
+std::vector<Bounds> constant_bounds(const Var& var) {
+    std::vector<Bounds> bounds;
+    for (const auto& [lower, upper] : var->shape) {
+        const bool known = lower && upper && !is_handle(var) && integer_value(lower) && integer_value(upper);
+        bounds.push_back(known ? Bounds{*integer_value(lower), *integer_value(upper)} : Bounds{});
+    }
+    return bounds;
+}
+
+std::string describe_values(const Problem& problem, std::size_t index) {
+    const Slot& slot = problem.slots[index];
+    const char* format = is_real(slot.var->type) ? "%g" : "%.0f";
+    const std::string origin = slot.origin.empty() ? "" : " (" + slot.origin + ")";
+    if (slot.size() == 1 || (slot.interval && slot.interval->low == slot.interval->high))
+        return formatted(format, input_at(problem, index, 0)) + origin;
+    if (!slot.interval) return counted(slot.listed.size(), "value") + origin;
+    return formatted(format, slot.interval->low) + ":" + formatted(format, slot.interval->high) + origin;
+}
+
+} // namespace
+
+void require_well_formed(const CheckOptions& options) {
+    for (const std::string& text : options.settings) {
+        const std::string value = parse_assignment("--set", text).value;
+        if (!(value.starts_with('@') && value.size() > 1) && !parse_interval(value))
+            throw UsageError("--set " + in_quotes(text) +
+                             " needs a number, a range LOW:HIGH or @FILE after the '='");
+    }
+    for (const std::string& text : options.extents)
+        parse_extents(parse_assignment("--extent", text).value, 0);
+}
+
+Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
+    const transform::Request& request = resolved.request;
+    const Routine& head = resolved.head();
+    Problem problem{resolved.program, request.head, request.keep_value, options.seed};
+    const analysis::EffectAnalysis analysis(*resolved.program);
+    const analysis::Effects& effects = analysis.of_routine(request.head);
+    const auto make_slot = [&](const Var& var) {
+        return Slot{.var = var,
+                    .name = name_for_user(head, var),
+                    .wrt = request.wrt.contains(var),
+                    .of = request.of.contains(var),
+                    .written =
+                        var == head.result || effects.writes.contains(var) || effects.rebinds.contains(var),
+                    .bounds = constant_bounds(var)};
+    };
+
+    const std::vector<Var> variables = interface_of(*resolved.program, request.head);
+    VarMap<Slot> slots;
+    for (const Var& var : variables) slots[var] = make_slot(var);
+    VarSet named;
+    std::vector<Diagnostic> errors;
+    const auto apply_all = [&](const std::string& flag, const std::vector<std::string>& texts,
+                               const auto& apply_one) {
+        for (const std::string& text : texts)
+            collect_refusal(errors, [&] {
+                const Assignment assignment = parse_assignment(flag, text);
+                const Var var = find_variable(head, variables, assignment.name, flag);
+                named.insert(var);
+                apply_one(head, assignment.value, slots[var]);
+            });
+    };
+    apply_all("--set", options.settings, apply_setting);
+    apply_all("--extent", options.extents, apply_extents);
+    refuse_if_any(errors);
+
+    for (const Var& var : variables)
+        if (const Slot& slot = slots[var]; var->scope != Scope::Global || slot.has_derivative() ||
+                                           named.contains(var) || needs_values(problem, slot))
+            problem.slots.push_back(slot);
+    if (head.result && head.result->shape.empty() && !is_handle(head.result))
+        problem.slots.push_back(make_slot(head.result));
+    return problem;
+}
+
+void choose_defaults(Problem& problem, const Vectors& at_start) {
+    const auto is_open = [](const Slot& slot) { return slot.listed.empty() && !slot.interval; };
+    double least_size = 0;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k) {
+        Slot& slot = problem.slots[k];
+        const Var& var = slot.var;
+        if (var == problem.head().result) continue;
+        if (is_open(slot) && var->scope == Scope::Global &&
+            std::any_of(at_start[k].begin(), at_start[k].end(), [](double value) { return value != 0; })) {
+            slot.listed = at_start[k];
+            slot.origin = "as the program starts";
+        }
+        if (is_open(slot) && (!is_integer(var->type) || !is_array(var))) {
+            slot.origin = "default";
+            slot.interval = is_real(var->type)        ? Interval{0.5, 1.5}
+                            : var->type == Type::Bool ? Interval{is_array(var) ? 0.0 : 1.0, 1}
+                                                      : Interval{default_size, default_size};
+        }
+        const double size = is_integer(var->type) && !is_array(var) ? input_at(problem, k, 0) : 0;
+        if (size > 0 && (least_size == 0 || size < least_size)) least_size = size;
+    }
+    // An array of integers may hold subscripts, which must suit the smallest array.
+    const double base = problem.head().language == Language::C ? 0 : 1;
+    for (Slot& slot : problem.slots)
+        if (is_open(slot) && is_array(slot.var)) {
+            const double last = base + (least_size > 0 ? least_size : default_size) - 1;
+            slot.origin = "default";
+            slot.interval = {base, fits(last, slot.var->type) ? last : default_size};
+        }
+}
+
+std::string describe_inputs(const Problem& problem) {
+    const bool is_c = problem.head().language == Language::C;
+    std::string text;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k) {
+        const Slot& slot = problem.slots[k];
+        if (slot.var == problem.head().result) continue;
+        std::vector<std::string> extents;
+        extents.reserve(slot.bounds.size());
+        for (const Bounds& bounds : slot.bounds) extents.push_back(std::to_string(bounds.extent()));
+        if (!is_c) std::reverse(extents.begin(), extents.end());
+        const std::string shape = is_c ? "[" + joined(extents, "][") + "]" : "(" + joined(extents, ",") + ")";
+        text +=
+            "  " + slot.name + (extents.empty() ? "" : shape) + " = " + describe_values(problem, k) + "\n";
+    }
+    return text;
+}
+
+} // namespace ebbtide::driver

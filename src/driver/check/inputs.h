@@ -1,0 +1,23 @@
+// Chooses the values that `check` runs on.
+#pragma once
+
+#include "driver/check/problem.h"
+
+namespace ebbtide::driver {
+
+/// The value of an integer argument that --set leaves out, and the extent of an array that has no other.
+inline constexpr int default_size = 16;
+
+/// Throws UsageError for a --set or --extent of the wrong form.
+void require_well_formed(const CheckOptions& options);
+
+/// The slots, with what --set and --extent say and the constant bounds of globals. Throws ir::Refusal.
+Problem pose_problem(const Resolved& resolved, const CheckOptions& options);
+
+/// Gives values to the slots that have none. A global keeps those in `at_start` unless they are all zero.
+void choose_defaults(Problem& problem, const Vectors& at_start);
+
+/// A line for each input.
+std::string describe_inputs(const Problem& problem);
+
+} // namespace ebbtide::driver

@@ -1,0 +1,22 @@
+// Steps and tolerances that suit the arithmetic of a head.
+#pragma once
+
+#include "driver/check/problem.h"
+
+namespace ebbtide::driver {
+
+struct Precision {
+    std::string name;
+    double epsilon = 0;
+    std::vector<double> steps; ///< Of central differences, relative to the inputs, largest first.
+    double nudge = 0;          ///< How far a nearby point is, likewise.
+    double value_tolerance = 0;
+    double difference_tolerance = 0;
+    double dot_tolerance = 0;
+    double widest_weighting = 0; ///< How much a small output may be magnified in the dot product.
+};
+
+/// Single if the head, or anything that it calls, rounds its data to single precision.
+Precision precision_of(const Problem& problem);
+
+} // namespace ebbtide::driver

@@ -1,0 +1,65 @@
+#include "driver/check/problem.h"
+
+#include "driver/words.h"
+#include "ir/build.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ebbtide::driver {
+namespace {
+
+/// SplitMix64's finaliser.
+std::uint64_t mixed(std::uint64_t bits) {
+    bits += 0x9E3779B97F4A7C15;
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+    return bits ^ (bits >> 31);
+}
+
+} // namespace
+
+std::size_t Slot::size() const {
+    std::int64_t count = 1;
+    for (const Bounds& dimension : bounds) count *= dimension.extent();
+    return before + count;
+}
+
+double uniform(std::uint64_t seed, std::uint64_t stream, std::int64_t offset) {
+    return std::ldexp(static_cast<double>(mixed(mixed(mixed(seed) + stream) + offset) >> 11), -53);
+}
+
+double as_stored(double value, ir::Type type) {
+    return type == ir::Type::F32 ? static_cast<float>(value) : value;
+}
+
+double input_at(const Problem& problem, std::size_t slot, std::int64_t offset) {
+    const Slot& input = problem.slots[slot];
+    if (!input.listed.empty())
+        return as_stored(
+            input.listed[std::clamp<std::int64_t>(offset + input.before, 0, std::ssize(input.listed) - 1)],
+            input.var->type);
+    const auto [low, high] = input.interval.value_or(Interval{});
+    const double fraction = uniform(problem.seed, slot, offset);
+    if (ir::is_real(input.var->type)) return as_stored(low + fraction * (high - low), input.var->type);
+    return low + std::floor(fraction * (high - low + 1));
+}
+
+std::string element_name(const Problem& problem, std::size_t slot, std::size_t index) {
+    const Slot& array = problem.slots[slot];
+    if (array.bounds.empty()) return array.name;
+    std::int64_t rest = static_cast<std::int64_t>(index) - array.before;
+    std::vector<std::string> subscripts; // Fastest first.
+    for (std::size_t k = array.bounds.size(); k-- > 1;) {
+        const std::int64_t extent = std::max<std::int64_t>(array.bounds[k].extent(), 1);
+        subscripts.push_back(std::to_string(array.bounds[k].lower + rest % extent));
+        rest /= extent;
+    }
+    subscripts.push_back(std::to_string(array.bounds[0].lower + rest));
+    if (problem.head().language == ir::Language::Fortran)
+        return array.name + "(" + joined(subscripts, ",") + ")";
+    std::reverse(subscripts.begin(), subscripts.end());
+    return array.name + "[" + joined(subscripts, "][") + "]";
+}
+
+} // namespace ebbtide::driver

@@ -1,0 +1,77 @@
+#include "driver/check/trial.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ebbtide::driver {
+
+Vectors input_scales(const Problem& problem, const Vectors& point) {
+    Vectors scales(point.size());
+    for (std::size_t k = 0; k < point.size(); ++k) {
+        if (!problem.slots[k].wrt) continue;
+        const double typical = root_mean_square(point[k]);
+        // Values of one sign may span many magnitudes, and must keep their sign; others merely pass zero.
+        const bool passes_zero =
+            std::any_of(point[k].begin(), point[k].end(), [](double x) { return x < 0; }) &&
+            std::any_of(point[k].begin(), point[k].end(), [](double x) { return x > 0; });
+        for (const double x : point[k]) {
+            const double scale = passes_zero || x == 0 ? std::max(std::abs(x), typical / 4) : std::abs(x);
+            scales[k].push_back(scale > 0 ? scale : 1);
+        }
+    }
+    return scales;
+}
+
+Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round) {
+    for (std::size_t k = 0; k < scales.size(); ++k) {
+        const std::uint64_t stream =
+            (static_cast<std::uint64_t>(draw) << 48) + (static_cast<std::uint64_t>(round) << 32) + k;
+        for (std::int64_t i = 0; i < std::ssize(scales[k]); ++i) {
+            const double fraction = uniform(problem.seed, stream, i);
+            scales[k][i] = as_stored(scales[k][i] * (fraction < 0.5 ? fraction - 1 : fraction),
+                                     problem.slots[k].var->type);
+        }
+    }
+    return scales;
+}
+
+Vectors moved(const Problem& problem, Vectors point, double factor, const Vectors& direction) {
+    for (std::size_t k = 0; k < point.size(); ++k)
+        for (std::size_t i = 0; i < direction[k].size(); ++i)
+            point[k][i] = as_stored(point[k][i] + factor * direction[k][i], problem.slots[k].var->type);
+    return point;
+}
+
+Trial run_trial(const Runner& runner, const Precision& precision, Vectors point) {
+    Trial trial{runner, precision, std::move(point)};
+    trial.direction = randomised(runner.problem, input_scales(runner.problem, trial.point), Draw::Direction);
+    trial.original = runner.call(Entry::Original, trial.point);
+    if (trial.original.failure.empty())
+        trial.tangent = runner.call(Entry::Tangent, trial.point, trial.direction);
+    return trial;
+}
+
+std::vector<Element> output_elements(const Problem& problem) {
+    std::vector<Element> elements;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k)
+        for (std::size_t i = 0, size = problem.slots[k].of ? problem.slots[k].size() : 0; i < size; ++i)
+            elements.push_back({k, i});
+    return elements;
+}
+
+std::optional<Element> find_non_finite(const Problem& problem, const Vectors& vectors, bool in_inputs) {
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+        if (!(in_inputs ? problem.slots[k].wrt : problem.slots[k].of)) continue;
+        for (std::size_t i = 0; i < vectors[k].size(); ++i)
+            if (!std::isfinite(vectors[k][i])) return Element{k, i};
+    }
+    return std::nullopt;
+}
+
+double root_mean_square(const std::vector<double>& values) {
+    long double sum = 0; // Its range holds the square of any double.
+    for (const long double value : values) sum += value * value;
+    return values.empty() ? 0 : static_cast<double>(std::sqrt(sum / static_cast<long double>(values.size())));
+}
+
+} // namespace ebbtide::driver

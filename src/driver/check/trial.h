@@ -1,0 +1,53 @@
+// What the numerical tests share.
+#pragma once
+
+#include "driver/check/precision.h"
+#include "driver/check/runner.h"
+
+namespace ebbtide::driver {
+
+enum class Verdict { Passed, Kink, Failed };
+
+/// A line of the table.
+struct Finding {
+    std::string test;
+    Verdict verdict = Verdict::Passed;
+    std::optional<double> error; ///< Relative; with `tolerance`, for tests that are not exact.
+    double tolerance = 0;
+    std::vector<std::string> notes;
+};
+
+struct Element {
+    std::size_t slot = 0;
+    std::size_t index = 0;
+};
+
+/// The original and the tangent, run at one point along one direction.
+struct Trial {
+    const Runner& runner;
+    const Precision& precision;
+    Vectors point;
+    Vectors direction; ///< Empty but for the --wrt slots.
+    State original;
+    State tangent;
+};
+
+/// Keeps apart the random numbers of one check.
+enum class Draw { Direction = 1, Nudge, Garbage, Seed, EarlierAdjoint };
+
+/// The size of a change that suits each --wrt element of `point`.
+Vectors input_scales(const Problem& problem, const Vectors& point);
+/// `scales` times random factors of either sign, between 0.5 and 1 in size.
+Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round = 0);
+/// `point + factor*direction`, as the variables hold it.
+Vectors moved(const Problem& problem, Vectors point, double factor, const Vectors& direction);
+Trial run_trial(const Runner& runner, const Precision& precision, Vectors point);
+
+/// Every element of the --of slots.
+std::vector<Element> output_elements(const Problem& problem);
+/// The first NaN or infinity in the --of slots, or with `in_inputs` in the --wrt slots.
+std::optional<Element> find_non_finite(const Problem& problem, const Vectors& vectors,
+                                       bool in_inputs = false);
+double root_mean_square(const std::vector<double>& values);
+
+} // namespace ebbtide::driver

@@ -1,0 +1,22 @@
+// The commands. Each returns an exit status, and may throw ir::Refusal or UsageError.
+#pragma once
+
+#include "driver/options.h"
+
+#include <functional>
+
+namespace ebbtide::driver {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_refused = 1; ///< Also a failed check.
+inline constexpr int exit_usage = 2;
+
+/// `tangent` and `adjoint`.
+int write_derivative(const Options& options);
+int check_derivatives(const Options& options);
+
+/// Runs `command` on a stack that suits deeply nested input, and turns whatever it throws into a message and
+/// an exit status.
+int run_guarded(const std::function<int()>& command);
+
+} // namespace ebbtide::driver

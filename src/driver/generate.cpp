@@ -1,0 +1,63 @@
+#include "driver/generate.h"
+
+#include "driver/report.h"
+#include "driver/words.h"
+#include "emit/emit.h"
+
+#include <algorithm>
+
+namespace ebbtide::driver {
+using Role = Unit::Role;
+
+std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
+                                    const std::vector<Resolved>& wishes,
+                                    const transform::ScheduleOptions& schedule) {
+    std::vector<Derivatives> all;
+    for (const ir::Program& program : programs) {
+        std::vector<transform::Request> requests;
+        for (const Resolved& wish : wishes)
+            if (wish.program == &program) requests.push_back(wish.request);
+        if (requests.empty()) continue;
+        all.push_back(differentiate(program, requests, schedule));
+        report(all.back().warnings, "warning");
+    }
+    return all;
+}
+
+Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<Derivatives>& derivatives,
+                   const std::vector<std::string>& compile_flags) {
+    Bundle bundle{.manifest = {.compile_flags = compile_flags}};
+    Manifest& manifest = bundle.manifest;
+    std::map<std::string, Unit> replacements;
+    std::vector<Unit> new_files;
+    for (const Derivatives& derived : derivatives)
+        for (const emit::OutputFile& file : emit::emit(derived.program)) {
+            // Both languages may bring the same part of the runtime.
+            const auto [known, is_new] = bundle.texts.emplace(file.name, file.text);
+            if (known->second != file.text)
+                throw ir::Refusal({}, "two generated files would be named " + in_quotes(file.name),
+                                  "generate the C and the Fortran derivatives into different folders");
+            manifest.hashes[file.name] = content_hash(file.text);
+            if (!is_new || file.is_header) continue;
+            if (file.is_runtime)
+                manifest.units.push_back({Role::Runtime, file.language, file.name});
+            else if (file.replaces.empty())
+                new_files.push_back({Role::Derivative, file.language, file.name});
+            else
+                replacements[file.replaces] = {Role::Replacement, file.language, file.name, file.replaces};
+        }
+
+    for (const ir::Program& program : programs)
+        for (const ir::SourceFile& file : program.files) {
+            manifest.sources.push_back(file.path);
+            const auto replacement = replacements.find(file.path);
+            manifest.units.push_back(replacement == replacements.end()
+                                         ? Unit{Role::Original, file.language, file.path}
+                                         : replacement->second);
+        }
+    manifest.units.insert(manifest.units.end(), new_files.begin(), new_files.end());
+    std::sort(manifest.sources.begin(), manifest.sources.end());
+    return bundle;
+}
+
+} // namespace ebbtide::driver

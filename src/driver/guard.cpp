@@ -1,0 +1,64 @@
+#include "driver/commands.h"
+#include "driver/report.h"
+
+#include <csignal>
+#include <pthread.h>
+
+namespace ebbtide::driver {
+namespace {
+
+int report_exceptions(const std::function<int()>& command) {
+    try {
+        return command();
+    } catch (const ir::Refusal& refusal) {
+        report(refusal.errors, "error");
+    } catch (const UsageError& error) {
+        report({{{}, error.what(), "`ebbtide COMMAND --help` lists the flags"}}, "error");
+        return exit_usage;
+    } catch (const std::bad_alloc&) {
+        report({{{}, "out of memory"}}, "error");
+    } catch (const std::exception& error) {
+        report({{{}, error.what(), "this is a fault in Ebbtide; please report it with the input"}},
+               "internal error");
+    }
+    return exit_refused;
+}
+
+struct Task {
+    const std::function<int()>& command;
+    sigset_t blocked_signals{};
+    int status = exit_refused;
+};
+
+void* run_task(void* data) {
+    Task& task = *static_cast<Task*>(data);
+    pthread_sigmask(SIG_SETMASK, &task.blocked_signals, nullptr);
+    task.status = report_exceptions(task.command);
+    return nullptr;
+}
+
+} // namespace
+
+int run_guarded(const std::function<int()>& command) {
+    // A parent that ignores SIGCHLD would hide how the compilers ended.
+    std::signal(SIGCHLD, SIG_DFL);
+    Task task{command};
+    // Signals go to the thread that does the work, which knows when to hold them back.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &task.blocked_signals);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, std::size_t{1} << 30); // Only the pages that are used cost memory.
+    pthread_t thread{};
+    if (pthread_create(&thread, &attributes, run_task, &task) == 0)
+        pthread_join(thread, nullptr);
+    else
+        run_task(&task);
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &task.blocked_signals, nullptr);
+    return task.status;
+}
+
+} // namespace ebbtide::driver

@@ -1,0 +1,196 @@
+#include "driver/library.h"
+
+#include "driver/process.h"
+#include "driver/report.h"
+#include "driver/sources.h"
+#include "driver/words.h"
+
+#include <algorithm>
+
+namespace ebbtide::driver {
+namespace fs = std::filesystem;
+using ir::Language;
+using Role = Unit::Role;
+using Words = std::vector<std::string>;
+namespace {
+
+const Path generated_folder = "generated";
+
+void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+Words words_in_environment(const char* name) {
+    const char* text = std::getenv(name);
+    return split(text ? text : "", " \t");
+}
+
+Words compiler_for(Language language) {
+    Words command = words_in_environment(language == Language::C ? "CC" : "FC");
+    if (command.empty()) command = {language == Language::C ? "gcc" : "gfortran"};
+    return command;
+}
+
+bool is_flang(const Words& compiler) {
+    return Path(compiler.back()).filename().string().find("flang") != std::string::npos;
+}
+
+/// Flags that describe the user's text, such as its form, standard and macros, would only harm a new file.
+Words flags_for_new_file(Words flags) {
+    std::erase_if(flags, [](const std::string& flag) {
+        return !flag.starts_with("-I") && flag.find("underscor") == std::string::npos && flag != "-ff2c" &&
+               !flag.starts_with("-fsanitize");
+    });
+    return flags;
+}
+
+/// The Fortran reader obeys directives whatever the suffix, so the compiler must too.
+bool needs_preprocessor(const std::string& text, const Words& flags) {
+    const Words lines = split(text, "\n");
+    return std::any_of(lines.begin(), lines.end(), [](const std::string& line) { return line[0] == '#'; }) ||
+           std::any_of(flags.begin(), flags.end(),
+                       [](const std::string& flag) { return flag.starts_with("-D"); });
+}
+
+bool may_define_modules(const std::string& text) {
+    const std::string lower = lower_case(text);
+    return lower.find("module") != std::string::npos || lower.find("include") != std::string::npos;
+}
+
+Words compile_command(const Unit& unit, const std::string& text, const Words& user_flags, Purpose purpose) {
+    Words command = compiler_for(unit.language);
+    const bool flang = is_flang(command);
+    extend(command, purpose == Purpose::Use ? Words{"-O3", "-march=native"} : Words{"-O1"});
+    extend(command, {"-fopenmp", "-fPIC"});
+    if (!flang) extend(command, {"-fno-math-errno", "-fno-trapping-math"});
+    if (unit.language == Language::C) command.emplace_back("-fno-semantic-interposition");
+    if (unit.role == Role::Replacement)
+        command.push_back("-I" + fs::absolute(unit.replaces).parent_path().string());
+    if (unit.role != Role::Original) command.push_back("-I" + generated_folder.string());
+
+    Words flags = with_folders(flags_for(unit.language, user_flags), full_path);
+    if (unit.role == Role::Derivative) flags = flags_for_new_file(flags);
+    if (unit.role == Role::Runtime) flags.clear();
+    if (unit.language == Language::Fortran) {
+        if (!flang) command.emplace_back("-ffree-line-length-none");
+        if (needs_preprocessor(text, flags)) command.emplace_back("-cpp");
+        // gfortran does not know this suffix.
+        if (lower_case(unit.file).ends_with(".f77")) extend(command, {"-x", "f77"});
+    }
+    extend(command, flags);
+    extend(command, words_in_environment(unit.language == Language::C ? "CFLAGS" : "FFLAGS"));
+    // Neither path can begin with '-' or '@'.
+    extend(command,
+           {"-c", unit.role == Role::Original ? fs::absolute(unit.file) : generated_folder / unit.file});
+    return command;
+}
+
+/// Where the object that `command` makes of the runtime is kept between runs; empty if nowhere.
+Path cached_object(const Words& command, const Bundle& bundle, const Unit& unit) {
+    const char* cache = std::getenv("XDG_CACHE_HOME");
+    const char* home = std::getenv("HOME");
+    const Path folder = cache && *cache ? Path(cache) : home ? Path(home) / ".cache" : Path();
+    std::error_code error;
+    const Path compiler = fs::canonical(find_program(command.front()), error);
+    const auto installed = fs::last_write_time(compiler, error).time_since_epoch().count();
+    if (error || !folder.is_absolute()) return {};
+
+    std::string key =
+        joined(command, "\n") + compiler.string() + std::to_string(installed) + bundle.texts.at(unit.file);
+    for (const auto& [name, text] : bundle.texts)
+        if (name.starts_with("ebbtide") && name.ends_with(".h")) key += text;
+    return folder / "ebbtide" / (content_hash(key) + ".o");
+}
+
+/// A cache entry begins with the hash of the rest, so that a damaged one is simply made again.
+bool restore_from_cache(const Path& entry, const Path& object) {
+    const std::string stored = try_read_file(entry).value_or("");
+    const std::string content = stored.substr(std::min(stored.size(), content_hash("").size()));
+    if (stored != content_hash(content) + content) return false;
+    write_file(object, content);
+    return true;
+}
+
+void store_in_cache(const Path& object, const Path& entry) {
+    const std::string content = read_file(object);
+    std::vector<ir::Diagnostic> ignored; // A cache that cannot be written only costs time.
+    collect_refusal(ignored, [&] { update_files({{entry, content_hash(content) + content}}); });
+}
+
+/// Returns the objects' names.
+Words compile_units(const Bundle& bundle, Purpose purpose, const Path& scratch) {
+    std::vector<Job> jobs;
+    std::vector<const Unit*> unit_of_job;
+    std::vector<std::pair<Path, Path>> to_cache;
+    std::optional<std::size_t> last_with_modules;
+    Words objects;
+    for (const Unit& unit : bundle.manifest.units) {
+        const std::string text =
+            unit.role == Role::Original ? read_file(unit.file) : bundle.texts.at(unit.file);
+        Job job{compile_command(unit, text, bundle.manifest.compile_flags, purpose)};
+        objects.push_back("unit" + std::to_string(objects.size()) + ".o");
+        if (purpose == Purpose::Check && unit.role == Role::Runtime && unit.language == Language::C) {
+            const Path entry = cached_object(job.command, bundle, unit);
+            if (restore_from_cache(entry, scratch / objects.back())) continue;
+            if (!entry.empty()) to_cache.emplace_back(scratch / objects.back(), entry);
+        }
+        if (unit.language == Language::Fortran) {
+            job.after = last_with_modules;
+            if (may_define_modules(text)) last_with_modules = jobs.size();
+        }
+        extend(job.command, {"-o", objects.back()});
+        jobs.push_back(std::move(job));
+        unit_of_job.push_back(&unit);
+    }
+    if (const std::optional<JobFailure> failure = run_jobs(jobs, scratch)) {
+        const Unit& unit = *unit_of_job[failure->job];
+        const std::string compiler = unit.language == Language::C ? "CC and CFLAGS" : "FC and FFLAGS";
+        throw ir::Refusal(position_of(unit.file), "this file did not compile:\n" + failure->output,
+                          "check " + compiler +
+                              ", and give the flags that your own build uses (-I, -D, -f..., -std=)");
+    }
+    for (const auto& [object, entry] : to_cache) store_in_cache(object, entry);
+    return objects;
+}
+
+/// The names in GNU ld's "undefined reference to `name'".
+Words undefined_symbols(const std::string& linker_output) {
+    const std::string marker = "undefined reference to `";
+    std::set<std::string> names;
+    for (std::size_t at = 0; (at = linker_output.find(marker, at)) != std::string::npos;) {
+        at += marker.size();
+        names.insert(in_quotes(linker_output.substr(at, linker_output.find('\'', at) - at)));
+    }
+    return {names.begin(), names.end()};
+}
+
+} // namespace
+
+Path build_library(const Bundle& bundle, const Words& link_flags, Purpose purpose, const Path& scratch) {
+    for (const auto& [name, text] : bundle.texts) write_file(scratch / generated_folder / name, text);
+    const Words objects = compile_units(bundle, purpose, scratch);
+
+    const auto& units = bundle.manifest.units;
+    const bool has_fortran = std::any_of(units.begin(), units.end(),
+                                         [](const Unit& unit) { return unit.language == Language::Fortran; });
+    Words command = compiler_for(has_fortran ? Language::Fortran : Language::C);
+    // Several such libraries may share a process, and each must keep to its own routines and state.
+    extend(command, {"-shared", "-fopenmp", "-Wl,-Bsymbolic", "-o", "library.so"});
+    if (purpose == Purpose::Use) command.emplace_back("-Wl,-z,defs");
+    extend(command, objects);
+    for (const std::string& flag : with_folders(link_flags, full_path)) {
+        command.push_back(flag);
+        if (flag.starts_with("-L")) extend(command, {"-Xlinker", "-rpath", "-Xlinker", flag.substr(2)});
+    }
+    extend(command, words_in_environment(has_fortran ? "FFLAGS" : "CFLAGS"));
+    extend(command, words_in_environment("LDFLAGS"));
+    command.emplace_back("-lm");
+
+    const std::optional<JobFailure> failure = run_jobs({{command}}, scratch);
+    if (!failure) return scratch / "library.so";
+    const Words missing = undefined_symbols(failure->output);
+    if (missing.empty())
+        throw ir::Refusal({}, "the library did not link:\n" + failure->output, "check -l, -L and LDFLAGS");
+    throw ir::Refusal({}, "the library needs " + joined(missing) + ", which no file or library defines",
+                      "add the source to the command, or name the library with -l and -L");
+}
+
+} // namespace ebbtide::driver

@@ -1,0 +1,132 @@
+#include "driver/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ebbtide::driver {
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+using Words = std::vector<std::string>;
+namespace {
+
+constexpr int format_version = 1;
+const Words role_names{"runtime", "original", "replacement", "derivative"};
+const Words language_names{"c", "fortran"};
+const Words mode_names{mode_name(transform::Mode::Tangent), mode_name(transform::Mode::Adjoint)};
+
+template <class Enum> const std::string& name_of(Enum value, const Words& names) {
+    return names[static_cast<std::size_t>(value)];
+}
+
+template <class Enum> Enum value_of(const Json& name, const Words& names) {
+    const auto found = std::find(names.begin(), names.end(), name.get<std::string>());
+    if (found == names.end()) throw std::invalid_argument(name.dump() + " is not known");
+    return static_cast<Enum>(found - names.begin());
+}
+
+/// Files that the manifest lists may be replaced or removed, so they must lie in DIR.
+std::string plain_name(const std::string& name) {
+    if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos)
+        throw std::invalid_argument("'" + name + "' is not the name of a file in this folder");
+    return name;
+}
+
+Manifest from_json(const Json& json, const Path& folder) {
+    const auto restored = [&](const std::string& path) {
+        return Path(path).is_absolute() ? path : fs::proximate(fs::absolute(folder) / path).string();
+    };
+    Manifest manifest;
+    for (const Json& source : json.at("sources")) manifest.sources.push_back(restored(source));
+    manifest.compile_flags = with_folders(json.at("flags").get<Words>(), restored);
+    for (const Json& entry : json.at("derivatives"))
+        manifest.derivatives.push_back({value_of<transform::Mode>(entry.at("mode"), mode_names),
+                                        entry.at("head"), entry.at("wrt").get<Words>(),
+                                        entry.at("of").get<Words>(), entry.at("value")});
+    for (const Json& entry : json.at("compile")) {
+        Unit unit{value_of<Unit::Role>(entry.at("role"), role_names),
+                  value_of<ir::Language>(entry.at("language"), language_names), entry.at("file")};
+        unit.file = unit.role == Unit::Role::Original ? restored(unit.file) : plain_name(unit.file);
+        if (unit.role == Unit::Role::Replacement) unit.replaces = restored(entry.at("replaces"));
+        manifest.units.push_back(std::move(unit));
+    }
+    for (const Json& entry : json.at("written"))
+        manifest.hashes[plain_name(entry.at("file"))] = entry.at("fnv1a").get<std::string>();
+    return manifest;
+}
+
+} // namespace
+
+std::string manifest_text(const Manifest& manifest, const Path& folder) {
+    const auto stored = [&](const std::string& path) {
+        return Path(path).is_absolute() ? path
+                                        : fs::proximate(fs::absolute(path), fs::absolute(folder)).string();
+    };
+    Json json{{"format", format_version}};
+    for (const std::string& source : manifest.sources) json["sources"].push_back(stored(source));
+    json["flags"] = with_folders(manifest.compile_flags, stored);
+    for (const Wish& wish : manifest.derivatives)
+        json["derivatives"].push_back({{"mode", name_of(wish.mode, mode_names)},
+                                       {"head", wish.head},
+                                       {"wrt", wish.wrt},
+                                       {"of", wish.of},
+                                       {"value", wish.keep_value}});
+    for (const Unit& unit : manifest.units) {
+        Json entry{{"file", unit.role == Unit::Role::Original ? stored(unit.file) : unit.file},
+                   {"role", name_of(unit.role, role_names)},
+                   {"language", name_of(unit.language, language_names)}};
+        if (unit.role == Unit::Role::Replacement) {
+            const Path original = stored(unit.replaces);
+            entry["replaces"] = original.string();
+            entry["include"] = Words{original.has_parent_path() ? original.parent_path().string() : "."};
+        }
+        json["compile"].push_back(std::move(entry));
+    }
+    for (const auto& [name, hash] : manifest.hashes)
+        json["written"].push_back({{"file", name}, {"fnv1a", hash}});
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::optional<Manifest> read_manifest(const Path& folder) {
+    const Path path = folder / manifest_name;
+    std::error_code ignored;
+    if (!fs::exists(path, ignored)) return std::nullopt;
+    const std::string text = read_file(path);
+    int format = 0;
+    try {
+        const Json json = Json::parse(text);
+        format = json.at("format");
+        if (format == format_version) return from_json(json, folder);
+    } catch (const std::exception& error) {
+        throw ir::Refusal(position_of(path), std::string("this manifest is damaged: ") + error.what(),
+                          "remove it together with the generated files, or choose another folder");
+    }
+    throw ir::Refusal(position_of(path),
+                      "this manifest has format " + std::to_string(format) +
+                          ", and this Ebbtide reads format " + std::to_string(format_version),
+                      "use the Ebbtide that wrote it, or choose another folder");
+}
+
+bool have_same_input(const Manifest& a, const Manifest& b) {
+    const auto files = [](const Manifest& manifest) {
+        std::set<std::string> paths;
+        for (const std::string& source : manifest.sources) paths.insert(full_path(source));
+        return paths;
+    };
+    return files(a) == files(b) &&
+           with_folders(a.compile_flags, full_path) == with_folders(b.compile_flags, full_path);
+}
+
+Words with_folders(Words flags, const std::function<std::string(const std::string&)>& change) {
+    for (std::string& flag : flags)
+        if (flag.starts_with("-I") || flag.starts_with("-L"))
+            flag = flag.substr(0, 2) + change(flag.substr(2));
+    return flags;
+}
+
+std::string full_path(const std::string& path) {
+    std::error_code error;
+    const Path absolute = fs::current_path() / path;
+    const Path resolved = fs::weakly_canonical(absolute, error);
+    return error ? absolute : resolved;
+}
+
+} // namespace ebbtide::driver

@@ -1,0 +1,26 @@
+// Running other programs, without a shell.
+#pragma once
+
+#include "driver/files.h"
+
+namespace ebbtide::driver {
+
+struct Job {
+    std::vector<std::string> command;
+    std::optional<std::size_t> after; ///< An earlier job that must have succeeded first.
+};
+
+struct JobFailure {
+    std::size_t job = 0;
+    std::string output; ///< What it printed, or why it could not start.
+};
+
+/// Runs the jobs in `folder`, several at a time. Starts no more once one has failed, and returns the first.
+std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& folder);
+
+/// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from waitpid's status.
+std::string describe_exit(int status);
+/// Where PATH leads for `name`; empty if nowhere.
+Path find_program(const std::string& name);
+
+} // namespace ebbtide::driver

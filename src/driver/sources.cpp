@@ -1,0 +1,109 @@
+#include "driver/sources.h"
+
+#include "driver/files.h"
+#include "driver/report.h"
+#include "driver/words.h"
+#include "frontend/frontend.h"
+
+#include <algorithm>
+
+namespace ebbtide::driver {
+using ir::Language;
+namespace {
+
+bool is_fortran_flag(const std::string& flag) {
+    for (const char* prefix : {"-std=f",
+                               "-std=legacy",
+                               "-cpp",
+                               "-fdefault-",
+                               "-ffixed-form",
+                               "-ffixed-line-",
+                               "-ffree-form",
+                               "-ffree-line-",
+                               "-fimplicit-none",
+                               "-freal-",
+                               "-finteger-",
+                               "-fbackslash",
+                               "-fallow-",
+                               "-fdec",
+                               "-fcray-pointer",
+                               "-fconvert=",
+                               "-frecursive",
+                               "-fno-automatic",
+                               "-fno-underscoring",
+                               "-fsecond-underscore",
+                               "-fstack-arrays",
+                               "-fmax-stack-",
+                               "-fbacktrace",
+                               "-fcheck=",
+                               "-finit-"})
+        if (flag.starts_with(prefix)) return true;
+    return flag == "-std=gnu";
+}
+
+bool is_c_flag(const std::string& flag) { return flag.starts_with("-std=") && !is_fortran_flag(flag); }
+
+void require_source(const std::string& path) {
+    std::string text = read_file(path);
+    const auto refuse = [&](const std::string& cause, const std::string& remedy) {
+        throw ir::Refusal(position_of(path), cause, remedy);
+    };
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+        refuse("this file is in UTF-16, which compilers do not read", "save it as UTF-8");
+    const auto is_control = [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
+    if (text.find('\0') != std::string::npos ||
+        std::count_if(text.begin(), text.end(), is_control) > 1 + std::ssize(text) / 50)
+        refuse("this is a binary file, not source text",
+               "name the C or Fortran source; give libraries with -l");
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    if (trimmed(text).empty()) refuse("this file is empty", "leave it out, or check that it was saved");
+    if (!language_of(path))
+        refuse(
+            "this file's suffix is not that of C or Fortran source",
+            "Ebbtide reads .c, .f, .for, .ftn, .f77, .f90, .f95, .f03 and .f08, and Fortran's in upper case "
+            "too; headers are found through -I");
+}
+
+} // namespace
+
+std::optional<Language> language_of(const std::string& path) {
+    const std::string suffix = Path(path).extension();
+    if (suffix == ".c") return Language::C;
+    for (const char* fortran : {".f", ".for", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08"})
+        if (lower_case(suffix) == fortran) return Language::Fortran;
+    return std::nullopt;
+}
+
+std::vector<std::string> flags_for(Language language, const std::vector<std::string>& flags) {
+    std::vector<std::string> kept = flags;
+    std::erase_if(kept, language == Language::C ? is_fortran_flag : is_c_flag);
+    return kept;
+}
+
+std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
+                                      const std::vector<std::string>& flags) {
+    std::vector<ir::Diagnostic> errors;
+    std::map<Language, std::vector<std::string>> by_language;
+    std::set<Path> seen;
+    for (const std::string& path : files)
+        collect_refusal(errors, [&] {
+            require_source(path);
+            // Overlapping wildcards name a file twice.
+            if (seen.insert(std::filesystem::canonical(path)).second)
+                by_language[*language_of(path)].push_back(path);
+        });
+    // Without one file the others would seem to be wrong too.
+    refuse_if_any(errors);
+
+    std::vector<ir::Program> programs;
+    for (const auto& entry : by_language)
+        collect_refusal(errors, [&] {
+            const frontend::Sources sources{entry.second, flags_for(entry.first, flags)};
+            programs.push_back(entry.first == Language::C ? frontend::read_c(sources)
+                                                          : frontend::read_fortran(sources));
+        });
+    refuse_if_any(errors);
+    return programs;
+}
+
+} // namespace ebbtide::driver

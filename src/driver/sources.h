@@ -1,0 +1,18 @@
+// The user's files and flags, and their way into IR.
+#pragma once
+
+#include "ir/ir.h"
+
+#include <optional>
+
+namespace ebbtide::driver {
+
+std::optional<ir::Language> language_of(const std::string& path);
+/// Those of the user's compile flags that mean something in `language`.
+std::vector<std::string> flags_for(ir::Language language, const std::vector<std::string>& flags);
+
+/// One program for each language that the files are in. Throws ir::Refusal with every fault of every file.
+std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
+                                      const std::vector<std::string>& flags);
+
+} // namespace ebbtide::driver

@@ -1,0 +1,90 @@
+#include "driver/words.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <numeric>
+
+namespace ebbtide::driver {
+namespace {
+
+std::size_t edit_distance(const std::string& a, const std::string& b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (std::size_t i = 1; i <= a.size(); ++i) {
+        std::size_t diagonal = row[0];
+        row[0] = i;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            const std::size_t replaced = diagonal + (a[i - 1] == b[j - 1] ? 0 : 1);
+            diagonal = row[j];
+            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+} // namespace
+
+std::string lower_case(std::string text) {
+    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return text;
+}
+
+std::string trimmed(std::string_view text) {
+    const std::size_t first = text.find_first_not_of(" \t\r\n");
+    if (first == std::string_view::npos) return {};
+    return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1));
+}
+
+std::string in_quotes(const std::string& name) { return "'" + name + "'"; }
+
+std::string joined(const std::vector<std::string>& words, const std::string& separator) {
+    std::string text;
+    for (const std::string& word : words) text += (&word == words.data() ? "" : separator) + word;
+    return text;
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+    std::vector<std::string> words;
+    for (std::size_t first = 0; (first = text.find_first_not_of(separators, first)) != std::string::npos;) {
+        words.emplace_back(text.substr(first, text.find_first_of(separators, first) - first));
+        first += words.back().size();
+    }
+    return words;
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string formatted(const char* format, double value) {
+    char text[64];
+    std::snprintf(text, sizeof text, format, value);
+    return text;
+}
+
+std::string nearest_name(const std::string& name, const std::vector<std::string>& candidates) {
+    std::string nearest;
+    std::size_t least = std::string::npos;
+    for (const std::string& candidate : candidates) {
+        const std::size_t distance = edit_distance(lower_case(name), lower_case(candidate));
+        if (distance >= least) continue;
+        least = distance;
+        nearest = candidate;
+    }
+    return nearest;
+}
+
+std::string suggestion(const std::string& name, std::vector<std::string> candidates,
+                       const std::string& introduction) {
+    constexpr std::size_t longest_list = 24;
+    const std::string nearest = nearest_name(name, candidates);
+    if (candidates.size() > longest_list) {
+        const std::size_t more = candidates.size() - longest_list;
+        candidates.resize(longest_list);
+        candidates.push_back("and " + std::to_string(more) + " more");
+    }
+    return "did you mean " + in_quotes(nearest) + "? " + introduction + " " + joined(candidates);
+}
+
+} // namespace ebbtide::driver
