@@ -15,3 +15,12 @@ endfunction()
 
 reader_tests(c ebbtide_frontend_clang)
 reader_tests(fortran ebbtide_frontend_fortran)
+
+# The C compiler's build of these programs is the oracle for the C reader.
+file(GLOB c_programs CONFIGURE_DEPENDS c_programs/*.c)
+add_library(c_programs MODULE ${c_programs})
+target_compile_options(c_programs PRIVATE -w -O0 -ffp-contract=off -fopenmp)
+target_link_libraries(c_programs PRIVATE m -fopenmp)
+add_dependencies(c_frontend_tests c_programs)
+target_compile_definitions(c_frontend_tests PRIVATE C_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/c_programs"
+                                                    C_PROGRAMS_LIBRARY="$<TARGET_FILE:c_programs>")
