@@ -205,7 +205,7 @@ private:
             result.HasSideEffects || !(result.Val.isInt() || result.Val.isFloat()))
             return nullptr;
         Node* node = make(result.Val.isInt() ? Syntax::Integer : Syntax::Real, from);
-        if (result.Val.isInt()) node->integer = result.Val.getInt().getExtValue();
+        if (result.Val.isInt()) node->integer = result.Val.getInt().extOrTrunc(64).getSExtValue();
         if (result.Val.isFloat()) node->real = result.Val.getFloat().convertToDouble();
         return node;
     }

@@ -86,6 +86,30 @@ Pointer lower_update(Lowering& l, const Node& node, Block& out) {
     return node.text.starts_with('x') ? advance(l, after, ir::neg(count), pointee, out) : after;
 }
 
+Var bound_handle(Lowering& l, const Pointer& pointer, const std::string& suffix, Block& out) {
+    const Var& array = pointer.var;
+    const bool is_const = array->scope == ir::Scope::Constant || array->intent == ir::Intent::In;
+    Var handle = make_local(l, {.name = array->name + suffix,
+                                .type = array->type,
+                                .storage = ir::Storage::Pointer,
+                                .shape = {{ir::integer(0), nullptr}},
+                                .intent = is_const ? ir::Intent::In : ir::Intent::Unknown,
+                                .generated = true,
+                                .spelling = array->spelling});
+    out.push_back(ir::bind(handle, address_of(pointer), l.position));
+    return handle;
+}
+
+/// Only a handle can be tested, so a parameter is tested through one, once, on entry.
+Expr is_given(Lowering& l, const Var& parameter) {
+    Expr& given = l.given_parameters[parameter];
+    if (given) return given;
+    const Var handle = bound_handle(l, start_of(parameter), "_pointer", l.routine.body);
+    given = ir::load(ir::temporary(parameter->name + "_given", ir::Type::Bool));
+    l.routine.body.push_back(ir::assign(given, ir::is_bound(handle), l.position));
+    return given;
+}
+
 /// Whether its value can only be held by a handle.
 bool needs_handle(const Node& node) {
     return is_null_pointer(node) || node.kind == Syntax::Conditional || node.kind == Syntax::Call;
@@ -104,17 +128,7 @@ Pointer pointer_in(Lowering& l, const Place& place) {
 
 Pointer flattened(Lowering& l, const Pointer& pointer, Block& out) {
     if (pointer.subscripts.size() == 1) return pointer;
-    const Var& array = pointer.var;
-    const bool is_const = array->scope == ir::Scope::Constant || array->intent == ir::Intent::In;
-    const Var handle = make_local(l, {.name = array->name + "_flat",
-                                      .type = array->type,
-                                      .storage = ir::Storage::Pointer,
-                                      .shape = {{ir::integer(0), nullptr}},
-                                      .intent = is_const ? ir::Intent::In : ir::Intent::Unknown,
-                                      .generated = true,
-                                      .spelling = array->spelling});
-    out.push_back(ir::bind(handle, address_of(pointer), l.position));
-    return start_of(handle);
+    return start_of(bound_handle(l, pointer, "_flat", out));
 }
 
 Pointer advance(Lowering& l, Pointer pointer, const Expr& count, const Type& pointee, Block& out) {
@@ -221,7 +235,8 @@ Var lower_handle_address(Lowering& l, const Node& node, Block& out) {
 Expr is_not_null(Lowering& l, const Node& pointer, Block& out) {
     if (is_null_pointer(pointer)) return ir::boolean(false);
     const Var var = lower_pointer(l, pointer, out).var;
-    return var->storage == ir::Storage::Value ? ir::boolean(true) : ir::is_bound(var);
+    if (var->storage == ir::Storage::Reference) return is_given(l, var);
+    return ir::is_handle(var) ? ir::is_bound(var) : ir::boolean(true);
 }
 
 Expr relate_pointers(Lowering& l, const Node& node, Block& out) {

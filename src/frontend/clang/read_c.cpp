@@ -85,7 +85,9 @@ ir::Program read_c(const Sources& sources) {
     ir::Program program;
     for (const auto& unit : units) {
         program.files.push_back({.path = unit->path});
-        program.reserved_names.insert(unit->names.begin(), unit->names.end());
+        // Thousands of names belong to the C implementation, and no new name looks like those.
+        for (const std::string& name : unit->names)
+            if (!name.starts_with("__")) program.reserved_names.insert(name);
     }
     c::Linker linker(units, program);
     for (const auto& unit : units)

@@ -48,13 +48,11 @@ void lower_assertion(Lowering& l, const Node& node, Block& out) {
                part[1].type->kind == Type::Pointer && !is_null_pointer(part[1]);
     });
     const bool is_hot = !l.continues.empty() || (l.routine.is_private && l.routine.result);
-    Block effects;
     if (!has_effects && (is_hot || compares_pointers)) return;
-    const Expr holds = lower_condition(l, node[0], effects);
-    const bool is_left_out = is_hot && effects.empty();
-    ir::append(out, std::move(effects));
-    if (!is_left_out)
-        out.push_back(ir::if_then(ir::negation(holds), lower_block(l, &node[2]), {}, l.position));
+    const std::size_t before = out.size();
+    const Expr holds = lower_condition(l, node[0], out);
+    if (is_hot && out.size() == before) return;
+    out.push_back(ir::if_then(ir::negation(holds), lower_block(l, &node[2]), {}, l.position));
 }
 
 void leave_unless(Lowering& l, const Expr& condition, int label, Block& out) {
