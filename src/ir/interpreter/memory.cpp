@@ -89,24 +89,28 @@ void RaceDetector::note(std::int64_t identity, std::int64_t offset, bool writes,
 }
 
 void Journal::touch(const View& first, const View& last, const std::string& name) {
-    const std::shared_ptr<Buffer>& buffer = first.buffer;
-    if (buffer != last.buffer) fail(Fault::BadHandle, "a range of '" + name + "' spans two arrays");
-    if (last.base < first.base) return;
-    if (!buffer) fail(Fault::BadHandle, "'" + name + "' is null");
+    if (first.buffer == last.buffer && last.base < first.base) return;
+    if (!first.buffer) fail(Fault::BadHandle, "'" + name + "' is null");
+    if (!buffer) buffer = first.buffer;
+    if (buffer != first.buffer || buffer != last.buffer)
+        fail(Fault::Unbalanced, "'" + name + "' is touched in the journal of another array");
     if (bytes_of(buffer->type) != element_bytes)
         fail(Fault::Unbalanced, "'" + name + "' is touched in a journal for elements of another size");
-    for (std::int64_t offset = first.base; offset <= last.base; ++offset) {
+    const auto enter = [&](std::int64_t offset) {
         Cell& cell = buffer->at(offset, mode != JournalMode::Restore, name);
-        const bool is_new = entries.try_emplace({buffer->identity, offset}, Entry{buffer, cell}).second;
-        if (is_new && mode != JournalMode::Restore) cell = to_cell(0, buffer->type);
-    }
+        saved.emplace_back(offset, cell);
+        if (mode != JournalMode::Restore) cell = to_cell(0, buffer->type);
+    };
+    if (covered.empty()) covered = {first.base, first.base - 1};
+    while (covered.highest < last.base) enter(++covered.highest);
+    while (covered.lowest > first.base) enter(--covered.lowest);
 }
 
 void Journal::close() {
     if (mode == JournalMode::Clear) return;
-    for (const auto& [place, entry] : entries) {
-        Cell& cell = entry.buffer->at(place.second, true, "an array in a journal");
-        cell = mode == JournalMode::Restore ? entry.saved : sum(cell, entry.saved, entry.buffer->type);
+    for (const auto& [offset, former] : saved) {
+        Cell& cell = buffer->at(offset, true, "an array in a journal");
+        cell = mode == JournalMode::Restore ? former : sum(cell, former, buffer->type);
     }
 }
 

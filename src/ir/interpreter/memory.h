@@ -71,15 +71,13 @@ private:
     std::map<std::pair<std::int64_t, std::int64_t>, Use> uses;
 };
 
-/// Remembers the elements that it is shown, as its JournalMode says.
+/// Looks after the smallest interval of one array that holds all its touches, as the runtime's does.
 struct Journal {
     JournalMode mode = JournalMode::Restore;
     int element_bytes = 0;
-    struct Entry {
-        std::shared_ptr<Buffer> buffer;
-        Cell saved;
-    };
-    std::map<std::pair<std::int64_t, std::int64_t>, Entry> entries; ///< By identity and offset.
+    std::shared_ptr<Buffer> buffer;
+    Span covered;
+    std::vector<std::pair<std::int64_t, Cell>> saved; ///< With their offsets.
 
     void touch(const View& first, const View& last, const std::string& name);
     void close();

@@ -1,0 +1,93 @@
+#!/usr/bin/env python3
+"""Runs `ebbtide check` on random programs. The program is on PATH, or named by $EBBTIDE."""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from generate import random_case
+
+TIME_LIMIT = 300  # Seconds for one program.
+
+
+def first_error(output: str, status: int) -> str:
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    marked = [line for line in lines if "error" in line.lower() and ":" in line or "fail" in line.lower()]
+    return marked[0] if marked else f"exit status {status}: {lines[-1] if lines else 'no output'}"
+
+
+def check(seed: int, tool: str, keep: Path | None) -> str | None:
+    """Returns why it failed. A refusal is a failure too, since every program is supported."""
+    case = random_case(seed)
+    command = [tool, "check", *case.files, *case.flags]
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, text in case.files.items():
+            Path(scratch, name).write_text(text)
+        try:
+            done = subprocess.run(
+                command,
+                cwd=scratch,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                timeout=TIME_LIMIT,
+                env={"OMP_WAIT_POLICY": "passive", **os.environ},
+                check=False,
+            )
+            if done.returncode == 0:
+                return None
+            output, reason = done.stdout, first_error(done.stdout, done.returncode)
+        except subprocess.TimeoutExpired:
+            output = reason = f"no end within {TIME_LIMIT} s"
+        if keep:
+            Path(scratch, "command").write_text(shlex.join(command) + "\n")
+            Path(scratch, "output").write_text(output)
+            shutil.copytree(scratch, keep / str(seed), dirs_exist_ok=True)
+    return reason
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--seed", type=int, default=0, help="of the first program; even seeds are C, odd ones Fortran"
+    )
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="saves each failure's source, command and output"
+    )
+    parser.add_argument("--show", action="store_true", help="prints the programs instead")
+    options = parser.parse_args()
+    if options.count < 1 or options.jobs < 1:
+        parser.error("--count and --jobs must be positive")
+    seeds = range(options.seed, options.seed + options.count)
+    if options.show:
+        for case in map(random_case, seeds):
+            print(shlex.join(["ebbtide", "check", *case.files, *case.flags]), *case.files.values(), sep="\n")
+        return 0
+    tool = shutil.which(os.environ.get("EBBTIDE", "ebbtide"))
+    if not tool:
+        parser.error("ebbtide was not found: put it on PATH or set EBBTIDE")
+    path = os.path.abspath(tool)
+
+    failed = 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for seed, reason in zip(
+            seeds, pool.map(lambda seed: check(seed, path, options.keep), seeds), strict=True
+        ):
+            if reason:
+                failed += 1
+                print(f"seed {seed}: {reason}", flush=True)
+    print(f"{len(seeds) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
