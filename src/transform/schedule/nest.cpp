@@ -114,8 +114,10 @@ Block loops_over(const Nest& nest, const Box& box, std::size_t from, std::size_t
     return body;
 }
 
-Stmt loop_of(const Nest& nest, const Site& site) {
-    return loops_over(nest, nest.box, 0, nest.indices.size(), nest.body, site).front();
+Stmt loop_of(const Nest& nest, const Site& site, const std::string& remark) {
+    Stmt loop = std::move(loops_over(nest, nest.box, 0, nest.indices.size(), nest.body, site).front());
+    loop.remark = remark;
+    return loop;
 }
 
 Expr is_within(const Nest& nest, const Box& box, std::size_t count, const Box* around) {
@@ -144,14 +146,14 @@ Block rim_of_row(const Nest& nest, const Box& outer, const Box& inner, Block bod
     // One loop steps over the gap, so that the body is written once.
     const Var gap = temporary("interior_length", type);
     const Var counter = temporary(index->name + "_rim", type);
-    const Var point = temporary(index->name + "_at", type);
+
     const Expr length =
         to_expr(extreme(Op::Max, {inner.upper[last] - inner.lower[last] + 1, 0}, {}, type), type);
     const Expr before_gap = apply(Op::Less, {load(counter), to_expr(inner.lower[last], type)});
-    substitute(body, {{index, load(point)}});
+
     body.insert(
         body.begin(),
-        assign(load(point), select(before_gap, load(counter), add(load(counter), load(gap))), nest.position));
+        assign(load(index), select(before_gap, load(counter), add(load(counter), load(gap))), nest.position));
     return {assign(load(gap), select(in_inner_row, length, integer(0, type)), nest.position),
             for_loop(counter, to_expr(outer.lower[last], type),
                      sub(to_expr(outer.upper[last], type), load(gap)), nullptr, std::move(body),
@@ -168,8 +170,12 @@ Box shifted(Box box, const Shift& lower, const Shift& upper) {
 
 Block shifted_back(Block block, const Nest& nest, const Shift& shift) {
     VarMap<Expr> values;
+    VarMap<Var> apart;
     for (std::size_t k = 0; k < shift.size(); ++k)
-        if (shift[k] != 0) values[nest.indices[k]] = add(load(nest.indices[k]), -shift[k]);
+        if (shift[k] != 0)
+            values[apart[nest.indices[k]] = make_variable(*nest.indices[k])] =
+                add(load(nest.indices[k]), -shift[k]);
+    rename(block, apart);
     substitute_tidily(block, values);
     return block;
 }

@@ -41,7 +41,7 @@ ir::Stmt independent_loop(const Nest& nest, const ir::Var& index, const analysis
 /// The loops `from` up to `to` of `nest`, over `box` and around `body`.
 ir::Block loops_over(const Nest& nest, const Box& box, std::size_t from, std::size_t to, ir::Block body,
                      const Site& site);
-ir::Stmt loop_of(const Nest& nest, const Site& site);
+ir::Stmt loop_of(const Nest& nest, const Site& site, const std::string& remark = "");
 /// Adds to `privates` the indices and the new scalars that the body sets, and drops what it does not name.
 void complete_privates(ir::Stmt& loop, const Site& site);
 

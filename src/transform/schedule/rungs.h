@@ -7,10 +7,6 @@
 
 namespace ebbtide::transform {
 
-/// Arrays that hold only zeros because they were allocated so, each with the statement that did it.
-/// A rung that assigns every element of one clears that statement's `zeroed`.
-using FreshArrays = ir::VarMap<ir::Stmt*>;
-
 /// That a nest can be rewritten so that each point adds up what its neighbours would have added to it.
 struct GatherPlan {
     std::vector<Stencil> stencils;

@@ -4,6 +4,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/schedule/fusion.h"
 #include "transform/schedule/rungs.h"
 #include "transform/schedule/threads.h"
 
@@ -167,18 +168,15 @@ Block schedule(Block block, const Site& site) {
     FreshArrays fresh;
     for (std::size_t k = 0; k < block.size(); ++k) {
         Stmt& stmt = block[k];
-        const VarSet named = fresh.empty() ? VarSet{} : variables_of(stmt);
         if (stmt.kind == Kind::For) {
-            parts[k] = schedule_loop(std::move(stmt), fresh, site);
+            parts[k] = schedule_loop(stmt, fresh, site);
+            forget_used(fresh, stmt);
         } else {
+            forget_used(fresh, stmt);
             stmt.body = schedule(std::move(stmt.body), site);
             stmt.otherwise = schedule(std::move(stmt.otherwise), site);
-            parts[k].push_back(std::move(stmt));
+            note_allocation(fresh, parts[k].emplace_back(std::move(stmt)));
         }
-        for (const Var& var : named) fresh.erase(var);
-        Stmt* last = parts[k].empty() ? nullptr : &parts[k].back();
-        if (last && last->kind == Kind::Allocate && last->zeroed && last->target->var->scope == Scope::Local)
-            fresh[last->target->var] = last;
     }
     Block result;
     for (Block& part : parts) append(result, std::move(part));
@@ -201,6 +199,7 @@ std::vector<std::string> callers_first(const Program& program) {
 
 void schedule_loops(Program& program, const ScheduleOptions& options) {
     constexpr long largest_grain = 1 << 24;
+    const EffectAnalysis effects(program);
     std::set<std::string> called_on_threads;
     for (const std::string& key : callers_first(program)) {
         Routine& routine = program.routines.at(key);
@@ -208,6 +207,7 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
         if (routine.origin == Origin::Generated) {
             const VarSet original = variables_of(routine);
             const Site site{program, original, std::clamp(options.grain, 1L, largest_grain), !on_threads};
+            fuse(routine, effects, site);
             routine.body = schedule(routine.body, site);
         }
         const auto note_call = [&](const Stmt& stmt) {

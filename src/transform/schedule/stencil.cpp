@@ -75,6 +75,20 @@ std::optional<Shift> shift_between(const Layout& from, Layout to, std::size_t de
     return shift;
 }
 
+/// The multiple of `stride` that accounts for the terms of `p` that its leading term divides.
+Polynomial quotient(const Polynomial& p, const Polynomial& stride) {
+    const auto& [factors, scale] = *stride.terms.begin();
+    Polynomial multiples = p;
+    for (const Expr& atom : factors) multiples = factor_out(multiples, atom).coefficient;
+    Polynomial result;
+    for (const auto& [monomial, coefficient] : multiples.terms) {
+        const std::int64_t steps =
+            std::llround(static_cast<double>(coefficient) / static_cast<double>(scale));
+        if (steps != 0) result.terms[monomial] = steps;
+    }
+    return result;
+}
+
 /// Moves the origin among the shifts, and names the element there.
 void centre(Stencil& stencil, const Nest& nest) {
     stencil.least = stencil.greatest = stencil.increments.front().shift;
@@ -158,6 +172,41 @@ std::optional<std::vector<Polynomial>> owned_by_one_point(const std::vector<Sten
     Conflicts conflicts = find_conflicts(nest.disjoint, accesses, Clash::Race, facts);
     if (!conflicts.variables.empty()) return std::nullopt;
     return std::move(conflicts.assumptions);
+}
+
+std::optional<std::vector<Polynomial>> point_of(const Expr& element, const Nest& nest, const Expr& wanted) {
+    const auto layout = layout_of(element, nest, varying_in(nest));
+    if (!layout) return std::nullopt;
+    std::vector<Polynomial> point(nest.indices.size());
+    std::set<std::size_t> found;
+    for (std::size_t d = 0; d < layout->offsets.size(); ++d) {
+        Polynomial rest = Polynomial(wanted->operands[d]) - layout->offsets[d];
+        for (const std::size_t k : by_stride(layout->strides[d])) {
+            if (!found.insert(k).second) return std::nullopt;
+            point[k] = quotient(rest, layout->strides[d][k]);
+            rest = rest - point[k] * layout->strides[d][k];
+        }
+        if (rest != 0) return std::nullopt;
+    }
+    return found.size() == point.size() ? std::optional(std::move(point)) : std::nullopt;
+}
+
+void note_allocation(FreshArrays& fresh, Stmt& stmt) {
+    if (stmt.kind == Kind::Allocate && stmt.zeroed && stmt.target->var->scope == Scope::Local)
+        fresh[stmt.target->var] = &stmt;
+}
+
+void forget_used(FreshArrays& fresh, const Stmt& stmt) {
+    if (fresh.empty()) return;
+    const VarSet named = variables_of(stmt);
+    const auto may_resize = [](const Stmt& inner) {
+        return inner.kind == Kind::Call || inner.kind == Kind::Opaque ||
+               (inner.target && is_integer(inner.target->type));
+    };
+    if (may_resize(stmt) || leaves(stmt) || any_stmt(stmt.body, may_resize) ||
+        any_stmt(stmt.otherwise, may_resize))
+        fresh.clear();
+    for (const Var& var : named) fresh.erase(var);
 }
 
 bool fills(const Stencil& stencil, const Nest& nest, const std::vector<Dimension>& bounds) {

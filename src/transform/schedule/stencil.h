@@ -30,6 +30,18 @@ Box targets_of(const Stencil& stencil, const Nest& nest);
 std::optional<std::vector<analysis::Polynomial>> owned_by_one_point(const std::vector<Stencil>& stencils,
                                                                     const Nest& nest, const Site& site);
 
+/// The indices at which `element` of the nest would be `wanted`, found by dividing by the strides. They need
+/// not lie in the nest's box.
+std::optional<std::vector<analysis::Polynomial>> point_of(const ir::Expr& element, const Nest& nest,
+                                                          const ir::Expr& wanted);
+
+/// Local arrays that hold only zeros because they were allocated so, each with the statement that did it.
+/// A pass that assigns every element of one clears that statement's `zeroed`.
+using FreshArrays = ir::VarMap<ir::Stmt*>;
+void note_allocation(FreshArrays& fresh, ir::Stmt& stmt);
+/// Forgets the arrays that the statement names, or whose bounds it may change.
+void forget_used(FreshArrays& fresh, const ir::Stmt& stmt);
+
 /// Whether the points of the stencil have between them each element within `bounds` exactly once.
 bool fills(const Stencil& stencil, const Nest& nest, const std::vector<ir::Dimension>& bounds);
 

@@ -1,0 +1,27 @@
+// Fewer passes over memory. Each pass works on the loops at the top of one block, before the ladder.
+#pragma once
+
+#include "analysis/effects.h"
+#include "transform/schedule/nest.h"
+
+namespace ebbtide::transform {
+
+/// Runs the three passes below on every block of the routine.
+void fuse(ir::Routine& routine, const analysis::EffectAnalysis& effects, const Site& site);
+
+/// Where the first use of a zeroed array adds to each element once, assigns instead, and drops the zeros.
+void assign_first_increments(ir::Block& block, const Site& site);
+
+/// Computes a cheap array where it is read, and drops it.
+/// `temporaries` are local arrays that have no alias and are named only in this block.
+void substitute_producers(ir::Block& block, const ir::VarSet& temporaries,
+                          const analysis::EffectAnalysis& effects, const Site& site);
+
+/// Joins neighbouring nests over one box that share data, if no point of the second needs another point of
+/// the first. A temporary that then lives for one point becomes a scalar.
+void join_nests(ir::Block& block, const ir::VarSet& temporaries, const Site& site);
+
+/// Whether the statement allocates or frees `array`.
+bool manages(const ir::Stmt& stmt, const ir::Var& array);
+
+} // namespace ebbtide::transform

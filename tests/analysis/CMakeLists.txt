@@ -1,0 +1,1 @@
+ebbtide_tests(analysis ebbtide_analysis ebbtide_test_support)

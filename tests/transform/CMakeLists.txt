@@ -1,0 +1,1 @@
+ebbtide_tests(transform ebbtide_transform ebbtide_test_support)

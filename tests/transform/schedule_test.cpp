@@ -1,0 +1,290 @@
+#include "transform/schedule/schedule.h"
+
+#include "ir/walk.h"
+#include "support/programs.h"
+
+#include <gmock/gmock.h>
+
+namespace ebbtide::transform {
+namespace {
+using namespace ir;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+/// The routines of a test: `body` has flat arrays x, y, u, v, matrices a, b, an index array, and a scalar s.
+Program program_with(const std::string& body, const std::string& callees = "") {
+    return support::parse(
+        callees +
+        "\nroutine f(n, m, ld: i32, h: f64, x, y, u, v: f64[*], a, b: f64[-4:m + 4, -4:n + 4],"
+        " at: i32[*] in, s: f64 ref) generated {\n" +
+        body + "\n}");
+}
+
+/// On empty, thin and ordinary grids, and with rows that overlap.
+void expect_same_results(const Program& before, const Program& after) {
+    std::vector<double> scattered(64);
+    for (std::size_t k = 0; k < scattered.size(); ++k) scattered[k] = static_cast<double>(k * k % 5);
+    for (const auto& [n, m, ld] :
+         {std::array{0., 0., 0.}, {1, 6, 1}, {6, 1, 9}, {2, 2, 2}, {3, 5, 3}, {5, 4, 2}, {13, 12, 15}})
+        ASSERT_TRUE(support::same_results(before, after, "f",
+                                          {{"n", {n}}, {"m", {m}}, {"ld", {ld}}, {"at", scattered}}, 1e-11))
+            << "n = " << n << ", m = " << m;
+}
+
+/// For each loop in order, P if it is independent and S if not.
+std::string marks(const std::string& body, const std::string& callees = "") {
+    const Program before = program_with(body, callees);
+    Program after = before;
+    mark_parallel_loops(after);
+    expect_same_results(before, after);
+    std::string found;
+    for_each_stmt(after.routines.at("f").body, [&](const Stmt& stmt) {
+        if (stmt.kind != Kind::For) return;
+        found += stmt.parallel.independent ? 'P' : 'S';
+        EXPECT_EQ(stmt.remark.empty(), stmt.parallel.independent);
+    });
+    return found;
+}
+
+/// The text after both passes, which are checked against the interpreter.
+std::string scheduled(const std::string& body, const std::string& callees = "", long grain = 2) {
+    const Program before = program_with(body, callees);
+    Program after = before;
+    mark_parallel_loops(after);
+    schedule_loops(after, {grain});
+    expect_same_results(before, after);
+    return to_text(after);
+}
+
+std::string over_grid(const std::string& body) {
+    return "for j = 1, m - 2 { for i = 1, n - 2 {\n" + body + "\n} }\n";
+}
+
+auto is_threaded(const std::string& rung) {
+    return ::testing::AllOf(HasSubstr("// " + rung), HasSubstr(" threads"), HasSubstr(" simd"),
+                            Not(HasSubstr("serial")));
+}
+
+TEST(MarkParallel, ProvesDistinctElements) {
+    EXPECT_EQ(marks(over_grid("y[j*n + i] = x[j*n + i + 1]")), "PP");
+    EXPECT_EQ(marks(over_grid("y[i*m + j] = y[i*m + j]*2")), "PP");
+    EXPECT_EQ(marks(over_grid("a[j, i] = a[j - 1, i]")), "SP");
+    EXPECT_EQ(marks(over_grid("y[j*n + i] = y[j*n + i - 1]")), "PS");
+    EXPECT_EQ(marks("for i = 1, n, 2 { y[i] = y[i - 1] + y[i + 1] }"), "P");
+    EXPECT_EQ(marks("for i = 0, n - 1 { y[i + n] = y[i] }"), "P");
+    EXPECT_EQ(marks("for j = 0, m - 1 { for i = 0, n - 1 { if i < n - 1 { y[j*(n - 1) + i] = x[i] } } }"),
+              "PP");
+    EXPECT_EQ(marks("for k = 0, n - 1 { for j = k + 1, n - 1 { for i = k + 1, n - 1 {"
+                    " y[j*n + i] = y[j*n + i] - 0.01*y[j*n + k]*y[k*n + i] } } }"),
+              "SPP");
+}
+
+TEST(MarkParallel, KeepsDependentLoopsInOrder) {
+    for (const char* body :
+         {"y[i] = y[i + 1]", "y[i/2] = x[i]", "y[at[i]] = x[i]", "y[i] = y[n - i]", "y[0] = x[i]",
+          "y[i] += 1\n x[i] = y[i + 1]", "y[i + n] = y[i]", "s = max(s, x[i])", "s = x[i]",
+          "s += x[i]\n y[i] = s", "if x[i] > 1 { return }\n y[i] = 0", "opaque \"print\""})
+        EXPECT_EQ(marks(std::string("for i = 0, n {\n") + body + "\n}"), "S") << body;
+    EXPECT_EQ(marks("t = 0.0\n for i = 0, n { if x[i] > 1 { t = x[i] }\n y[i] = t }"), "S");
+    EXPECT_EQ(marks("var p, q: f64[*] pointer alias 1\n bind p = &x[0]\n bind q = &x[1]\n for i = 0, n { "
+                    "p[i] = q[i] }"),
+              "S");
+}
+
+TEST(MarkParallel, AccumulationsCommute) {
+    EXPECT_EQ(marks("for i = 0, n { y[i] += x[i]\n y[i + 1] += x[i]\n u[at[i]] += 1\n s += x[i] }"), "P");
+}
+
+TEST(MarkParallel, TestsAnUnknownStrideAtRunTime) {
+    EXPECT_EQ(marks("for j = 0, m - 1 { for i = 0, n - 1 { y[j*ld + i] = x[i] + j } }"), "PPSS");
+    EXPECT_EQ(marks("for i = 0, n - 1 { y[i*ld] = x[i] }"), "PS");
+}
+
+TEST(MarkParallel, PrivatisesOnlyWhatEachIterationDefines) {
+    const std::string fill = "var t: f64[3]\n for i = 0, n { for k = 0, ";
+    EXPECT_EQ(marks(fill + "2 { t[k] = x[i + k] }\n y[i] = t[i%3] }"), "PP");
+    EXPECT_EQ(marks(fill + "1 { t[k] = x[i + k] }\n y[i] = t[2]\n t[2] = x[i] }"), "SP");
+    EXPECT_EQ(marks(fill + "2 { t[k] = x[i + k] }\n y[i] = t[1] }\n s = t[0]"), "SP");
+    const std::string out = "routine g(p: f64, q: f64 ref) { if p > 1 { q = p } else { q = 0 } }";
+    EXPECT_EQ(marks("var t: f64\n for i = 0, n { call g(x[i], &t)\n y[i] = t }", out), "P");
+    EXPECT_EQ(marks("var t: f64\n t = 0\n for i = 0, n { y[i] = t\n call g(x[i], &t) }", out), "S");
+}
+
+TEST(MarkParallel, LooksIntoCalls) {
+    const std::string row = "routine row(k: i32, w: f64[k]) { for q = 0, k - 1 { w[q] = w[q]*w[q] + 1 } }";
+    EXPECT_EQ(marks("for j = 0, m - 1 { call row(n, &y[j*n]) }", row), "P");
+    EXPECT_EQ(marks("for j = 0, m - 1 { call row(n + 1, &y[j*n]) }", row), "S");
+}
+
+TEST(MarkParallel, TrustsADirectiveForArraysOnly) {
+    EXPECT_EQ(marks("for i = 0, n independent { y[i*i] = x[i] }"), "P");
+    EXPECT_EQ(marks("for i = 0, n independent { s = max(s, x[i]) }"), "S");
+    EXPECT_EQ(marks("t = 0.0\n for i = 0, n independent { t = x[i] }\n s = t"), "S");
+}
+
+TEST(Threads, CutsOneLoopIntoFixedBlocks) {
+    EXPECT_THAT(scheduled("for i = 0, n { y[i] = x[i] }", "", 4),
+                HasSubstr("for i = 4*i_block, min(4*i_block + 3, n)"));
+    EXPECT_THAT(scheduled("for i = n, 0, -3 { y[i] = x[i] }"), is_threaded("parallel"));
+    EXPECT_THAT(scheduled("for i = 0, n, ld + 1 independent { s += x[i] }"), HasSubstr(" threads"));
+    EXPECT_THAT(scheduled("for i = 0, 99 { y[i] = x[i] }", "", 4096), Not(HasSubstr("threads")));
+}
+
+TEST(Threads, SumsInParts) {
+    for (const std::string& body : {over_grid("s += x[j*n + i]"), over_grid("y[0] += x[i]\n y[1] += x[j]"),
+                                    std::string("for j = m, 0, -1 { for i = 0, j { s += x[i] } }")})
+        EXPECT_THAT(scheduled(body), AllOf(is_threaded("parallel"), HasSubstr("_parts"), HasSubstr("sums(")));
+}
+
+TEST(Threads, DoNotNestThroughCalls) {
+    const std::string text =
+        scheduled("for j = 0, m - 1 { call row(n, &y[j*n]) }",
+                  "routine row(k: i32, w: f64[k]) generated { for q = 0, k - 1 { w[q] = 1 } }");
+    EXPECT_THAT(text, HasSubstr("threads"));
+    EXPECT_THAT(text.substr(text.find("routine row")), AllOf(HasSubstr("simd"), Not(HasSubstr("threads"))));
+}
+
+TEST(Gather, SumsTheShiftedIncrements) {
+    EXPECT_THAT(
+        scheduled(
+            "for i = 1, n - 2 { y[i - 1] += u[i]*x[i]\n y[i] += -2*u[i]*x[i]\n y[i + 1] += u[i]*x[i] }"),
+        AllOf(is_threaded("gather"),
+              HasSubstr("y[i] += u[i + 1]*x[i + 1] - 2.0*u[i]*x[i] + u[i - 1]*x[i - 1]")));
+}
+
+TEST(Gather, HandlesEachLayout) {
+    for (const std::string& body :
+         {over_grid("t = x[j*n + i]\n y[j*n + i + 1] += t*u[i]\n y[(j - 1)*n + i] += t*u[j]\n v[j*n + i] += "
+                    "t\n s += t"),
+          over_grid("a[j + 1, i] += b[j, i]\n a[j, i - 1] += x[i]\n y[j*(n - 1) + i] += x[j]\n y[j*(n - 1) + "
+                    "i - 1] += h"),
+          over_grid("y[j*ld + i] += x[i]\n y[(j + 1)*ld + i + 1] += x[j]"),
+          over_grid("a[j, i] += x[i]\n a[j, i + 1] += x[j]"),
+          over_grid("a[j, i] += x[i]\n a[j + 1, i] += x[j]"),
+          over_grid("y[2*(j*n + i)] += x[i]\n y[2*(j*n + i) + 1] += h\n y[2*((j + 1)*n + i)] += x[j]"),
+          std::string("for j = 1, m { t = x[j]\n for i = n, 1, -1 { a[j, i] += t\n a[j - 1, i] += x[i] } }"),
+          std::string("for i = 1, n, 2 { y[i - 1] += x[i]\n y[i] += u[i]\n y[i + 1] += v[i] }"),
+          std::string("for i = 1, n { if x[i] > 1 { y[i - 1] += x[i] } else { y[i + 1] += u[i] } }"),
+          std::string("for i = 1, n { t = x[i]\n y[i] += t\n t = u[i]\n if t > 1 { y[i + 1] += t } }")})
+        EXPECT_THAT(scheduled(body), is_threaded("gather")) << body;
+}
+
+TEST(Gather, ClearsTheSeedAfterwards) {
+    const std::string text =
+        scheduled("for i = 1, n { t = x[i]\n x[i] = 0\n y[i - 1] += t*u[i]\n y[i] += t*v[i] }");
+    EXPECT_THAT(text, is_threaded("gather"));
+    EXPECT_GT(text.find("x[i] = 0"), text.find("the rim"));
+}
+
+TEST(Gather, PeelsBoundaryConditions) {
+    for (const char* body : {"if i < n - 1 { y[j*n + i + 1] += x[i] }\n y[j*n + i] += h\n if j != 0 { y[(j - "
+                             "1)*n + i] += x[j] }",
+                             "y[((j + 1)%m)*n + i] += x[i]\n y[j*n + (i + n - 1)%n] += x[j]",
+                             "a[max(j - 1, 0), i] += x[i]\n a[j, min(i + 2, n - 1)] += x[j]",
+                             "k = i + 1\n if k == n { k = 0 }\n a[j, k] += x[i]\n a[j + 1, i] += x[k]"})
+        EXPECT_THAT(scheduled(std::string("for j = 0, m - 1 { for i = 0, n - 1 {\n") + body + "\n} }"),
+                    AllOf(is_threaded("gather"), HasSubstr("boundary condition")));
+}
+
+TEST(Partials, StoreACostlyValueOnce) {
+    const std::string text =
+        scheduled(over_grid("t = pow(x[j*n + i], h)\n x[j*n + i] = 0\n y[j*n + i] += u[i]\n y[j*n + i + 1] "
+                            "+= t/h\n y[j*n + i - 1] += -t/h\n"
+                            "w = 2*t\n y[(j + 1)*n + i] += w\n y[(j - 1)*n + i] += w\n s += t"));
+    EXPECT_THAT(text, is_threaded("partials, then gather"));
+    EXPECT_EQ(text.find("pow("), text.rfind("pow("));
+    EXPECT_EQ(text.find("allocate t_partial"), text.rfind("allocate t_partial"));
+}
+
+TEST(Partials, HandleBranchesAndReassignedScalars) {
+    for (const std::string& body :
+         {over_grid("t = exp(sin(x[i + j]))\n if t > 2.3 { y[j*n + i + 1] += t } else { y[(j - 1)*n + i] += "
+                    "t*t }\n y[j*n + i] += t"),
+          over_grid("t = exp(sin(x[i]))\n w = 2*t\n a[j + 1, i] += t\n t = t*t\n a[j, i + 1] += t\n a[j - 1, "
+                    "i] += w\n a[j, i - 1] += t"),
+          std::string("for i = 1, n { t = exp(sin(x[i]))\n y[i - 1] += t\n y[i + 2] += t\n y[i] += t*t }")})
+        EXPECT_THAT(scheduled(body), is_threaded("partials, then gather")) << body;
+}
+
+TEST(Colours, ScatterWithinBlocks) {
+    EXPECT_THAT(scheduled("for j = 1, m { for i = 0, min(j, n) { a[j - 1, i] += x[i]\n a[j + 1, i + 1] += "
+                          "x[j]\n s += h } }"),
+                is_threaded("coloured blocks"));
+    EXPECT_THAT(scheduled("for i = 0, n { call g(&y[i], x[i]) }",
+                          "routine g(w: f64[*], p: f64) generated { w[0] += p\n w[3] += p }"),
+                AllOf(HasSubstr("coloured blocks"), HasSubstr("threads")));
+}
+
+TEST(Interchange, KeepsATransposedProductParallel) {
+    EXPECT_THAT(
+        scheduled(
+            "for j = 0, m { t = y[j]\n y[j] = 0\n for i = 0, n { x[i] += a[j, i]*t\n b[j, i] += u[i]*t } }"),
+        is_threaded("gather: the loop over i goes outermost"));
+    EXPECT_THAT(
+        scheduled(over_grid("x[i] += a[j, i]\n y[j] += a[j, i]\n b[j + 1, i] += h\n b[j, i] += u[i]")),
+        is_threaded("gather"));
+    EXPECT_THAT(scheduled("for i = 0, n { y[i] += x[i]\n y[n - i] += u[i] }"), HasSubstr("threads"));
+}
+
+TEST(Serial, IsLeftForScatteredIncrements) {
+    for (const char* body : {"y[at[i]] += x[i]", "y[i%3] += x[i]", "y[i] += x[i]\n y[at[i]] += h"})
+        EXPECT_THAT(scheduled(std::string("for i = 0, n {\n") + body + "\n}"),
+                    AllOf(HasSubstr("serial: iterations may add to the same element of 'y'"),
+                          Not(HasSubstr("threads")), Not(HasSubstr("simd"))));
+    EXPECT_THAT(scheduled("var p, q: f64[*] pointer alias 1\n bind p = &x[0]\n bind q = &x[1]\n for i = 0, n "
+                          "{ p[i] += h\n q[i] += u[i] }"),
+                Not(HasSubstr("// parallel")));
+}
+
+std::string with_temporary(const std::string& allocation, const std::string& loops) {
+    return "var t: f64[:] pointer\n allocate t[0:n] " + allocation + " pooled\n" + loops + "\n free t pooled";
+}
+
+TEST(Fusion, DropsZerosThatAreOverwritten) {
+    const std::string reader = "\n for i = 0, n { y[i] = y[i + 1] + t[i] }";
+    EXPECT_THAT(
+        scheduled(with_temporary("zeroed", "for i = 0, n { t[i] += exp(x[i])\n t[i] += h }" + reader)),
+        Not(HasSubstr("zeroed")));
+    EXPECT_THAT(
+        scheduled(with_temporary("zeroed", "for i = 1, n { t[i] += x[i]\n t[i - 1] += u[i] }" + reader)),
+        Not(HasSubstr("zeroed")));
+    for (const char* partly :
+         {"for i = 1, n { t[i] += x[i] }", "for i = 0, n { if x[i] > 1 { t[i] += x[i] } }",
+          "for i = 2, n { t[i] += x[i]\n t[i - 1] += u[i] }", "t[0] = 1\n for i = 0, n { t[i] += x[i] }"})
+        EXPECT_THAT(scheduled(with_temporary("zeroed", partly + reader)), HasSubstr("zeroed")) << partly;
+}
+
+TEST(Fusion, SubstitutesACheapProducer) {
+    const std::string producer = "for i = 0, n { w = x[i + 1] - x[i]\n t[i] = h*w }\n";
+    EXPECT_THAT(scheduled(with_temporary("", producer + "for i = 1, n { y[i] = t[i] - t[i - 1] }")),
+                Not(HasSubstr("allocate")));
+    EXPECT_THAT(
+        scheduled(
+            "var t: f64[*] pointer\n allocate t[0:m*n] pooled\n"
+            "for j = 0, m - 1 { for i = 0, n - 2 { t[j*(n - 1) + i] = x[j*n + i + 1] - x[j*n + i] } }\n" +
+            over_grid("y[j*n + i] = t[j*(n - 1) + i] - t[(j - 1)*(n - 1) + i - 1]") + "free t pooled"),
+        Not(HasSubstr("allocate")));
+    for (const std::string& loops :
+         {producer + "for i = 1, n { x[i] = t[i] - t[i - 1] }", producer + "h = 2\n s = t[0]",
+          producer + "for i = 0, n { y[i] = t[at[i]%(n + 1)] }",
+          std::string("for i = 1, n { t[i] = x[i] }\n for i = 1, n { y[i] = t[i - 1] }"),
+          std::string("for i = 0, n { t[i] = exp(x[i]) }\n for i = 1, n { y[i] = t[i] - t[i - 1] }")})
+        EXPECT_THAT(scheduled(with_temporary("zeroed", loops)), HasSubstr("allocate t")) << loops;
+}
+
+TEST(Fusion, JoinsNestsOverOneBox) {
+    EXPECT_THAT(scheduled(with_temporary(
+                    "", "for i = 0, n { t[i] = exp(sin(x[i])) }\n for k = 0, n { y[k] = t[k]*t[k] }")),
+                AllOf(HasSubstr("fused with"), Not(HasSubstr("allocate"))));
+    EXPECT_THAT(scheduled(over_grid("a[j, i] = x[i]") + over_grid("b[j, i] = a[j, i]")),
+                HasSubstr("fused with"));
+    for (const std::string& loops :
+         {over_grid("a[j, i] = x[i]") + over_grid("b[j, i] = a[j, i + 1]"),
+          over_grid("a[j, i] = b[j + 1, i]") + over_grid("b[j, i] = x[i]"),
+          std::string("for i = 0, n { s += x[i] }\n for i = 0, n { y[i] = x[i]/s }"),
+          std::string("for i = 0, n { y[i] = x[i] }\n for i = 1, n { u[i] = y[i] }")})
+        EXPECT_THAT(scheduled(loops), Not(HasSubstr("fused"))) << loops;
+}
+
+} // namespace
+} // namespace ebbtide::transform
