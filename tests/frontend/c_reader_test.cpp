@@ -109,8 +109,8 @@ TEST_F(CReader, CountsCanonicalLoops) {
          {"int i = 0; i + 3 < n; i += 4", "int i = 0; i != n; ++i", "int i = 0; n > i; i = i + 1",
           "int i = n; i >= 0; i--", "int i = 0; i < n; i += k[0]", "size_t i = 0; i < n; i++",
           "unsigned i = n; i > 0; i--", "long i = k[0]; i < k[1]; i++", "int i = 0; i < g; i++",
-          "int i = 0; i < least(n, 8); i++", "int i = 0; i < n && x[i] > 0; i++",
-          "int i = 0; i < sizeof(int); i++"}) {
+          "size_t i = n; i-- > 0;", "int i = n; i--;", "int i = 0; i < least(n, 8); i++",
+          "int i = 0; i < n && x[i] > 0; i++", "int i = 0; i < sizeof(int); i++"}) {
         SCOPED_TRACE(header);
         first(ir::Kind::For, "for (" + header + ") y[i] = least(n, 2);", before);
     }

@@ -28,6 +28,8 @@ struct Count {
     Expr last;
     bool is_upward = true;
     bool is_unsigned_test = false;
+    std::optional<std::int64_t> start; ///< If it is a constant.
+    Expr test;
     Expr other_test; ///< The rest of the condition, or null.
 };
 
@@ -90,14 +92,23 @@ Expr step_of(const Stmt& stmt) {
     return as_index(stmt.value);
 }
 
-/// Whether an unsigned comparison reaches its bound before the index wraps around zero.
-bool stops_before_wrapping(const Test& test, const Count& count) {
+/// Whether an unsigned comparison that holds at first reaches its bound before the index wraps around.
+bool stops_before_wrapping(const Test& test, const Stmt& loop, const Count& count) {
     const auto offset = integer_value(test.offset);
+    const auto step = integer_value(count.step);
     const auto last = integer_value(count.last);
-    if (!offset || *offset < 0 || integer_value(as_index(test.bound)).value_or(0) < 0) return false;
-    if (count.is_upward) return test.bound->type == Type::U64 || integer_value(count.step);
-    if (is_constant(count.step, -1) && test.op != Op::GreaterEqual) return *offset == 0;
-    return last && integer_value(count.step) && *last + count.step->integer >= 0;
+    const bool is_narrow = count.index->type == Type::U32 || test.bound->type == Type::U32;
+    // A stride may be a negative number in disguise, which OpenMP forbids.
+    if (!offset || *offset < 0 || (!step && !loop.parallel.independent)) return false;
+    if (test.op == Op::NotEqual && !is_narrow) return true;
+    if (integer_value(as_index(test.bound)).value_or(0) < 0) return false;
+    if (count.is_upward) {
+        if (test.op == Op::NotEqual) return count.start == 0 && *offset == 0;
+        return !is_narrow || *offset == 0 || count.start.value_or(-1) >= 0;
+    }
+    if (*offset != 0 || !step) return false;
+    if (test.op == Op::NotEqual) return is_constant(test.bound, 0);
+    return (step == -1 && test.op == Op::Greater) || (last && *last + *step >= 0);
 }
 
 /// Fills in the direction and the last value; false if a For would not run the same iterations.
@@ -111,15 +122,30 @@ bool bound_by(const Test& test, const Stmt& loop, Count& count) {
     const Expr limit = sub(convert(as_index(test.bound), type), convert(test.offset, type));
     count.last = is_inclusive ? limit : add(limit, count.is_upward ? -1 : 1);
     count.is_unsigned_test = is_unsigned(test.bound->type) || is_unsigned(count.index->type);
-    if (count.is_unsigned_test && !stops_before_wrapping(test, count)) return false;
+    if (count.is_unsigned_test && !stops_before_wrapping(test, loop, count)) return false;
     // These end in an overflow unless the bound is what it seems, so only another way out can matter.
     const bool trusts_bound =
         test.op == Op::NotEqual || !step || test.bound->type != count.index->type || count.is_unsigned_test;
     return !trusts_bound || (!count.other_test && !can_leave_early(loop));
 }
 
-/// `count` for a loop whose step is at `position` of its `otherwise`.
-std::optional<Count> count_of(const Stmt& loop, std::size_t position, const WriteAnalysis& analysis) {
+/// Where the last few statements of `before` give `index` its first value; otherwise its end.
+Block::iterator find_start(const Var& index, Block& before, const WriteAnalysis& analysis) {
+    Writes later;
+    for (auto stmt = before.rbegin(); stmt != before.rend() && stmt - before.rbegin() < 8; ++stmt) {
+        const bool assigns = stmt->kind == Kind::Assign;
+        if (!assigns && (stmt->kind != Kind::Call || !analysis.is_pure(stmt->callee))) break;
+        if (assigns && stmt->target->var == index && !stmt->accumulate && later.leave_alone(stmt->value))
+            return std::next(stmt).base();
+        if (variables_of(*stmt).contains(index)) break;
+        if (stmt->target) later.variables.insert(stmt->target->var);
+    }
+    return before.end();
+}
+
+/// What the loop counts, if its step is at `position` of its `otherwise`.
+std::optional<Count> count_of(const Stmt& loop, std::size_t position, Block& before,
+                              const WriteAnalysis& analysis) {
     Count count{.position_of_step = position, .step = step_of(loop.otherwise[position])};
     if (!count.step) return std::nullopt;
     count.index = loop.otherwise[position].target->var;
@@ -127,6 +153,11 @@ std::optional<Count> count_of(const Stmt& loop, std::size_t position, const Writ
     for (; condition->op == Op::And; condition = condition->operands[0])
         count.other_test =
             count.other_test ? both(condition->operands[1], count.other_test) : condition->operands[1];
+    count.test = condition;
+    if (const auto start = find_start(count.index, before, analysis);
+        start != before.end() && start->value->op == Op::Integer)
+        count.start =
+            convert(start->value, bytes_of(count.index->type) == 4 ? Type::I32 : Type::I64)->integer;
     const auto test = test_of(condition, count.index);
     if (!test || !bound_by(*test, loop, count)) return std::nullopt;
 
@@ -225,7 +256,7 @@ private:
                 loop.body.pop_back();
             }
         for (std::size_t k = 0; k < loop.otherwise.size(); ++k)
-            if (const auto count = count_of(loop, k, analysis_)) {
+            if (const auto count = count_of(loop, k, out, analysis_)) {
                 make_for(std::move(loop), *count, out);
                 return;
             }
@@ -233,24 +264,6 @@ private:
         fold_step_into_body(loop);
         drop_unused_label(loop);
         out.push_back(std::move(loop));
-    }
-
-    /// The value that the statements just ahead of the loop give its index. That assignment is removed.
-    Expr take_first(const Var& index, Block& out) const {
-        Writes later;
-        for (auto stmt = out.rbegin(); stmt != out.rend() && stmt - out.rbegin() < 8; ++stmt) {
-            if (stmt->kind != Kind::Assign && (stmt->kind != Kind::Call || !analysis_.is_pure(stmt->callee)))
-                break;
-            if (stmt->kind == Kind::Assign && stmt->target->var == index && !stmt->accumulate &&
-                later.leave_alone(stmt->value)) {
-                Expr first = stmt->value;
-                out.erase(std::next(stmt).base());
-                return first;
-            }
-            if (variables_of(*stmt).contains(index)) break;
-            if (stmt->target) later.variables.insert(stmt->target->var);
-        }
-        return load(index);
     }
 
     void make_for(Stmt loop, const Count& count, Block& out) {
@@ -271,7 +284,12 @@ private:
             out.push_back(assign(copy, value, position));
             return copy;
         };
-        const Expr first = fixed(take_first(count.index, out), "_first");
+        Expr first = load(count.index);
+        if (const auto start = find_start(count.index, out, analysis_); start != out.end()) {
+            first = start->value;
+            out.erase(start);
+        }
+        first = fixed(first, "_first");
         const Expr last = fixed(count.last, "_last");
         const Expr step = fixed(count.step, "_step");
 
@@ -288,16 +306,15 @@ private:
         counted.push_back(for_loop(index, as_index(first), last, step, std::move(loop.body), position));
         counted[0].label = loop.label;
         counted[0].parallel = loop.parallel.independent ? loop.parallel : Parallelism{};
-        const Expr start = counted[0].first;
+
         if (index != count.index && !loop.parallel.independent)
             counted.push_back(assign(load(count.index), load(index), position));
 
-        // C runs no iteration if a stride has the wrong sign, or if a negative start is compared as unsigned.
-        Expr runs = boolean(true);
-        if (!integer_value(step))
-            runs = apply(count.is_upward ? Op::LessEqual : Op::GreaterEqual, {start, last});
-        if (count.is_unsigned_test && count.is_upward && count.index->type != Type::U32)
-            runs = both(runs, apply(Op::GreaterEqual, {start, integer(0)}));
+        // C runs no iteration if a stride has the wrong sign, or a negative number is compared as unsigned.
+        const bool may_wrap =
+            count.is_unsigned_test && (count.is_upward ? count.start.value_or(-1) < 0 : !integer_value(last));
+        const Expr runs =
+            may_wrap || !integer_value(step) ? substitute(count.test, {{count.index, first}}) : boolean(true);
         if (is_constant(runs, 1))
             append(out, std::move(counted));
         else

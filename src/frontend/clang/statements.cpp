@@ -70,6 +70,28 @@ Block lower_loop_body(Lowering& l, const Node& body, int label) {
     return block;
 }
 
+/// The `i--` of a condition `i--`, `i-- != 0` or `i-- > 0`, if `i` is an integer variable.
+const Node* countdown_in(const Node& condition) {
+    const bool is_test = condition.kind == Syntax::Binary &&
+                         (condition.text == ">" || condition.text == "!=") &&
+                         condition[1].kind == Syntax::Integer && condition[1].integer == 0;
+    const Node& value = is_test ? condition[0] : condition;
+    const bool counts_down = value.kind == Syntax::Unary && value.text == "x--" &&
+                             value[0].kind == Syntax::Variable && value.type->kind == Type::Scalar &&
+                             ir::is_integer(value.type->scalar);
+    return counts_down ? &value : nullptr;
+}
+
+/// `while (i-- > 0)` is `for (i--; i >= 0; i--)`, in which form it can be counted.
+void lower_countdown(Lowering& l, const Node& condition, ir::Stmt& loop, Block& out) {
+    const Node& decrement = *countdown_in(condition);
+    lower_effects(l, decrement, out);
+    lower_effects(l, decrement, loop.otherwise);
+    const Expr index = lower_value(l, decrement[0], out);
+    const Op op = condition.text == ">" && ir::is_signed(index->type) ? Op::Greater : Op::NotEqual;
+    loop.value = ir::apply(op, {index, ir::integer(-1, index->type)});
+}
+
 void lower_for(Lowering& l, const Node& node, Block& out) {
     l.scopes.emplace_back();
     if (node.children[0]) lower_statement(l, node[0], out);
@@ -77,7 +99,10 @@ void lower_for(Lowering& l, const Node& node, Block& out) {
     loop.label = l.loop_labels[&node] = ir::new_label();
     // The body goes first, so that its refusals are listed even if the header has one.
     Block body = lower_loop_body(l, node[3], loop.label);
-    if (node.children[1]) {
+    if (node.children[2]) lower_effects(l, node[2], loop.otherwise);
+    if (node.children[1] && countdown_in(node[1])) {
+        lower_countdown(l, node[1], loop, out);
+    } else if (node.children[1]) {
         const Expr condition = lower_condition(l, node[1], loop.body);
         if (loop.body.empty())
             loop.value = condition;
@@ -85,7 +110,6 @@ void lower_for(Lowering& l, const Node& node, Block& out) {
             leave_unless(l, condition, loop.label, loop.body);
     }
     ir::append(loop.body, std::move(body));
-    if (node.children[2]) lower_effects(l, node[2], loop.otherwise);
     out.push_back(std::move(loop));
     close_scope(l, out);
 }
@@ -130,8 +154,10 @@ void lower_switch(Lowering& l, const Node& node, Block& out) {
     l.breaks.push_back({ir::Kind::Exit, label, l.scopes.size()});
     l.scopes.emplace_back();
     Block sections;
+    Block* alternatives = &sections; // Where a section goes that excludes those since the last fall-through.
     Expr runs = ir::boolean(false);
     for (auto next = items.begin(); next != items.end();) {
+        if (!ir::is_constant(runs, 0)) alternatives = &sections;
         for (; next != items.end() && is_case(*next); ++next)
             runs = ir::apply(
                 Op::Or, {runs, (*next)->children[0] ? case_test(value, **next) : ir::negation(matches_any)});
@@ -144,7 +170,7 @@ void lower_switch(Lowering& l, const Node& node, Block& out) {
         if (is_jump(last)) runs = ir::boolean(false);
         if (last.kind == ir::Kind::Exit && last.label == label) section.body.pop_back();
         if (!section.body.empty() && !ir::is_constant(section.value, 0))
-            sections.push_back(std::move(section));
+            alternatives = &alternatives->emplace_back(std::move(section)).otherwise;
     }
     close_scope(l, sections);
     l.breaks.pop_back();

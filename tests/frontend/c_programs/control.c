@@ -47,10 +47,14 @@ void run_unsigned_loops(int n, const double *x, double *y)
     y[0] = i;
     for (i = count; i > 0; i--) y[i - 1] += i;
     for (i = count; i-- > 0;) y[i] *= x[i];
+    for (i = count - n; i--;) y[0] = 99;
+    y[3] += i + 2;
     for (i = count - 1; i < count; i--) y[i] += 1;
     for (i = count - 30; i < count; i++) y[0] = 99;
     for (unsigned k = 0; k < 5; k += 2) y[k + 1] += k - 1;
     for (unsigned k = 6; k >= 1; k--) y[k - 1] += k;
+    for (unsigned k = 3; k--;) y[k] += 2;
+    for (size_t k = 4, back = -1; k < count; k += back) y[k] += 3;
     for (int k = -1; k < count; k++) y[1] = 99;
     for (i = 0; i < (size_t)-1; i++)
         if (i == 4) break;
