@@ -21,6 +21,8 @@ struct OutputFile {
 struct Options {
     /// Gives the text of a user's file that is to be replaced. If null, the file is read from the disk.
     std::function<std::string(const std::string& path)> read_source;
+    /// The files will be compiled with a flag such as -fdefault-real-8, which changes what `1d0` means.
+    bool changed_default_kinds = false;
 };
 
 /// The derivative files, and those of the runtime that they need. They compile in this order: the runtime's;

@@ -1,0 +1,194 @@
+/* Pooled storage: free lists by size class, in arenas that threads seldom share. */
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE /* madvise and posix_memalign */
+#endif
+#include "ebbtide_runtime.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    LINE = 64,
+    CLASSES = 4 * 50,      /* four to each doubling, from one line up */
+    THREAD_ARENAS = 64,    /* for small blocks; one more holds all the large ones */
+    LARGE = 256 * 1024,    /* from here on, blocks are shared between threads and staggered */
+    HUGE_PAGE = 2 << 20,   /* from here on, blocks ask for huge pages */
+    STAGGER = 4096 + 576,  /* moves a block to other cache sets at every level */
+    ALWAYS_KEPT = 4 << 20, /* bytes that an arena may keep, however little was ever in use */
+    PIECE = 256 * 1024     /* bytes that a thread fills at a time */
+};
+
+/* Lies just before the bytes that the caller sees. */
+typedef struct Header {
+    struct Header* next;
+    struct Arena* arena;
+    void* base;
+    int size_class;
+} Header;
+
+typedef struct Arena {
+    _Alignas(LINE) pthread_mutex_t lock;
+    size_t in_use, peak, kept;
+    uint64_t clock;
+    Header* free_blocks[CLASSES];
+    uint64_t last_used[CLASSES];
+} Arena;
+
+static Arena arenas[THREAD_ARENAS + 1];
+static Arena* const shared_arena = &arenas[THREAD_ARENAS];
+static unsigned threads_seen; /* under the shared arena's lock */
+static _Thread_local Arena* own_arena;
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+
+static void start(void) {
+    for (int k = 0; k <= THREAD_ARENAS; k++) pthread_mutex_init(&arenas[k].lock, NULL);
+}
+
+static size_t bytes_of_class(int size_class) {
+    return (size_t)(4 + size_class % 4) * (LINE / 4) << size_class / 4;
+}
+
+static int class_of(size_t bytes) {
+    if (bytes <= LINE) return 0;
+    const int doublings = 63 - __builtin_clzll((bytes - 1) / LINE);
+    return 4 * doublings + (int)(((bytes - 1) >> doublings) / (LINE / 4)) - 3;
+}
+
+static Arena* arena_for(size_t bytes) {
+    if (!own_arena) {
+        pthread_once(&started, start);
+        pthread_mutex_lock(&shared_arena->lock);
+        own_arena = &arenas[threads_seen++ % THREAD_ARENAS];
+        pthread_mutex_unlock(&shared_arena->lock);
+    }
+    return bytes < LARGE ? own_arena : shared_arena;
+}
+
+/* Frees the sizes that were not asked for longest, until `limit` bytes are left. */
+static void evict(Arena* arena, size_t limit) {
+    while (arena->kept > limit) {
+        int oldest = -1;
+        for (int c = 0; c < CLASSES; c++)
+            if (arena->free_blocks[c] && (oldest < 0 || arena->last_used[c] < arena->last_used[oldest]))
+                oldest = c;
+        while (arena->kept > limit && arena->free_blocks[oldest]) {
+            const Header* header = arena->free_blocks[oldest];
+            arena->free_blocks[oldest] = header->next;
+            arena->kept -= bytes_of_class(oldest);
+            free(header->base);
+        }
+    }
+}
+
+static _Noreturn void out_of_memory(double bytes) {
+    fprintf(stderr, "ebbtide: out of memory: a derivative needs %.0f more bytes, with %zu in use\n", bytes,
+            ebbtide_bytes_in_use());
+    exit(EXIT_FAILURE);
+}
+
+static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
+    const size_t bytes = bytes_of_class(size_class);
+    const size_t offset = LINE + (bytes < LARGE ? 0 : serial % 32 * STAGGER);
+    const size_t alignment = bytes < HUGE_PAGE ? LINE : HUGE_PAGE;
+    void* base = NULL;
+    if (posix_memalign(&base, alignment, offset + bytes) != 0) {
+        ebbtide_trim();
+        if (posix_memalign(&base, alignment, offset + bytes) != 0) out_of_memory((double)bytes);
+    }
+#ifdef MADV_HUGEPAGE
+    if (bytes >= HUGE_PAGE) madvise(base, offset + bytes, MADV_HUGEPAGE);
+#endif
+    Header* header = (Header*)((char*)base + offset) - 1;
+    *header = (Header){.arena = arena, .base = base, .size_class = size_class};
+    return header;
+}
+
+void* ebbtide_allocate(int64_t count, size_t element_bytes) {
+    size_t bytes = 0;
+    if (count > 0 &&
+        (__builtin_mul_overflow(count, element_bytes, &bytes) || bytes > bytes_of_class(CLASSES - 1)))
+        out_of_memory((double)count * (double)element_bytes);
+    const int size_class = class_of(bytes);
+    bytes = bytes_of_class(size_class);
+    Arena* arena = arena_for(bytes);
+
+    pthread_mutex_lock(&arena->lock);
+    arena->in_use += bytes;
+    if (arena->in_use > arena->peak) arena->peak = arena->in_use;
+    arena->last_used[size_class] = ++arena->clock;
+    const uint64_t serial = arena->clock;
+    Header* header = arena->free_blocks[size_class];
+    if (header) {
+        arena->free_blocks[size_class] = header->next;
+        arena->kept -= bytes;
+    } else {
+        /* However sizes change, an arena holds at most twice what was ever in use at once. */
+        evict(arena, 2 * arena->peak - arena->in_use + ALWAYS_KEPT);
+    }
+    pthread_mutex_unlock(&arena->lock);
+    return (header ? header : fresh_block(arena, size_class, serial)) + 1;
+}
+
+void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
+    void* block = ebbtide_allocate(count, element_bytes);
+    if (count > 0) ebbtide_fill(block, NULL, (size_t)count * element_bytes);
+    return block;
+}
+
+void ebbtide_free(const void* block) {
+    if (!block) return;
+    Header* header = (Header*)block - 1;
+    Arena* arena = header->arena;
+    const size_t bytes = bytes_of_class(header->size_class);
+    pthread_mutex_lock(&arena->lock);
+    header->next = arena->free_blocks[header->size_class];
+    arena->free_blocks[header->size_class] = header;
+    arena->in_use -= bytes;
+    arena->kept += bytes;
+    pthread_mutex_unlock(&arena->lock);
+}
+
+void ebbtide_trim(void) {
+    pthread_once(&started, start);
+    for (Arena* arena = arenas; arena <= shared_arena; arena++) {
+        pthread_mutex_lock(&arena->lock);
+        evict(arena, 0);
+        arena->peak = arena->in_use;
+        pthread_mutex_unlock(&arena->lock);
+    }
+}
+
+static size_t total(int of_kept) {
+    size_t bytes = 0;
+    pthread_once(&started, start);
+    for (Arena* arena = arenas; arena <= shared_arena; arena++) {
+        pthread_mutex_lock(&arena->lock);
+        bytes += of_kept ? arena->kept : arena->in_use;
+        pthread_mutex_unlock(&arena->lock);
+    }
+    return bytes;
+}
+
+size_t ebbtide_bytes_in_use(void) { return total(0); }
+size_t ebbtide_bytes_kept(void) { return total(1); }
+
+static void fill_piece(char* to, const char* from, size_t offset, size_t bytes) {
+    if (from)
+        memcpy(to + offset, from + offset, bytes);
+    else
+        memset(to + offset, 0, bytes);
+}
+
+void ebbtide_fill(void* to, const void* from, size_t bytes) {
+    const size_t pieces = bytes / PIECE < 4 ? 0 : bytes / PIECE;
+    if (pieces > 0) {
+#ifdef _OPENMP
+#pragma omp parallel for schedule(static)
+#endif
+        for (size_t k = 0; k < pieces; k++) fill_piece(to, from, k * PIECE, PIECE);
+    }
+    fill_piece(to, from, pieces * PIECE, bytes - pieces * PIECE);
+}

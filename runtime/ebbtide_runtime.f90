@@ -1,0 +1,180 @@
+! Ebbtide's runtime for Fortran; ebbtide_runtime.h describes each service.
+! Arrays have a module for each type and rank, such as ebbtide_real8_2d.
+module ebbtide_runtime
+  use, intrinsic :: iso_c_binding
+  implicit none
+  private
+  public :: ebbtide_tape, ebbtide_push, ebbtide_pop, ebbtide_close_tape, ebbtide_trim
+  public :: ebbtide_open_journal, ebbtide_touch, ebbtide_close_journal
+  public :: ebbtide_new_block, ebbtide_new_zeroed_block, ebbtide_free_block
+  public :: ebbtide_push_bytes, ebbtide_pop_bytes
+
+  integer(c_int32_t), parameter, public :: ebbtide_restore = 0, ebbtide_clear = 1, ebbtide_set_aside = 2
+
+  type, bind(c) :: ebbtide_tape
+    type(c_ptr) :: top = c_null_ptr, begin = c_null_ptr, end = c_null_ptr
+  end type ebbtide_tape
+
+  interface ebbtide_push
+    module procedure push_logical
+    subroutine ebbtide_push_double(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      real(c_double), value :: value
+    end subroutine
+    subroutine ebbtide_push_float(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      real(c_float), value :: value
+    end subroutine
+    subroutine ebbtide_push_long(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int64_t), value :: value
+    end subroutine
+    subroutine ebbtide_push_int(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int32_t), value :: value
+    end subroutine
+    subroutine ebbtide_push_short(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int16_t), value :: value
+    end subroutine
+    subroutine ebbtide_push_byte(tape, value) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int8_t), value :: value
+    end subroutine
+  end interface ebbtide_push
+
+  interface ebbtide_pop
+    module procedure pop_logical, pop_double, pop_float, pop_long, pop_int, pop_short, pop_byte
+  end interface ebbtide_pop
+
+  interface
+    real(c_double) function ebbtide_pop_double(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    real(c_float) function ebbtide_pop_float(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    integer(c_int64_t) function ebbtide_pop_long(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    integer(c_int32_t) function ebbtide_pop_int(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    integer(c_int16_t) function ebbtide_pop_short(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    integer(c_int8_t) function ebbtide_pop_byte(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    subroutine ebbtide_push_bytes(tape, record, bytes) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      type(c_ptr), value :: record
+      integer(c_size_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_pop_bytes(tape, record, bytes) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      type(c_ptr), value :: record
+      integer(c_size_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_close_tape(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end subroutine
+
+    type(c_ptr) function ebbtide_new_block(count, bytes) bind(c, name='ebbtide_allocate')
+      import
+      integer(c_int64_t), value :: count
+      integer(c_size_t), value :: bytes
+    end function
+    type(c_ptr) function ebbtide_new_zeroed_block(count, bytes) &
+        bind(c, name='ebbtide_allocate_zeroed')
+      import
+      integer(c_int64_t), value :: count
+      integer(c_size_t), value :: bytes
+    end function
+    subroutine ebbtide_free_block(block) bind(c, name='ebbtide_free')
+      import
+      type(c_ptr), value :: block
+    end subroutine
+    subroutine ebbtide_trim() bind(c)
+    end subroutine
+
+    integer(c_int64_t) function ebbtide_open_journal(mode, element_bytes) bind(c)
+      import
+      integer(c_int32_t), value :: mode, element_bytes
+    end function
+    subroutine ebbtide_touch(journal, first, last) bind(c)
+      import
+      integer(c_int64_t), value :: journal
+      type(*), target :: first, last
+    end subroutine
+    subroutine ebbtide_close_journal(journal) bind(c)
+      import
+      integer(c_int64_t), value :: journal
+    end subroutine
+  end interface
+
+contains
+
+  subroutine push_logical(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    logical, intent(in) :: value
+    call ebbtide_push_byte(tape, merge(1_c_int8_t, 0_c_int8_t, value))
+  end subroutine
+
+  subroutine pop_logical(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    logical, intent(out) :: value
+    value = ebbtide_pop_byte(tape) /= 0
+  end subroutine
+
+  subroutine pop_double(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    real(c_double), intent(out) :: value
+    value = ebbtide_pop_double(tape)
+  end subroutine
+
+  subroutine pop_float(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    real(c_float), intent(out) :: value
+    value = ebbtide_pop_float(tape)
+  end subroutine
+
+  subroutine pop_long(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    integer(c_int64_t), intent(out) :: value
+    value = ebbtide_pop_long(tape)
+  end subroutine
+
+  subroutine pop_int(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    integer(c_int32_t), intent(out) :: value
+    value = ebbtide_pop_int(tape)
+  end subroutine
+
+  subroutine pop_short(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    integer(c_int16_t), intent(out) :: value
+    value = ebbtide_pop_short(tape)
+  end subroutine
+
+  subroutine pop_byte(tape, value)
+    type(ebbtide_tape), intent(inout) :: tape
+    integer(c_int8_t), intent(out) :: value
+    value = ebbtide_pop_byte(tape)
+  end subroutine
+end module ebbtide_runtime

@@ -1,0 +1,35 @@
+// What `emit` asks of the printer of each language.
+#pragma once
+
+#include "emit/emit.h"
+#include "emit/runtime_files.h"
+
+namespace ebbtide::emit {
+
+/// The state of one call of `emit`.
+struct Job {
+    /// A copy, in which private generated routines have their final names. Printers may rewrite it.
+    ir::Program program;
+    Options options;
+    RuntimeNeeds needs;
+    std::set<std::string> file_names; ///< Those that are taken.
+};
+
+std::vector<OutputFile> emit_c(Job& job);
+std::vector<OutputFile> emit_fortran(Job& job);
+
+/// Keys of the Generated routines: callees before their callers, so heads come last.
+std::vector<std::string> generated_routines(const ir::Program& program, ir::Language language);
+/// The keys of the routines that `routine` calls, each once, in the order of their first calls.
+std::vector<std::string> callees_of(const ir::Routine& routine);
+/// Null if the position is in none of them, as in an included file.
+const ir::SourceFile* file_of(const ir::Program& program, const ir::Position& position);
+/// For `src/heat.c`, `heat_b` if the heads are adjoints, `heat_d` if tangents, and otherwise `heat_ad`.
+std::string claim_stem(Job& job, const std::string& source_path, ir::Language language);
+std::string extension_of(const std::string& path);
+/// The user's text, without a byte-order mark or carriage returns, and ending in a newline.
+std::string source_text(const Job& job, const std::string& path);
+/// The first comment of a file that holds derivatives of `source_path`.
+std::string banner(const std::string& source_path);
+
+} // namespace ebbtide::emit

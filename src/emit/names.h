@@ -1,0 +1,57 @@
+// Settles clashes between names. Two variables share one where their scopes do not meet.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace ebbtide::emit {
+
+class Names {
+public:
+    /// New names avoid `reserved`, which must outlive this; the user's own variables may keep one of them.
+    Names(ir::Language language, const std::set<std::string>& reserved);
+
+    /// No variable may have this name.
+    void forbid(const std::string& name);
+    /// Keeps the names of the user's variables from generated ones.
+    void expect(const ir::VarSet& variables);
+    /// A name for `var` until the present scope ends. Fortran declares a name once for a whole routine, so
+    /// there it is used again only for the same `declaration`.
+    std::string declare(const ir::Var& var, const std::string& declaration = "");
+    /// For a variable that is declared elsewhere, under a name that must not change.
+    void adopt(const ir::Var& var);
+    /// A name like `wish` that nothing has had or will have: a label, a routine.
+    std::string unique(const std::string& wish);
+
+    std::size_t open_scope() const { return undo_.size(); }
+    void close_scope(std::size_t scope);
+
+    const std::string& of(const ir::Var& var);
+    /// Whether `of` has been asked for it.
+    bool is_used(const ir::Var& var) const { return used_.contains(var); }
+    /// The text of an Opaque statement, with the present names of its variables.
+    std::string translate(const ir::Stmt& opaque);
+
+private:
+    struct Undo {
+        ir::Var var;
+        std::string stem;
+        int next_suffix = 0;
+    };
+    std::string legal(const std::string& wish) const;
+    bool is_free(const std::string& name, bool is_users) const;
+
+    ir::Language language_;
+    const std::set<std::string>& reserved_;
+    std::set<std::string> taken_;
+    std::set<std::string> users_;
+    std::map<std::string, std::string> declarations_;
+    std::map<std::string, int> next_suffix_; ///< Keeps many clashes on one name linear.
+    ir::VarMap<std::string> visible_;
+    ir::VarSet used_;
+    std::vector<Undo> undo_;
+};
+
+/// Whether `text` has `word` as a whole identifier.
+bool mentions(const std::string& text, const std::string& word);
+
+} // namespace ebbtide::emit

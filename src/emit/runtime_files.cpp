@@ -1,0 +1,68 @@
+#include "emit/runtime_files.h"
+
+#include "emit/writer.h"
+#include "ir/build.h"
+
+namespace ebbtide::emit {
+namespace {
+
+OutputFile embedded(const std::string& name) {
+    static const std::map<std::string, const char*> texts = {
+#include "runtime_text.inc"
+    };
+    const bool fortran = name.find(".f90") != std::string::npos;
+    return {.name = name,
+            .text = texts.at(name),
+            .language = fortran ? ir::Language::Fortran : ir::Language::C,
+            .is_header = name.ends_with(".h"),
+            .is_runtime = true};
+}
+
+std::string family_of(ir::Type type) { return ir::is_real(type) ? "real" : "integer"; }
+
+OutputFile array_module(const ArrayKind& kind) {
+    std::vector<std::string> deferred, from_lower;
+    for (int d = 1; d <= kind.rank; ++d) {
+        deferred.emplace_back(":");
+        from_lower.push_back((d % 4 == 0 ? "&\n      lower(" : "lower(") + std::to_string(d) + "):");
+    }
+    const bool scalar = kind.rank == 0;
+    const std::string sized = family_of(kind.type) + "(" + std::to_string(ir::bytes_of(kind.type)) + ")";
+    const std::map<std::string, std::string> values = {
+        {"@MODULE@", module_of(kind)},
+        {"@TYPE@", kind.type == ir::Type::Bool ? "logical" : sized},
+        {"@RANK@", std::to_string(kind.rank)},
+        {"@DEFERRED@", scalar ? "" : "(" + join(deferred) + ")"},
+        {"@FROM_LOWER@", scalar ? "" : "(" + join(from_lower) + ")"},
+        {"@EXTENTS@", scalar ? "" : ", extents"}};
+    OutputFile file = embedded("ebbtide_array.f90.in");
+    file.name = module_of(kind) + ".f90";
+    for (const auto& [placeholder, value] : values) file.text = replace_all(file.text, placeholder, value);
+    return file;
+}
+
+} // namespace
+
+std::string module_of(const ArrayKind& kind) {
+    const std::string sized = family_of(kind.type) + std::to_string(ir::bytes_of(kind.type));
+    return "ebbtide_" + (kind.type == ir::Type::Bool ? "logical" : sized) + "_" + std::to_string(kind.rank) +
+           "d";
+}
+
+std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
+    const bool fortran = needs.fortran_module || !needs.arrays.empty();
+    const bool tapes = needs.tapes || fortran;
+    std::vector<OutputFile> files;
+    if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
+    if (needs.pool || tapes || needs.journals) {
+        files.push_back(embedded("ebbtide_runtime.h"));
+        files.push_back(embedded("ebbtide_pool.c"));
+    }
+    if (tapes) files.push_back(embedded("ebbtide_tape.c"));
+    if (needs.journals) files.push_back(embedded("ebbtide_journal.c"));
+    if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
+    for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));
+    return files;
+}
+
+} // namespace ebbtide::emit
