@@ -2,6 +2,8 @@
 
 #include "ir/walk.h"
 
+#include <algorithm>
+
 namespace ebbtide::analysis {
 using namespace ir;
 namespace {
@@ -30,6 +32,14 @@ bool is_recursive(const Program& program, const std::string& key) {
     std::vector<std::string> order;
     visit_callees(program, key, seen, order);
     return seen.contains(key);
+}
+
+bool may_bind_pointers(const Program& program, const std::string& key) {
+    return std::ranges::any_of(callees_first(program, key), [&](const std::string& reached) {
+        const Routine& routine = program.routines.at(reached);
+        return !has_body(routine) ||
+               any_stmt(routine.body, [](const Stmt& stmt) { return stmt.kind == Kind::Bind && stmt.value; });
+    });
 }
 
 } // namespace ebbtide::analysis

@@ -11,6 +11,9 @@ std::vector<std::string> callees_first(const ir::Program& program, const std::st
 /// Whether the routine can reach itself.
 bool is_recursive(const ir::Program& program, const std::string& key);
 
+/// Whether the routine, or one that it reaches, may point a handle at existing storage.
+bool may_bind_pointers(const ir::Program& program, const std::string& key);
+
 /// Whether the IR has all of the routine's statements.
 inline bool has_body(const ir::Routine& routine) {
     return routine.origin != ir::Origin::External && routine.unsupported.empty();

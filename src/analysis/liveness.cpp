@@ -10,11 +10,15 @@ namespace ebbtide::analysis {
 using namespace ir;
 namespace {
 
+/// Each variable's id has a byte of bits.
+enum Aspect { Scalar, Handle, Own, Class, ShadowClass };
+std::size_t bit_of(int id, Aspect aspect) { return 8 * static_cast<std::size_t>(id) + aspect; }
+
 void read(const Expr& expr, LiveSet& live) {
     for_each_node(expr, [&](const Expr& node) {
         if (!node->var) return;
         if (node->op == Op::Load || node->op == Op::Address) live.add(node->var);
-        live.add_handle(node->var);
+        if (is_array(node->var) || is_handle(node->var)) live.add_handle(node->var);
         for (const Dimension& dimension : node->var->shape) {
             read(dimension.lower, live);
             read(dimension.upper, live);
@@ -34,6 +38,10 @@ void read_own(const Stmt& stmt, LiveSet& live) {
     });
 }
 
+bool is_jump(const Stmt& stmt) {
+    return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle || stmt.kind == Kind::Return;
+}
+
 bool matters(const Stmt& stmt, const Effects& own, const LiveSet& live) {
     if (own.observable || stmt.kind == Kind::Free) return true;
     // Pushes and pops must stay in step.
@@ -45,8 +53,18 @@ bool matters(const Stmt& stmt, const Effects& own, const LiveSet& live) {
 } // namespace
 
 std::size_t LiveSet::elements_bit(const Var& var) {
-    if (var->alias_class == 0) return 4 * static_cast<std::size_t>(var->id);
-    return 4 * static_cast<std::size_t>(std::abs(var->alias_class)) + (var->alias_class > 0 ? 2 : 3);
+    if (var->alias_class == 0) return bit_of(var->id, is_array(var) ? Own : Scalar);
+    return bit_of(std::abs(var->alias_class), var->alias_class > 0 ? Class : ShadowClass);
+}
+
+std::size_t LiveSet::handle_bit(const Var& var) { return bit_of(var->id, Handle); }
+
+LiveSet LiveSet::scalars() const {
+    constexpr std::uint64_t first_of_each_byte = 0x0101010101010101;
+    LiveSet result = *this;
+    for (std::uint64_t& word : result.words_)
+        word &= first_of_each_byte << Scalar | first_of_each_byte << Handle;
+    return result;
 }
 
 bool LiveSet::test(std::size_t bit) const {
@@ -61,7 +79,7 @@ void LiveSet::set(std::size_t bit, bool value) {
 
 void LiveSet::add(const Var& var) {
     set(elements_bit(var), true);
-    add_handle(var);
+    if (is_array(var) || is_handle(var)) add_handle(var);
 }
 
 void LiveSet::remove_elements(const Var& var) {
@@ -123,6 +141,7 @@ bool Liveness::flow(const Block& block, LiveSet& live) {
         case Kind::Return: live = at_return_; break;
         default: useful = flow_simple(*stmt, live);
         }
+        if (is_jump(*stmt)) sets_[&*stmt].after = live;
         if (useful) useful_.insert(&*stmt);
         any_useful |= useful;
     }
@@ -151,9 +170,9 @@ bool Liveness::flow_loop(const Stmt& loop, LiveSet& live) {
         inside.remove_elements(loop.index);
         live.remove_elements(loop.index);
     }
-    // An independent iteration reads nothing that another wrote. Users' flags are not trusted for that
-    // until the loop has been examined, which is what Reads::All is asked for.
-    if (!loop.parallel.independent || reads_ == Reads::All) changed_ |= sets.after_iteration.merge(inside);
+    // An independent iteration reads no element of a shared array that another wrote.
+    const bool independent = loop.parallel.independent && reads_ == Reads::OfUsefulStatements;
+    changed_ |= sets.after_iteration.merge(independent ? inside.scalars() : inside);
     live.merge(inside);
     if (useful) read_own(loop, live);
     return useful;

@@ -20,10 +20,12 @@ public:
     void remove_handle(const ir::Var& var) { set(handle_bit(var), false); }
     /// Returns whether anything was new.
     bool merge(const LiveSet& other);
+    /// The scalars and handles alone.
+    LiveSet scalars() const;
 
 private:
     static std::size_t elements_bit(const ir::Var& var);
-    static std::size_t handle_bit(const ir::Var& var) { return 4 * static_cast<std::size_t>(var->id) + 1; }
+    static std::size_t handle_bit(const ir::Var& var);
     bool test(std::size_t bit) const;
     void set(std::size_t bit, bool value);
 
@@ -42,7 +44,7 @@ public:
     Liveness(const ir::Block& block, const EffectAnalysis& effects, const ir::VarSet& live_out,
              Reads reads = Reads::All);
 
-    /// `stmt` is a loop or a call.
+    /// `stmt` is a loop, a call or a jump.
     bool live_after(const ir::Stmt& stmt, const ir::Var& var) const;
     /// Whether the next iteration, or what follows the loop, may read what an iteration leaves in `var`.
     bool live_after_iteration(const ir::Stmt& loop, const ir::Var& var) const;

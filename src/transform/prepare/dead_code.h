@@ -6,7 +6,7 @@
 namespace ebbtide::transform {
 
 /// Drops the statements that nothing in `live_out` depends on, and arrays that are only allocated and freed.
-/// Needs: `alias_class`; `independent` only on loops that mark_parallel_loops has examined.
+/// Needs: `alias_class`.
 void remove_dead_code(ir::Block& block, const analysis::EffectAnalysis& effects, const ir::VarSet& live_out);
 
 /// The same for `head` and all the Generated routines that it reaches, whose unused parameters go too.

@@ -1,0 +1,171 @@
+#include "analysis/aliases.h"
+
+#include "analysis/calls.h"
+#include "analysis/effects.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+
+#include <algorithm>
+
+namespace ebbtide::analysis {
+using namespace ir;
+namespace {
+
+/// For each variable, the others that may share elements with it now.
+class Pairs {
+public:
+    bool add(const Var& a, const Var& b) {
+        if (a == b) return false;
+        others_[b].insert(a);
+        return others_[a].insert(b).second;
+    }
+
+    void forget(const Var& var) {
+        const auto found = others_.find(var);
+        if (found == others_.end()) return;
+        for (const Var& other : found->second) others_[other].erase(var);
+        others_.erase(found);
+    }
+
+    /// `var` and its aliases.
+    VarSet group(const Var& var) const {
+        const auto found = others_.find(var);
+        VarSet members = found == others_.end() ? VarSet{} : found->second;
+        members.insert(var);
+        return members;
+    }
+
+    bool merge(const Pairs& more) {
+        bool changed = false;
+        for (const auto& [var, others] : more.others_)
+            for (const Var& other : others) changed |= add(var, other);
+        return changed;
+    }
+
+    bool any_within(const VarSet& variables) const {
+        return std::ranges::any_of(variables, [&](const Var& var) {
+            const auto found = others_.find(var);
+            return found != others_.end() && intersects(found->second, variables);
+        });
+    }
+
+private:
+    VarMap<VarSet> others_;
+};
+
+class AliasAnalysis {
+public:
+    explicit AliasAnalysis(Program& program) : program_(program), effects_(program) {}
+
+    void run(const std::string& head) {
+        const std::vector<std::string> order = callees_first(program_, head);
+        // Only recursion adds to a routine's entry after it has been visited.
+        do {
+            for (auto key = order.rbegin(); key != order.rend(); ++key) {
+                stale_.erase(*key);
+                Pairs pairs = on_entry_[*key];
+                flow(program_.routines.at(*key).body, pairs);
+            }
+        } while (!stale_.empty());
+        for (const std::string& key : order)
+            for (const Var& var : variables_of(program_.routines.at(key)))
+                var->alias_class = leader_.contains(var) ? find(var)->id : 0;
+    }
+
+private:
+    Var find(Var var) {
+        while (leader_.contains(var) && leader_[var] != var) var = leader_[var];
+        return var;
+    }
+
+    bool pair(const Var& a, const Var& b, Pairs& pairs) {
+        if (a == b) return false;
+        const Var root = find(a);
+        leader_[find(b)] = root;
+        leader_[root] = root;
+        return pairs.add(a, b);
+    }
+
+    void flow(Block& block, Pairs& pairs) {
+        for (Stmt& stmt : block) {
+            if (stmt.kind == Kind::Allocate)
+                pairs.forget(stmt.target->var);
+            else if (stmt.kind == Kind::Bind)
+                flow_binding(stmt, pairs);
+            else if (calls_routine(stmt))
+                flow_call(stmt, pairs);
+            else if (!stmt.body.empty() || !stmt.otherwise.empty())
+                flow_compound(stmt, pairs);
+        }
+    }
+
+    void flow_binding(const Stmt& stmt, Pairs& pairs) {
+        const Var& handle = stmt.target->var;
+        const VarSet sharers = stmt.value ? pairs.group(stmt.value->var) : VarSet{};
+        pairs.forget(handle);
+        for (const Var& other : sharers) pair(handle, other, pairs);
+        if (stmt.value && handle->storage == Storage::Allocatable) pairs.forget(stmt.value->var);
+    }
+
+    void flow_compound(Stmt& stmt, Pairs& pairs) {
+        const Effects effects = effects_.of(stmt);
+        if (effects.rebinds.empty()) {
+            flow(stmt.body, pairs);
+            flow(stmt.otherwise, pairs);
+        } else if (stmt.kind == Kind::If) {
+            Pairs other = pairs;
+            flow(stmt.body, pairs);
+            flow(stmt.otherwise, other);
+            pairs.merge(other);
+        } else {
+            for (bool changed = true; changed;) {
+                Pairs after = pairs;
+                flow(stmt.body, after);
+                changed = pairs.merge(after);
+            }
+        }
+        if (!is_loop(stmt)) return;
+        VarSet reached = effects.reads;
+        reached.insert(effects.writes.begin(), effects.writes.end());
+        const auto is_shared = [&](const Var& handle) { return leader_.contains(handle); };
+        stmt.parallel.disjoint =
+            std::ranges::none_of(effects.rebinds, is_shared) && !pairs.any_within(reached);
+    }
+
+    void flow_call(const Stmt& call, Pairs& pairs) {
+        const Routine& callee = program_.routines.at(call.callee);
+        const Effects& summary = effects_.of_routine(call.callee);
+        std::vector<std::pair<Var, Var>> passed; // the callee's name, and the caller's
+        for (std::size_t k = 0; k < std::min(call.arguments.size(), callee.parameters.size()); ++k)
+            if (call.arguments[k]->op == Op::Address)
+                passed.emplace_back(callee.parameters[k], call.arguments[k]->var);
+        for (const VarSet* named : {&summary.reads, &summary.writes})
+            for (const Var& var : *named)
+                if (var->scope == Scope::Global) passed.emplace_back(var, var);
+        if (has_body(callee))
+            for (const auto& [inner, outer] : passed) {
+                const VarSet group = pairs.group(outer);
+                for (const auto& [other_inner, other_outer] : passed)
+                    if (group.contains(other_outer) && pair(inner, other_inner, on_entry_[call.callee]))
+                        stale_.insert(call.callee);
+            }
+        // A handle that the callee sets may point at anything that the callee can see.
+        for (const Var& handle : effects_.of(call).rebinds)
+            for (const auto& [inner, outer] : passed)
+                if (is_array(outer) && outer->type == handle->type &&
+                    may_bind_pointers(program_, call.callee))
+                    for (const Var& other : pairs.group(outer)) pair(handle, other, pairs);
+    }
+
+    Program& program_;
+    EffectAnalysis effects_;
+    std::map<std::string, Pairs> on_entry_;
+    std::set<std::string> stale_;
+    VarMap<Var> leader_;
+};
+
+} // namespace
+
+void annotate_aliases(Program& program, const std::string& head) { AliasAnalysis(program).run(head); }
+
+} // namespace ebbtide::analysis

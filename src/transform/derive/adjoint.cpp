@@ -1,0 +1,282 @@
+#include "transform/derive/adjoint.h"
+
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/derive/reverser.h"
+#include "transform/prepare/pool_arrays.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using analysis::ActivityContext;
+namespace {
+
+/// `seeds` and every local pointer of `body` that may share their storage.
+VarSet with_aliases(VarSet seeds, const Block& body) {
+    std::set<int> classes;
+    for (const Var& var : seeds) classes.insert(var->alias_class);
+    for (const Var& var : variables_of(body))
+        if (var->alias_class != 0 && classes.contains(var->alias_class) && is_restorable(var))
+            seeds.insert(var);
+    return seeds;
+}
+
+VarSet pooled_arrays(const Block& body) {
+    VarSet arrays;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Allocate && stmt.pooled) arrays.insert(stmt.target->var);
+    });
+    return with_aliases(std::move(arrays), body);
+}
+
+/// Those of `arrays` that `reverse` does more with than to free them.
+VarSet arrays_read(const Block& reverse, const VarSet& arrays, const Block& original) {
+    VarSet named;
+    const std::function<void(const Block&, const VarSet&)> scan = [&](const Block& block,
+                                                                      const VarSet& replayed) {
+        for (const Stmt& stmt : block) {
+            if (stmt.kind == Kind::Free || stmt.kind == Kind::Pop) continue;
+            VarSet own;
+            for_each_expr(stmt, [&](const Expr& expr) { collect_variables(expr, own); });
+            for (const Var& var : own)
+                if (!replayed.contains(var)) named.insert(var);
+            scan(stmt.body,
+                 stmt.parallel.independent && replayed.empty() ? stmt.parallel.privates : replayed);
+            scan(stmt.otherwise, replayed);
+        }
+    };
+    scan(reverse, {});
+    VarSet read = with_aliases(std::move(named), original);
+    std::erase_if(read, [&](const Var& var) { return !arrays.contains(var); });
+    return read;
+}
+
+/// A scalar that is saved before its first assignment must not be read uninitialised.
+Block initialise_saved_scalars(const Block& forward, const VarSet& candidates) {
+    Block initial;
+    const VarSet named = variables_of(forward);
+    for (const Var& var : candidates)
+        if (!is_array(var) && var->scope == Scope::Local && named.contains(var))
+            initial.push_back(assign(load(var), number(0, var->type)));
+    return initial;
+}
+
+/// One routine's two sweeps, and the parameters that they need.
+class Sweeps {
+public:
+    Sweeps(Derivation& derivation, const std::string& key, Shadows& shadows, const ActivityContext& context)
+        : derivation_(derivation), original_(derivation.program.routines.at(key)), shadows_(shadows) {
+        const VarSet written = derivation.effects.of(original_.body).writes;
+        for (std::size_t k = 0; k < original_.parameters.size(); ++k) {
+            const Var& parameter = original_.parameters[k];
+            interface.emplace_back(Slot{Slot::Role::Original, k}, parameter);
+            if (crosses(context, parameter))
+                interface.emplace_back(Slot{Slot::Role::Shadow, k}, shadow_parameter(parameter, written));
+        }
+        for (const Var& global : globals_by_name(context, derivation.activity.outside()))
+            interface.emplace_back(Slot{Slot::Role::Shadow, 0, global}, shadows.as_parameter(global, true));
+        if (original_.result && context.outputs.contains(original_.result))
+            interface.emplace_back(Slot{Slot::Role::Seed}, seed_parameter());
+    }
+
+    /// `lost` is null for the head, whose reverse sweep follows at once.
+    void derive(const Splitter& split, const Var& tape, const VarSet* lost) {
+        const analysis::EffectAnalysis& effects = derivation_.effects;
+        const Block& body = original_.body;
+        ChainRule chain(shadows_, body, effects);
+        const analysis::Liveness liveness(body, effects, analysis::visible_to_caller(original_, effects));
+        VarSet scoped = scoped_arrays(body);
+        for (const Var& var : arrays_given_to_pointers(derivation_.program, body)) scoped.erase(var);
+        const auto attempt = [&](const VarSet& retained) {
+            ReversedRoutine routine{derivation_, original_, shadows_, chain,          liveness,
+                                    split,       retained,  scoped,   lost != nullptr};
+            const Availability available(body, effects, lost != nullptr ? *lost : VarSet{}, retained);
+            return lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
+                                         .reverse(body, Ending::Closed)
+                                   : Reverser(routine, available, tape, Reverser::Store::Variables)
+                                         .reverse(body, Ending::Open);
+        };
+        // Which arrays must outlive the forward sweep shows only once there is a reverse sweep.
+        const VarSet pooled = pooled_arrays(body);
+        Step both = attempt(pooled);
+        if (const VarSet read = arrays_read(both.reverse, pooled, body); read != pooled) both = attempt(read);
+
+        forward = initialise_saved_scalars(both.forward, both.overwrites);
+        append(forward, std::move(both.forward));
+        for (const Var& var : variables_of(both.reverse))
+            if (shadows_.original_of(var) && var->scope == Scope::Local && var->storage == Storage::Value &&
+                has_own_shadow(shadows_.original_of(var)))
+                reverse.push_back(zero_fill(var, original_.language));
+        append(reverse, std::move(entry_));
+        append(reverse, std::move(both.reverse));
+        for (const auto& [parameter, sum] : sums_)
+            if (variables_of(reverse).contains(sum))
+                reverse.push_back(accumulate(load(parameter), load(sum)));
+    }
+
+    std::vector<std::pair<Slot, Var>> interface;
+    Block forward;
+    Block reverse;
+
+private:
+    /// The shadows of the head's work arrays are set up by add_work_shadows.
+    static bool has_own_shadow(const Var& var) {
+        return !is_array(var) || var->scope == Scope::Local || var->scope == Scope::Constant;
+    }
+
+    Var outer_scalar(const Var& var, Storage storage, Intent intent) const {
+        return make_variable({.name = var->name + shadows_.suffix(),
+                              .type = var->type,
+                              .scope = Scope::Parameter,
+                              .storage = storage,
+                              .intent = intent,
+                              .generated = true});
+    }
+
+    /// A by-value parameter that the routine reuses has a local shadow, lest the caller's be zeroed.
+    Var shadow_parameter(const Var& parameter, const VarSet& written) {
+        if (parameter->storage != Storage::Value || !written.contains(parameter))
+            return shadows_.as_parameter(parameter, true);
+        sums_.emplace_back(outer_scalar(parameter, Storage::Reference, Intent::InOut),
+                           shadows_.of(parameter));
+        return sums_.back().first;
+    }
+
+    Var seed_parameter() {
+        const bool fortran = original_.language == Language::Fortran;
+        Var seed = outer_scalar(original_.result, fortran ? Storage::Reference : Storage::Value,
+                                fortran ? Intent::In : Intent::Unknown);
+        seed->name = original_.name + shadows_.suffix();
+        entry_.push_back(assign(load(shadows_.of(original_.result)), load(seed)));
+        return seed;
+    }
+
+    Derivation& derivation_;
+    const Routine& original_;
+    Shadows& shadows_;
+    Block entry_;
+    std::vector<std::pair<Var, Var>> sums_;
+};
+
+/// The reverse sweep may be given an array that it only asks the bounds of, or reads: it must stay defined.
+void relax_intents(Routine& routine) {
+    for (const Var& parameter : routine.parameters)
+        if (parameter->intent == Intent::Out) parameter->intent = Intent::InOut;
+}
+
+class Callees {
+public:
+    explicit Callees(Derivation& derivation) : derivation_(derivation) {}
+
+    Splitter splitter() {
+        return [this](const std::string& key, const ActivityContext& context,
+                      const VarSet& lost) -> const SplitRoutine& {
+            const std::string id = specialisation(key, {&context.inputs, &context.outputs, &lost});
+            const auto known = done_.find(id);
+            return known != done_.end() ? known->second
+                                        : done_.emplace(id, split(key, context, lost)).first->second;
+        };
+    }
+
+private:
+    SplitRoutine split(const std::string& key, ActivityContext context, VarSet lost) {
+        const Routine& original = derivation_.program.routines.at(key);
+        Shadows shadows(derivation_.active_variables(key, context), Mode::Adjoint);
+        std::erase_if(context.inputs, [&](const Var& var) { return !shadows.is_active(var); });
+        for (const Var& var : variables_of(original.body))
+            if (var->scope == Scope::Local && !is_restorable(var)) lost.insert(var);
+
+        const Var tape = make_variable({.name = "tape",
+                                        .type = Type::Tape,
+                                        .scope = Scope::Parameter,
+                                        .storage = Storage::Reference,
+                                        .intent = Intent::InOut,
+                                        .generated = true});
+        Sweeps sweeps(derivation_, key, shadows, context);
+        sweeps.derive(splitter(), tape, &lost);
+        sweeps.interface.emplace_back(Slot{Slot::Role::Tape}, tape);
+
+        Routine forward = half(original, std::move(sweeps.forward));
+        Routine reverse = half(original, std::move(sweeps.reverse));
+        reverse.result = nullptr;
+        const VarSet in_forward = variables_of(forward.body);
+        const VarSet in_reverse = variables_of(reverse.body);
+        const VarSet written = derivation_.effects.of(original.body).writes;
+        SplitRoutine result;
+        VarMap<Var> now_local;
+        for (const auto& [slot, parameter] : sweeps.interface) {
+            if (slot.role == Slot::Role::Original || in_forward.contains(parameter)) {
+                forward.parameters.push_back(parameter);
+                result.forward_slots.push_back(slot);
+            }
+            if (slot.role != Slot::Role::Seed && !in_reverse.contains(parameter)) continue;
+            if (slot.role == Slot::Role::Original && is_restorable(parameter) &&
+                written.contains(parameter)) {
+                now_local[parameter] = temporary(parameter->name, parameter->type);
+                continue;
+            }
+            reverse.parameters.push_back(parameter);
+            result.reverse_slots.push_back(slot);
+        }
+        rename(reverse.body, now_local);
+        refuse_lost_shapes(in_reverse, lost, original);
+        result.forward = derivation_.add_helper(std::move(forward), key, "_fwd");
+        result.reverse = derivation_.add_helper(std::move(reverse), key, "_bwd");
+        relax_intents(derivation_.program.routines.at(result.forward));
+        relax_intents(derivation_.program.routines.at(result.reverse));
+        return result;
+    }
+
+    static Routine half(const Routine& original, Block body) {
+        Routine routine = original;
+        routine.parameters.clear();
+        routine.body = std::move(body);
+        return routine;
+    }
+
+    /// Declarations are evaluated on entry, before anything can be restored.
+    void refuse_lost_shapes(const VarSet& declared, const VarSet& lost, const Routine& original) {
+        for (const Var& var : declared)
+            for (const auto& [lower, upper] : var->shape)
+                for (const Expr& bound : {lower, upper})
+                    for_each_node(bound, [&](const Expr& node) {
+                        if (node->op == Op::Load && lost.contains(node->var))
+                            derivation_.refuse(original.position,
+                                               "an array of '" + original.name + "' is sized by '" +
+                                                   node->var->name + "', which changes after the call",
+                                               "pass the extent as a scalar argument");
+                    });
+    }
+
+    Derivation& derivation_;
+    std::map<std::string, SplitRoutine> done_;
+};
+
+} // namespace
+
+Routine derive_adjoint(Derivation& derivation, const Request& request, Shadows& shadows) {
+    Routine head = derivation.program.routines.at(request.head);
+    const Var tape = temporary("tape", Type::Tape);
+    Callees callees(derivation);
+    Sweeps sweeps(derivation, request.head, shadows, {request.wrt, request.of});
+    sweeps.derive(callees.splitter(), tape, nullptr);
+
+    head.parameters.clear();
+    for (const auto& [slot, parameter] : sweeps.interface) head.parameters.push_back(parameter);
+    head.body = std::move(sweeps.forward);
+    if (head.result && request.keep_value && !is_array(head.result)) {
+        const Var value = temporary("value", head.result->type);
+        value->spelling = head.result->spelling;
+        head.body.push_back(assign(load(value), load(head.result)));
+        head.result = value;
+    } else {
+        head.result = nullptr;
+    }
+    append(head.body, std::move(sweeps.reverse));
+    head.body.push_back(call(Runtime::CloseTape, {address(tape)}));
+    relax_intents(head);
+    return head;
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,274 @@
+// A nest of independent loops is reversed without a shared tape, so that its reverse is independent too.
+// Either each iteration stores what its reverse needs, or the reverse replays the iteration from copies of
+// the array regions that have since been overwritten: whichever stores less.
+#include "analysis/regions.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/derive/reverser.h"
+#include "transform/prepare/dead_code.h"
+#include "transform/prepare/loop_indices.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+namespace {
+
+/// What an array with fewer dimensions than the nest counts for.
+constexpr double slice_weight = 0.1;
+
+bool is_straight(const Block& body) {
+    return !any_stmt(body,
+                     [](const Stmt& stmt) { return stmt.kind != Kind::Assign && stmt.kind != Kind::If; });
+}
+
+void for_each_access(const Block& body, const Var& array, const std::function<void(const Expr&)>& visit) {
+    for_each_stmt(body, [&](const Stmt& stmt) {
+        for_each_expr(stmt, [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (node->var == array && (node->op == Op::Load || node->op == Op::Address)) visit(node);
+            });
+        });
+    });
+}
+
+/// Whether one of `indices` moves the subscript in steps of constant size.
+bool has_constant_stride(const Expr& subscript, const VarSet& indices) {
+    if (subscript->op == Op::Load) return indices.contains(subscript->var);
+    const auto& operands = subscript->operands;
+    const bool scaled =
+        subscript->op == Op::Mul && (integer_value(operands[0]) || integer_value(operands[1]));
+    const bool linear = scaled || subscript->op == Op::Add || subscript->op == Op::Sub ||
+                        subscript->op == Op::Neg || subscript->op == Op::Convert;
+    return linear && std::ranges::any_of(operands, [&](const Expr& operand) {
+               return has_constant_stride(operand, indices);
+           });
+}
+
+/// Whether the box around the accesses is not far larger than they are, as it is around a column of a flat
+/// array.
+bool fills_its_box(const Stmt& nest, const Var& array) {
+    VarSet indices{nest.index};
+    for_each_stmt(nest.body, [&](const Stmt& stmt) {
+        if (stmt.index) indices.insert(stmt.index);
+    });
+    bool dense = true;
+    for_each_access(nest.body, array, [&](const Expr& access) {
+        for (const Expr& subscript : access->operands)
+            dense &= !intersects(variables_of(subscript), indices) || has_constant_stride(subscript, indices);
+    });
+    return dense;
+}
+
+} // namespace
+
+bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
+    const bool unsuitable = any_stmt(loop.body, [&](const Stmt& stmt) {
+        const bool own_array = stmt.target && stmt.pooled && routine_.scoped.contains(stmt.target->var);
+        return (stmt.target && stmt.target->op == Op::Address && !own_array) ||
+               routine_.derivation.context_of(stmt, routine_.shadows.active()).has_value();
+    });
+    if (unsuitable) return false;
+
+    Nest nest{{&loop}};
+    VarSet indices{loop.index};
+    while (nest.body().size() == 1 && nest.body()[0].kind == Kind::For &&
+           nest.body()[0].parallel.independent) {
+        const Stmt& inner = nest.body()[0];
+        const auto is_outer = [&](const Expr& bound) {
+            // A bound that is read ahead of an empty outer loop must be safe to read.
+            return !intersects(variables_of(bound), indices) && !any_node(bound, [](const Expr& node) {
+                return node->op == Op::Load && is_array(node->var);
+            });
+        };
+        if (!is_outer(inner.first) || !is_outer(inner.last) || !is_outer(inner.step)) break;
+        nest.loops.push_back(&inner);
+        indices.insert(inner.index);
+    }
+    Steps bounds;
+    for (const Stmt* level : nest.loops) nest.headers.push_back(header_of(*level, loop, bounds));
+
+    std::optional<Plan> plan = store_per_iteration(nest);
+    if (!plan || plan->arrays_stored > 0) {
+        std::optional<Plan> replay = replay_iterations(nest, !plan && !in_loop_);
+        if (replay && (!plan || replay->arrays_stored < plan->arrays_stored)) plan = std::move(replay);
+    }
+    if (!plan) return false;
+    for (Steps* part : {&bounds, &plan->steps}) std::ranges::move(*part, std::back_inserter(steps));
+    return true;
+}
+
+Stmt Reverser::enclosed(const Nest& nest, Block body) const {
+    for (std::size_t k = nest.loops.size(); k-- > 0;) {
+        Stmt loop = nest.headers[k];
+        loop.body = std::move(body);
+        extend_privates(loop, *nest.loops[k], routine_.shadows);
+        body = {std::move(loop)};
+    }
+    return std::move(body[0]);
+}
+
+Step Reverser::kernel_step(const Nest& nest, Block forward_body, Block reverse_body,
+                           const std::string& remark) {
+    Stmt backward = enclosed(nest, std::move(reverse_body));
+    backward.remark = remark;
+    Step step = forward_step(enclosed(nest, std::move(forward_body)));
+    step.needs = restorables_in(variables_of(backward));
+    VarSet own = backward.parallel.privates;
+    own.insert(backward.index);
+    for (const Var& var : own) step.needs.erase(var);
+    for (const Var& var : step.forward[0].parallel.privates) step.reads.erase(var);
+    step.reverse.push_back(std::move(backward));
+    // A private shadow is undefined after the loop, where the rest of the sweep counts on zero.
+    append(step.reverse, clear_iteration_shadows(*nest.loops.back()));
+    return step;
+}
+
+std::optional<Reverser::Plan> Reverser::store_per_iteration(const Nest& nest) {
+    if (!is_straight(nest.body())) return std::nullopt;
+    std::vector<Dimension> box;
+    std::vector<Expr> subscripts;
+    for (const Stmt& loop : nest.headers) {
+        const Expr index = load(loop.index);
+        const bool up = is_constant(loop.step, 1);
+        const bool unit = up || is_constant(loop.step, -1);
+        box.push_back(unit ? Dimension{up ? loop.first : loop.last, up ? loop.last : loop.first}
+                           : Dimension{integer(0, index->type), add(trip_count(loop), -1)});
+        subscripts.push_back(unit ? index : divide(sub(index, loop.first), loop.step));
+    }
+    std::vector<Var> arrays;
+    Reverser inner(routine_, available_, tape_, Store::Arrays);
+    inner.save_in_array_ = [&](const Var& var) {
+        arrays.push_back(temporary_array(var->name + "_stored", var->type, box));
+        const Expr element = load(arrays.back(), subscripts);
+        return std::pair(assign(element, load(var)), assign(load(var), element));
+    };
+    Step body = inner.reverse(nest.body(), Ending::Closed);
+    Block reverse_body = clear_iteration_shadows(*nest.loops.back());
+    append(reverse_body, std::move(body.reverse));
+
+    Plan plan{.arrays_stored = static_cast<double>(arrays.size())};
+    for (const Var& array : arrays) {
+        plan.steps.push_back(forward_step(allocate_pooled(array, box, false)));
+        plan.steps.push_back(reverse_step({free_pooled(array)}));
+    }
+    plan.steps.push_back(kernel_step(nest, std::move(body.forward), std::move(reverse_body), "reversed"));
+    return plan;
+}
+
+/// One iteration forwards and then backwards, less all that the shadows do not depend on.
+Block Reverser::replayed_body(const Nest& nest) {
+    const analysis::EffectAnalysis& effects = routine_.derivation.effects;
+    const Stmt& innermost = *nest.loops.back();
+    ReversedRoutine iteration = routine_;
+    iteration.retained = effects.of(nest.body()).rebinds;
+    const Availability available(nest.body(), effects, {}, iteration.retained);
+    const Var tape = temporary("point_tape", Type::Tape);
+    Reverser inner(iteration, available, tape, Store::Variables);
+    inner.in_loop_ = true;
+    Step both = inner.reverse(nest.body(), Ending::Open);
+
+    Block body = std::move(both.forward);
+    append(body, clear_iteration_shadows(innermost));
+    append(body, std::move(both.reverse));
+    body.push_back(call(Runtime::CloseTape, {address(tape)}));
+    VarSet shared_shadows;
+    for (const Var& var : variables_of(body))
+        if (const Var original = routine_.shadows.original_of(var);
+            original && !innermost.parallel.privates.contains(original))
+            shared_shadows.insert(var);
+    remove_dead_code(body, effects, shared_shadows);
+    return body;
+}
+
+std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool whole_arrays_allowed) {
+    const Stmt& outermost = *nest.loops.front();
+    Block body = replayed_body(nest);
+    const analysis::Effects effects = routine_.derivation.effects.of(body);
+    const VarSet originals = variables_of(outermost);
+    VarSet touched = effects.reads;
+    touched.insert(effects.writes.begin(), effects.writes.end());
+
+    Plan plan;
+    VarMap<Var> copies;
+    for (const Var& var : touched) {
+        if (routine_.shadows.holds_derivative(var) || outermost.parallel.privates.contains(var) ||
+            var == outermost.index)
+            continue;
+        const bool written = effects.writes.contains(var);
+        if (!originals.contains(var)) {
+            // A global that only a callee names cannot be replaced by a copy.
+            if (var->scope == Scope::Global && (written || !available_.keeps(var, outermost)))
+                return std::nullopt;
+            continue;
+        }
+        if (written && (!is_array(var) || (var->alias_class != 0 && !outermost.parallel.disjoint)))
+            return std::nullopt;
+        if (available_.keeps(var, outermost)) continue;
+        const std::optional<Var> copy = add_snapshot(nest, body, var, whole_arrays_allowed, plan);
+        if (!copy) return std::nullopt;
+        if (*copy) copies[var] = *copy;
+    }
+    bool bounds_lost = false;
+    rewrite(body, [&](const Expr& node) {
+        if (node->op == Op::Load && copies.contains(node->var))
+            return load(copies.at(node->var), node->operands);
+        bounds_lost |= node->op != Op::Load && originals.contains(node->var ? node->var : outermost.index) &&
+                       available_.loses(node, outermost);
+        return node;
+    });
+    if (bounds_lost) return std::nullopt;
+    plan.steps.push_back(kernel_step(nest, nest.body(), std::move(body), "replayed and reversed"));
+    return plan;
+}
+
+/// Nothing if no copy can stand in for `var`; null if `body` needs none.
+std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, const Var& var,
+                                          bool whole_allowed, Plan& plan) {
+    const Stmt& outermost = *nest.loops.front();
+    const Language language = routine_.original.language;
+    bool accessed = false;
+    bool passed_on = var->scope == Scope::Global &&
+                     any_stmt(body, [](const Stmt& stmt) { return stmt.kind == Kind::Call; });
+    VarSet in_subscripts;
+    for_each_access(body, var, [&](const Expr& access) {
+        accessed = true;
+        passed_on |= access->op == Op::Address;
+        collect_variables(access, in_subscripts);
+    });
+    if (passed_on) return std::nullopt;
+    if (!accessed) return Var{};
+    if (!is_array(var)) return kept(load(var), var->name + "_then", outermost.position, plan.steps)->var;
+
+    const Block code{enclosed(nest, body)};
+    if (in_loop_ && !fills_its_box(code[0], var)) return std::nullopt;
+    auto region = analysis::accessed_region(routine_.derivation.program, language, code, var,
+                                            analysis::Accesses::All, analysis::Fit::Inside);
+    if (!region && whole_allowed && has_known_extent(var, language))
+        region = {whole_extent(var), boolean(true)};
+    if (!region) return std::nullopt;
+
+    std::vector<Dimension> shape = region->box;
+    for (Dimension& dimension : shape)
+        for (Expr* bound : {&dimension.lower, &dimension.upper})
+            if (!available_.keeps(*bound, outermost))
+                *bound = kept(*bound, "bound", outermost.position, plan.steps);
+    if (!is_constant(region->nonempty, 1))
+        shape[0].upper = kept(select(region->nonempty, shape[0].upper, add(shape[0].lower, -1)), "last",
+                              outermost.position, plan.steps);
+
+    const Var copy = temporary_array(var->name + "_then", var->type, shape);
+    Stmt copying = for_each_element(shape, language, [&](const std::vector<Expr>& subscripts) {
+        return assign(load(copy, subscripts), load(var, subscripts), outermost.position);
+    });
+    copying.remark = "the part of " + var->name + " that the reverse sweep reads";
+    plan.steps.push_back(forward_step(allocate_pooled(copy, shape, false)));
+    plan.steps.push_back(forward_step(std::move(copying)));
+    plan.steps.push_back(reverse_step({free_pooled(copy)}));
+    const bool spans_nest = std::ranges::all_of(
+        nest.loops, [&](const Stmt* loop) { return in_subscripts.contains(loop->index); });
+    plan.arrays_stored += spans_nest ? 1 : slice_weight;
+    return copy;
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,336 @@
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/derive/reverser.h"
+#include "transform/prepare/loop_indices.h"
+#include "transform/prepare/remove_jumps.h"
+#include "transform/prepare/tidy.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+namespace {
+
+bool has_reals(const Expr& expr) {
+    return any_node(expr, [](const Expr& node) { return is_real(node->type); });
+}
+
+bool uses_tape(const Block& block) {
+    return any_stmt(block, [](const Stmt& stmt) {
+        return stmt.tape || std::ranges::any_of(stmt.arguments, [](const Expr& argument) {
+                   return argument->type == Type::Tape;
+               });
+    });
+}
+
+void insert_all(VarSet& into, const VarSet& more) { into.insert(more.begin(), more.end()); }
+
+/// Finds the parts of reverse code to keep: the largest that hold no derivative, or the smallest.
+class LostValues {
+public:
+    using Test = std::function<bool(const Expr&)>;
+    LostValues(const Block& reverse, const Test& is_lost, const Shadows& shadows, bool largest)
+        : is_lost_(is_lost), shadows_(shadows), largest_(largest) {
+        for (const Stmt& stmt : reverse) for_each_expr(stmt, [&](const Expr& expr) { find(expr); });
+    }
+    std::vector<Expr> values;
+
+private:
+    void find(const Expr& node) {
+        if (!any_node(node, is_lost_)) return;
+        const bool is_value =
+            node->op != Op::Address && node->op != Op::Range && !any_node(node, [&](const Expr& part) {
+                return part->var && shadows_.holds_derivative(part->var);
+            });
+        // An operand of a lazy operator may be unsafe to evaluate alone.
+        const bool indivisible =
+            node->op == Op::Select || node->op == Op::And || node->op == Op::Or || is_lost_(node);
+        if (!is_value || !(indivisible || (largest_ && node->op != Op::Neg))) {
+            for (const Expr& operand : node->operands) find(operand);
+        } else if (std::ranges::none_of(values, [&](const Expr& known) { return same(known, node); })) {
+            values.push_back(node);
+        }
+    }
+
+    const Test& is_lost_;
+    const Shadows& shadows_;
+    bool largest_;
+};
+
+Expr replaced(const Expr& node, const std::map<Expr, Expr, ByStructure>& copies) {
+    if (const auto found = copies.find(node); found != copies.end()) return found->second;
+    std::vector<Expr> operands;
+    operands.reserve(node->operands.size());
+    for (const Expr& operand : node->operands) operands.push_back(replaced(operand, copies));
+    return operands == node->operands ? node : rebuild(node, std::move(operands));
+}
+
+} // namespace
+
+Step Reverser::reverse(const Block& block, Ending ending) {
+    Steps steps;
+    for (const Stmt& stmt : block) add_steps(stmt, steps);
+    return assemble(std::move(steps), ending, [this](const Var& var) { return save(var); });
+}
+
+std::pair<Stmt, Stmt> Reverser::save(const Var& var) const {
+    if (store_ == Store::Arrays) return save_in_array_(var);
+    if (is_array(var)) return {push(tape_, address(var)), pop(tape_, address(var))};
+    if (store_ == Store::Tape) return {push(tape_, load(var)), pop(tape_, load(var))};
+    const Var copy = temporary(var->name + "_old", var->type);
+    return {assign(load(copy), load(var)), assign(load(var), load(copy))};
+}
+
+VarSet Reverser::restorables_in(const VarSet& variables) const {
+    VarSet restorables;
+    for (const Var& var : variables)
+        if (is_restorable(var) && (is_array(var) || !routine_.shadows.holds_derivative(var)))
+            restorables.insert(var);
+    return restorables;
+}
+
+Step Reverser::forward_step(Stmt stmt) const {
+    analysis::Effects effects = routine_.derivation.effects.of(stmt);
+    std::erase_if(effects.writes, is_array);
+    if (stmt.kind != Kind::Free) effects.writes.merge(effects.rebinds);
+    Step step{.overwrites = restorables_in(effects.writes), .reads = restorables_in(effects.reads)};
+    if (stmt.target && step.overwrites.contains(stmt.target->var) && !step.reads.contains(stmt.target->var))
+        step.defines.insert(stmt.target->var);
+    step.forward.push_back(std::move(stmt));
+    return step;
+}
+
+Step Reverser::reverse_step(Block reverse) const {
+    VarSet needs = restorables_in(variables_of(reverse));
+    return {.reverse = std::move(reverse), .needs = std::move(needs)};
+}
+
+Expr Reverser::kept(const Expr& value, const std::string& name, const Position& position,
+                    Steps& steps) const {
+    const Expr copy = load(temporary(name, value->type));
+    steps.push_back(forward_step(assign(copy, value, position)));
+    return copy;
+}
+
+void Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, const VarSet& also_lost,
+                                Steps& steps) const {
+    const LostValues::Test is_lost = [&](const Expr& node) {
+        return node->var && !routine_.shadows.holds_derivative(node->var) &&
+               (available_.loses(node, stmt) || (node->op == Op::Load && also_lost.contains(node->var)));
+    };
+    const LostValues smallest(reverse, is_lost, routine_.shadows, false);
+    if (smallest.values.empty()) return;
+    const LostValues largest(reverse, is_lost, routine_.shadows, true);
+    std::map<Expr, Expr, ByStructure> copies;
+    for (const Expr& value : (largest.values.size() <= smallest.values.size() ? largest : smallest).values)
+        copies[value] =
+            kept(value, value->op == Op::Load ? value->var->name + "_then" : "factor", stmt.position, steps);
+    for (Stmt& part : reverse) replace_exprs(part, [&](const Expr& expr) { return replaced(expr, copies); });
+}
+
+bool Reverser::needs_reversing(const Stmt& stmt) const {
+    const analysis::Effects effects = routine_.derivation.effects.of(stmt);
+    const VarSet& active = routine_.shadows.active();
+    return intersects(effects.writes, active) || intersects(effects.rebinds, active) ||
+           intersects(effects.rebinds, routine_.retained);
+}
+
+void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
+    switch (stmt.kind) {
+    case Kind::Assign: return add_assignment(stmt, steps);
+    case Kind::Allocate:
+    case Kind::Free:
+    case Kind::Bind: return add_storage(stmt, steps);
+    case Kind::If:
+        if (needs_reversing(stmt)) return add_branch(stmt, steps);
+        break;
+    case Kind::For:
+    case Kind::While:
+        if (!needs_reversing(stmt)) break;
+        if (!stmt.parallel.independent || !add_kernel(stmt, steps)) add_serial_loop(stmt, steps);
+        return;
+    default:
+        if (const auto context = routine_.derivation.context_of(stmt, routine_.shadows.active()))
+            return add_call(stmt, *context, steps);
+    }
+    steps.push_back(forward_step(stmt));
+}
+
+void Reverser::add_assignment(const Stmt& stmt, Steps& steps) {
+    if (routine_.shadows.is_active(stmt.target->var)) {
+        Block reverse = routine_.chain.adjoint(stmt);
+        keep_lost_values(reverse, stmt, {}, steps);
+        steps.push_back(reverse_step(std::move(reverse)));
+    }
+    Step step = forward_step(stmt);
+    // A second evaluation may round differently, which a count or a flag must not depend on. In a serial
+    // loop the tape is cheaper than a second division or call.
+    step.repeatable = !step.defines.empty() && available_.keeps(stmt.value, stmt) &&
+                      (is_real(stmt.value->type) || !has_reals(stmt.value)) &&
+                      (store_ == Store::Arrays || !any_node(stmt.value, is_costly));
+    steps.push_back(std::move(step));
+}
+
+void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
+    const Var& handle = stmt.target->var;
+    const bool active = routine_.shadows.is_active(handle);
+    const bool scoped = routine_.scoped.contains(handle);
+    const bool retained = routine_.retained.contains(handle);
+    const Var shadow = active ? routine_.shadows.of(handle) : nullptr;
+    const auto forget_shadow_of = [&](const Var& var) {
+        if (active && !scoped && var->storage == Storage::Allocatable)
+            steps.push_back(forward_step(ir::bind(routine_.shadows.of(var), nullptr)));
+    };
+
+    if (stmt.kind == Kind::Free) {
+        if (active && scoped)
+            steps.push_back(reverse_step({allocate_pooled(shadow, routine_.shadow_bounds.at(handle), true)}));
+        if (!retained) steps.push_back(forward_step(stmt));
+        return;
+    }
+    if (stmt.kind == Kind::Bind) {
+        if (active) {
+            if (stmt.value && routine_.is_split && stmt.value->var->storage == Storage::Value)
+                routine_.derivation.refuse(
+                    stmt.position,
+                    "'" + stmt.value->var->name + "' carries a derivative and cannot be pointed at here",
+                    "use the array itself, or make it an argument or an allocated array");
+            Stmt mirror = stmt;
+            mirror.target = address(shadow);
+            if (stmt.value) mirror.value = routine_.shadows.of(stmt.value);
+            steps.push_back(forward_step(std::move(mirror)));
+            if (stmt.value && handle->storage == Storage::Allocatable) forget_shadow_of(stmt.value->var);
+        }
+        return steps.push_back(forward_step(stmt));
+    }
+
+    if (active && scoped) {
+        std::vector<Dimension> bounds = stmt.bounds;
+        for (Dimension& dimension : bounds)
+            for (Expr* bound : {&dimension.lower, &dimension.upper})
+                if (!available_.is_final(*bound, stmt)) *bound = kept(*bound, "bound", stmt.position, steps);
+        routine_.shadow_bounds[handle] = std::move(bounds);
+    } else if (active) {
+        steps.push_back(forward_step(allocate_pooled(shadow, stmt.bounds, true)));
+    }
+    steps.push_back(forward_step(stmt));
+    if (retained) steps.push_back(reverse_step({free_pooled(handle)}));
+    if (active) steps.push_back(reverse_step({free_pooled(shadow)}));
+}
+
+void Reverser::add_branch(const Stmt& stmt, Steps& steps) {
+    const Ending ending = store_ == Store::Variables ? Ending::Open : Ending::Branch;
+    Step then = reverse(stmt.body, ending);
+    Step otherwise = reverse(stmt.otherwise, ending);
+    Step step{.needs = std::move(then.needs),
+              .overwrites = std::move(then.overwrites),
+              .reads = std::move(then.reads)};
+    step.needs.merge(otherwise.needs);
+    step.overwrites.merge(otherwise.overwrites);
+    step.reads.merge(otherwise.reads);
+    for (const Var& var : then.defines)
+        if (otherwise.defines.contains(var)) step.defines.insert(var);
+
+    // If a test of reals came out differently the second time, pops would not match pushes.
+    Expr test = stmt.value;
+    const bool fragile = has_reals(test) && store_ == Store::Tape;
+    if (fragile || !available_.keeps(test, stmt) || intersects(variables_of(test), step.overwrites))
+        test = kept(test, "taken", stmt.position, steps);
+    const VarSet tested = restorables_in(variables_of(test));
+    insert_all(step.needs, tested);
+    insert_all(step.reads, tested);
+    step.forward.push_back(
+        if_then(test, std::move(then.forward), std::move(otherwise.forward), stmt.position));
+    step.reverse.push_back(
+        if_then(test, std::move(then.reverse), std::move(otherwise.reverse), stmt.position));
+    steps.push_back(std::move(step));
+}
+
+Stmt Reverser::header_of(const Stmt& loop, const Stmt& at, Steps& steps) const {
+    Stmt header{.kind = loop.kind,
+                .position = loop.position,
+                .remark = loop.remark,
+                .value = loop.value,
+                .label = loop.label,
+                .index = loop.index,
+                .first = loop.first,
+                .last = loop.last,
+                .step = loop.step,
+                .parallel = loop.parallel};
+    for (Expr* bound : {&header.first, &header.last, &header.step})
+        if (*bound && (!available_.keeps(*bound, at) || has_reals(*bound)))
+            *bound = kept(*bound, "bound", loop.position, steps);
+    return header;
+}
+
+Block Reverser::clear_iteration_shadows(const Stmt& loop) {
+    Block clearing;
+    for (const Var& var : routine_.derivation.effects.of(loop.body).writes) {
+        if (!routine_.shadows.is_active(var) || is_handle(var)) continue;
+        const bool dead =
+            !is_array(var) && is_restorable(var) && !routine_.liveness.live_after_iteration(loop, var);
+        if (dead || (loop.parallel.independent && loop.parallel.privates.contains(var)))
+            clearing.push_back(zero_fill(routine_.shadows.of(var), routine_.original.language));
+    }
+    return clearing;
+}
+
+void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
+    Stmt forward = header_of(loop, loop, steps);
+    const bool exits_early = trailing_exit_test(loop) != nullptr;
+    Reverser inner(routine_, available_, tape_, Store::Tape);
+    inner.in_loop_ = true;
+    Steps body_steps;
+    for (std::size_t k = 0; k + (exits_early ? 1 : 0) < loop.body.size(); ++k)
+        inner.add_steps(loop.body[k], body_steps);
+    Step step =
+        assemble(std::move(body_steps), Ending::Iteration, [&](const Var& var) { return inner.save(var); });
+    Block reverse_body = clear_iteration_shadows(loop);
+    append(reverse_body, std::move(step.reverse));
+    step.defines.clear();
+
+    Stmt backward;
+    Expr progress; // How far the loop got, where its bounds do not tell.
+    if (loop.kind == Kind::While) {
+        progress = kept(integer(0, Type::I64), "passes", loop.position, steps);
+        forward.body.push_back(accumulate(progress, integer(1), loop.position));
+        backward =
+            for_loop(temporary("pass", Type::I64), progress, integer(1), integer(-1), {}, loop.position);
+        insert_all(step.reads, restorables_in(variables_of(loop.value)));
+    } else {
+        Expr start = forward.last;
+        if (exits_early) {
+            start = progress =
+                kept(sub(forward.first, forward.step), "last_" + loop.index->name, loop.position, steps);
+            forward.body.push_back(assign(progress, load(loop.index), loop.position));
+        } else if (!is_constant(forward.step, 1) && !is_constant(forward.step, -1)) {
+            start = add(forward.first, mul(add(trip_count(forward), -1), forward.step));
+        }
+        backward = for_loop(loop.index, start, forward.first, neg(forward.step), {}, loop.position);
+        step.needs.erase(loop.index);
+        step.reads.erase(loop.index);
+        step.overwrites.insert(loop.index);
+        for (const Expr& bound : {forward.first, forward.last, forward.step})
+            insert_all(step.reads, restorables_in(variables_of(bound)));
+    }
+    if (progress) step.overwrites.insert(progress->var);
+    for (const Expr& bound : {backward.first, backward.last, backward.step})
+        insert_all(step.needs, restorables_in(variables_of(bound)));
+
+    if (uses_tape(step.forward)) forward.parallel = {};
+    append(forward.body, std::move(step.forward));
+    if (exits_early) forward.body.push_back(loop.body.back());
+    extend_privates(forward, loop, routine_.shadows);
+    backward.body = std::move(reverse_body);
+    backward.parallel.disjoint = loop.parallel.disjoint;
+    backward.remark = "reversed";
+    if (loop.parallel.independent)
+        backward.remark += ", its values come back from the tape in order";
+    else if (!loop.remark.empty())
+        backward.remark += ", " + loop.remark;
+    step.forward = {std::move(forward)};
+    step.reverse = {std::move(backward)};
+    steps.push_back(std::move(step));
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,115 @@
+// Reverse mode, statement by statement. The parts are in reverse_statements, reverse_calls and
+// reverse_kernels.
+#pragma once
+
+#include "analysis/liveness.h"
+#include "transform/derive/availability.h"
+#include "transform/derive/chain_rule.h"
+#include "transform/derive/derivation.h"
+#include "transform/derive/sweeps.h"
+
+namespace ebbtide::transform {
+
+/// What a parameter of `g_fwd` or `g_bwd` stands for.
+struct Slot {
+    enum class Role { Original, Shadow, Seed, Tape } role = Role::Original;
+    std::size_t position = 0; ///< Among the parameters of `g`, unless there is a `global`.
+    ir::Var global;
+};
+
+struct SplitRoutine {
+    std::string forward, reverse; ///< Keys of the program.
+    std::vector<Slot> forward_slots, reverse_slots;
+};
+
+/// Gives the two halves of a callee. `lost` is what the caller changes between them.
+using Splitter = std::function<const SplitRoutine&(const std::string& key, const analysis::ActivityContext&,
+                                                   const ir::VarSet& lost)>;
+
+/// What is the same for every statement of one routine.
+struct ReversedRoutine {
+    Derivation& derivation;
+    const ir::Routine& original;
+    Shadows& shadows;
+    ChainRule& chain;
+    const analysis::Liveness& liveness;
+    Splitter split;
+    ir::VarSet retained; ///< Pooled arrays that the reverse sweep frees, since it reads them.
+    ir::VarSet scoped;   ///< Arrays whose shadows exist in the reverse sweep only.
+    bool is_split = false;
+    ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
+};
+
+/// Values in memory that will be overwritten are copied to scalars where they are used; scalars and pointers
+/// are then saved where they are overwritten. So the reverse sweep never writes the user's data.
+class Reverser {
+public:
+    /// Where saved values go.
+    enum class Store {
+        Variables, ///< The code runs once, and its reverse follows in the same scope.
+        Tape,
+        Arrays ///< One element for each iteration of a parallel nest.
+    };
+
+    Reverser(ReversedRoutine& routine, const Availability& available, ir::Var tape, Store store)
+        : routine_(routine), available_(available), tape_(std::move(tape)), store_(store) {}
+
+    Step reverse(const ir::Block& block, Ending ending);
+
+private:
+    /// Perfectly nested independent loops with bounds that do not depend on each other.
+    struct Nest {
+        std::vector<const ir::Stmt*> loops;
+        std::vector<ir::Stmt>
+            headers; ///< The loops without bodies, with bounds that the reverse sweep can read.
+        const ir::Block& body() const { return loops.back()->body; }
+    };
+    /// One way to reverse a nest, and how many arrays of its size that stores.
+    struct Plan {
+        Steps steps;
+        double arrays_stored = 0;
+    };
+
+    void add_steps(const ir::Stmt& stmt, Steps& steps);
+    void add_assignment(const ir::Stmt& stmt, Steps& steps);
+    void add_storage(const ir::Stmt& stmt, Steps& steps);
+    void add_branch(const ir::Stmt& stmt, Steps& steps);
+    void add_serial_loop(const ir::Stmt& loop, Steps& steps);
+    void add_call(const ir::Stmt& call, const analysis::ActivityContext& context, Steps& steps);
+    bool add_kernel(const ir::Stmt& loop, Steps& steps);
+
+    std::optional<Plan> store_per_iteration(const Nest& nest);
+    std::optional<Plan> replay_iterations(const Nest& nest, bool whole_arrays_allowed);
+    ir::Block replayed_body(const Nest& nest);
+    std::optional<ir::Var> add_snapshot(const Nest& nest, const ir::Block& body, const ir::Var& array,
+                                        bool whole_allowed, Plan& plan);
+    ir::Stmt enclosed(const Nest& nest, ir::Block body) const;
+    Step kernel_step(const Nest& nest, ir::Block forward_body, ir::Block reverse_body,
+                     const std::string& remark);
+
+    Step forward_step(ir::Stmt stmt) const;
+    Step reverse_step(ir::Block reverse) const;
+    ir::VarSet restorables_in(const ir::VarSet& variables) const;
+    /// A new scalar that holds the expression's present value.
+    ir::Expr kept(const ir::Expr& value, const std::string& name, const ir::Position& position,
+                  Steps& steps) const;
+    /// The loop without its body, and with bounds that the reverse sweep can evaluate.
+    ir::Stmt header_of(const ir::Stmt& loop, const ir::Stmt& at, Steps& steps) const;
+    /// Makes `reverse` read kept copies of the values that `stmt` or later code overwrites, and of
+    /// `also_lost`.
+    void keep_lost_values(ir::Block& reverse, const ir::Stmt& stmt, const ir::VarSet& also_lost,
+                          Steps& steps) const;
+    /// Zeroes the shadows of what does not outlive an iteration of `loop`.
+    ir::Block clear_iteration_shadows(const ir::Stmt& loop);
+    std::pair<ir::Stmt, ir::Stmt> save(const ir::Var& var) const;
+    bool needs_reversing(const ir::Stmt& stmt) const;
+
+    ReversedRoutine& routine_;
+    const Availability& available_;
+    ir::Var tape_;
+    Store store_;
+    Saver save_in_array_;
+    bool in_loop_ = false;
+};
+
+} // namespace ebbtide::transform

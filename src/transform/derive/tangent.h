@@ -1,0 +1,12 @@
+// Forward mode.
+#pragma once
+
+#include "transform/derive/derivation.h"
+
+namespace ebbtide::transform {
+
+/// The tangent of the head, with the contract's signature; those of its callees are added to the program.
+/// Needs: prepared routines, as driver/passes.cpp makes them. Its outer arrays are left to protect_arguments.
+ir::Routine derive_tangent(Derivation& derivation, const Request& request, Shadows& shadows);
+
+} // namespace ebbtide::transform

@@ -1,0 +1,75 @@
+#include "transform/prepare/prepare.h"
+
+#include "analysis/aliases.h"
+#include "analysis/calls.h"
+#include "analysis/liveness.h"
+#include "transform/prepare/dead_code.h"
+#include "transform/prepare/find_sums.h"
+#include "transform/prepare/inline_calls.h"
+#include "transform/prepare/loop_indices.h"
+#include "transform/prepare/pool_arrays.h"
+#include "transform/prepare/propagate.h"
+#include "transform/prepare/remove_jumps.h"
+#include "transform/prepare/split_selects.h"
+#include "transform/prepare/tidy.h"
+#include "transform/prepare/unroll.h"
+
+#include <functional>
+
+namespace ebbtide::transform {
+using namespace ir;
+using analysis::EffectAnalysis;
+namespace {
+
+void for_each_routine(Program& program, const std::string& head,
+                      const std::function<void(Routine&, const EffectAnalysis&)>& pass) {
+    const EffectAnalysis effects(program);
+    for (const std::string& key : analysis::callees_first(program, head))
+        if (Routine& routine = program.routines.at(key); analysis::has_body(routine)) pass(routine, effects);
+}
+
+void remove_dead_definitions(Routine& routine, const EffectAnalysis& effects) {
+    remove_dead_code(routine.body, effects, analysis::visible_to_caller(routine, effects));
+}
+
+} // namespace
+
+void prepare(Program& program, const std::string& head) {
+    pass_unwritten_scalars_by_value(program);
+    inline_small_routines(program, head);
+    for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
+        confine_loop_indices(routine, effects);
+        remove_jumps(routine);
+        split_selects(routine);
+    });
+    analysis::annotate_aliases(program, head);
+    for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
+        propagate_definitions(routine, effects);
+        if (unroll_short_loops(routine)) propagate_definitions(routine, effects);
+        remove_dead_definitions(routine, effects);
+    });
+    // Pointers that were substituted away no longer tie their arrays together.
+    analysis::annotate_aliases(program, head);
+    for_each_routine(program, head, [&](Routine& routine, const EffectAnalysis& effects) {
+        split_small_arrays(routine);
+        propagate_definitions(routine, effects);
+        find_sums(routine);
+        merge_assignments(routine.body, effects, analysis::visible_to_caller(routine, effects));
+        remove_dead_definitions(routine, effects);
+        pool_local_arrays(program, routine);
+    });
+    analysis::annotate_aliases(program, head);
+}
+
+void tidy(Program& program, const std::string& head) {
+    for (const bool last_round : {false, true}) {
+        for_each_routine(program, head, [&](Routine& routine, const EffectAnalysis& effects) {
+            if (routine.origin != Origin::Generated) return;
+            merge_assignments(routine.body, effects, analysis::visible_to_caller(routine, effects));
+            if (last_round) share_costly_values(routine.body, effects);
+        });
+        remove_dead_code(program, head, {});
+    }
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,162 @@
+#include "transform/prepare/propagate.h"
+
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/prepare/views.h"
+#include "transform/prepare/write_clock.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using analysis::EffectAnalysis;
+using analysis::Effects;
+namespace {
+
+constexpr int most_nodes_substituted = 40;
+
+struct Fact {
+    Expr value;
+    int time = 0;
+};
+
+class Propagator {
+public:
+    Propagator(const Routine& routine, const EffectAnalysis& effects)
+        : effects_(effects), language_(routine.language) {
+        for_each_stmt(routine.body, [&](const Stmt& stmt) {
+            if (stmt.target && stmt.target->op == Op::Address) ++rebindings_[stmt.target->var];
+        });
+        for (const Var& var : variables_of(routine.body))
+            if (is_handle(var) && var->scope == Scope::Local) bound_[var] = {boolean(false), 0};
+    }
+
+    void run(Block& block) {
+        Block result;
+        for (Stmt& stmt : block) {
+            // Neither a loop's test nor its bounds may come to read what its body writes.
+            if (is_loop(stmt)) clock_.note(effects_.of(stmt));
+            if (stmt.kind != Kind::Opaque) substitute_in(stmt);
+            if (stmt.kind == Kind::If && stmt.value->op == Op::Integer && !is_exit(stmt)) {
+                Block& taken = stmt.value->integer != 0 ? stmt.body : stmt.otherwise;
+                run(taken);
+                append(result, std::move(taken));
+                continue;
+            }
+            if (stmt.kind == Kind::If) {
+                run_apart(stmt.body);
+                run_apart(stmt.otherwise);
+            } else if (is_loop(stmt) || stmt.kind == Kind::Labelled) {
+                run_loop(stmt);
+            } else {
+                learn(stmt);
+            }
+            result.push_back(std::move(stmt));
+        }
+        block = std::move(result);
+    }
+
+private:
+    /// The test that ends a loop keeps its form.
+    static bool is_exit(const Stmt& branch) {
+        return std::ranges::any_of(branch.body, [](const Stmt& stmt) { return stmt.kind == Kind::Exit; });
+    }
+
+    void run_apart(Block& block) {
+        run(block);
+        clock_.note(effects_.of(block));
+    }
+
+    void run_loop(Stmt& loop) {
+        if (loop.index) indices_.insert(loop.index);
+        run(loop.body);
+        if (loop.index) indices_.erase(loop.index);
+        clock_.note(effects_.of(loop));
+    }
+
+    void substitute_in(Stmt& stmt) {
+        const auto replace = [&](const Expr& node) { return known(node); };
+        replace_exprs(stmt, [&](const Expr& expr) {
+            const bool is_place =
+                &expr == &stmt.target || (expr->op == Op::Address && keeps_handle(stmt, expr));
+            if (!is_place || (expr->op == Op::Load && is_array(expr->var))) return rewrite(expr, replace);
+            return expr;
+        });
+    }
+
+    bool keeps_handle(const Stmt& stmt, const Expr& argument) const {
+        return stmt.kind == Kind::Call && argument->operands.empty() &&
+               effects_.of(stmt).rebinds.contains(argument->var);
+    }
+
+    Expr known(const Expr& node) const {
+        if (!node->var) return node;
+        if (node->op == Op::IsBound) {
+            const auto fact = bound_.find(node->var);
+            return fact != bound_.end() && clock_.not_rebound(node->var, fact->second.time)
+                       ? fact->second.value
+                       : node;
+        }
+        const auto found = facts_.find(node->var);
+        if (found == facts_.end() || !clock_.unchanged(found->second.value, found->second.time)) return node;
+        const auto& [value, time] = found->second;
+        if (!is_array(node->var))
+            return node->op == Op::Load && clock_.unchanged(node->var, time) ? value : node;
+        return clock_.not_rebound(node->var, time) ? through_pointer(node, value) : node;
+    }
+
+    Expr through_pointer(const Expr& node, const Expr& storage) const {
+        if (node->op == Op::Address && language_ != Language::C) return node;
+        if (node->op == Op::Address && node->operands.empty()) return storage;
+        if (node->op != Op::Address && node->op != Op::Load) return node;
+        const auto subscripts = subscripts_through(node->var, storage, node->operands);
+        if (!subscripts) return node;
+        return node->op == Op::Load ? load(storage->var, *subscripts) : address(storage->var, *subscripts);
+    }
+
+    void learn(const Stmt& stmt) {
+        Effects own;
+        effects_.add_own(stmt, own);
+        clock_.note(own);
+        if (!stmt.target || stmt.target->var->scope != Scope::Local) return;
+        const Var& var = stmt.target->var;
+        if (stmt.kind == Kind::Allocate) bound_[var] = {boolean(true), clock_.now()};
+        if (stmt.kind == Kind::Bind && !stmt.value) bound_[var] = {boolean(false), clock_.now()};
+        if (!stmt.value || stmt.accumulate || variables_of(stmt.value).contains(var)) return;
+        const bool pointer = stmt.kind == Kind::Bind && var->storage == Storage::Pointer &&
+                             stmt.bounds.empty() && rebindings_[var] == 1;
+        if (pointer ||
+            (stmt.kind == Kind::Assign && !is_array(var) && is_worth_substituting(var, stmt.value)))
+            facts_[var] = {stmt.value, clock_.now()};
+    }
+
+    bool is_worth_substituting(const Var& var, const Expr& value) const {
+        const bool is_copy = value->op == Op::Real || (value->op == Op::Load && !is_array(value->var));
+        if (is_real(var->type)) return var->generated && is_copy;
+        int size = 0;
+        bool reads_index = false;
+        const bool unsuitable = any_node(value, [&](const Expr& node) {
+            reads_index |= node->var && indices_.contains(node->var);
+            return is_real(node->type) || (node->op == Op::Load && is_array(node->var)) ||
+                   ++size > most_nodes_substituted;
+        });
+        return !unsuitable &&
+               (value->op == Op::Integer || reads_index || var->generated || !indices_.empty());
+    }
+
+    const EffectAnalysis& effects_;
+    Language language_;
+    WriteClock clock_;
+    VarMap<Fact> facts_;
+    VarMap<Fact> bound_;
+    VarMap<int> rebindings_;
+    VarSet indices_;
+};
+
+} // namespace
+
+void propagate_definitions(Routine& routine, const EffectAnalysis& effects) {
+    Propagator(routine, effects).run(routine.body);
+}
+
+} // namespace ebbtide::transform
