@@ -1,0 +1,230 @@
+// Allocatables and pointers. A local one whose bounds never change gets them as its declared shape.
+#include "frontend/fortran/lowering.h"
+
+#include <algorithm>
+
+namespace ebbtide::frontend::fortran {
+namespace {
+
+using Bounds = std::vector<ir::Dimension>;
+
+void loosen(Context& context, const Var& handle, Fixed level) {
+    Fixed& fixed = context.global.fixed[context.symbols.at(handle)];
+    if (level <= fixed) return;
+    fixed = level;
+    context.lower_again = true;
+}
+
+/// Notes one place where `handle` gets storage.
+void note_bounds(Context& context, const Var& handle, const Bounds& bounds) {
+    if (!context.local_handles.contains(handle)) return;
+    const bool is_first = context.touched.insert(handle).second;
+    bool same = true;
+    bool ones = true;
+    for (std::size_t k = 0; k < bounds.size(); ++k) {
+        const auto& [lower, upper] = bounds[k];
+        const ir::Dimension& known = handle->shape[k];
+        same = same && is_invariant(context, lower) && is_invariant(context, upper) &&
+               (is_first || (provably_equal(lower, known.lower) && provably_equal(upper, known.upper)));
+        ones = ones && ir::is_constant(lower, 1) && (is_first || ir::is_constant(known.lower, 1));
+    }
+    loosen(context, handle, same ? Fixed::Bounds : ones ? Fixed::LowerOnes : Fixed::Nothing);
+    const Fixed fixed = context.global.fixed[context.symbols.at(handle)];
+    if (fixed == Fixed::LowerOnes && !ones) return loosen(context, handle, Fixed::Nothing);
+    if (!is_first || fixed == Fixed::Nothing) return;
+    for (std::size_t k = 0; k < bounds.size(); ++k)
+        handle->shape[k] = {bounds[k].lower, fixed == Fixed::Bounds ? bounds[k].upper : nullptr};
+}
+
+bool is_certainly_empty(const Context& context, const Var& handle) {
+    return context.local_handles.contains(handle) && !context.touched.contains(handle) &&
+           context.loop_depth == 0 && !context.has_gotos;
+}
+
+void note_allocated(Context& context, const Var& handle) {
+    if (!context.local_handles.contains(handle)) return;
+    // A GOTO may come here from after any statement that frees it.
+    if (!context.has_gotos || !context.procedure.usage.released.contains(context.symbols.at(handle)))
+        context.allocated.insert(handle);
+}
+
+Var handle_of(Context& context, const Node& name) {
+    const Value value = lower_designator(context, name);
+    if (!value.whole || !ir::is_handle(value.var))
+        unsupported(context, name, "this pointer or allocatable is not a plain variable",
+                    "use a plain variable");
+    return value.var;
+}
+
+/// The bounds that an allocatable or a pointer takes from `source`.
+Bounds bounds_from(const Value& source) { return dimensions_of(source.axes); }
+
+/// `(lower:upper, ...)`, where a lower bound may be left out.
+Bounds lower_shape(Context& context, const Nodes& specs) {
+    Bounds bounds;
+    for (const Node* spec : specs) {
+        const Expr lower =
+            spec->children.size() > 1 ? lower_scalar(context, spec->children[0]) : ir::integer(1);
+        bounds.insert(bounds.begin(),
+                      {lower, unclamped(lower, lower_scalar(context, spec->children.back()))});
+    }
+    return bounds;
+}
+
+Expr lower_status(Context& context, const Node& statement) {
+    const Node* status = child(statement, "StatVariable");
+    if (!status) return nullptr;
+    Expr target = element(lower_designator(context, status->children.front()));
+    emit(context, ir::assign(target, ir::integer(0)));
+    return target;
+}
+
+/// With STAT, allocating twice or freeing twice is reported instead of being an error.
+void emit_checked(Context& context, const Expr& status, const Expr& misuse, ir::Block action) {
+    if (!status || !misuse) return emit(context, std::move(action));
+    emit(context,
+         ir::if_then(misuse, {ir::assign(status, ir::integer(1), context.position)}, std::move(action)));
+}
+
+void free_before_jumps(ir::Block& block, const ir::Block& frees, std::set<int>& inner_labels) {
+    ir::Block result;
+    for (ir::Stmt& stmt : block) {
+        const bool jumps = stmt.kind == ir::Kind::Exit || stmt.kind == ir::Kind::Cycle;
+        if (!jumps) inner_labels.insert(stmt.label);
+        if (stmt.kind == ir::Kind::Return || (jumps && !inner_labels.contains(stmt.label)))
+            ir::append(result, frees);
+        free_before_jumps(stmt.body, frees, inner_labels);
+        free_before_jumps(stmt.otherwise, frees, inner_labels);
+        result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+}
+
+} // namespace
+
+ir::Stmt allocation(const Var& handle, std::vector<ir::Dimension> bounds) {
+    return {.kind = ir::Kind::Allocate, .target = ir::address(handle), .bounds = std::move(bounds)};
+}
+
+ir::Stmt release(const Var& handle) { return {.kind = ir::Kind::Free, .target = ir::address(handle)}; }
+
+void forget_bounds(Context& context, const Var& handle) {
+    if (!context.local_handles.contains(handle)) return;
+    loosen(context, handle, Fixed::Nothing);
+    context.touched.insert(handle);
+    context.allocated.erase(handle);
+}
+
+void forget_released(Context& context, const Node& code) {
+    if (context.allocated.empty()) return;
+    const Symbols released = usage_of(context.global.catalogue, code).released;
+    std::erase_if(context.allocated,
+                  [&](const Var& var) { return released.contains(context.symbols.at(var)); });
+}
+
+void reallocate(Context& context, const Var& handle, const Value& source) {
+    const Value current = whole(handle);
+    Expr differs = ir::boolean(false);
+    for (std::size_t k = 0; k < source.axes.size(); ++k)
+        if (!provably_equal(current.axes[k].extent, source.axes[k].extent))
+            differs = ir::apply(
+                Op::Or, {differs, ir::apply(Op::NotEqual, {current.axes[k].extent, source.axes[k].extent})});
+    const bool conforms = ir::is_constant(differs, 0);
+    if (conforms && context.allocated.contains(handle)) return;
+
+    const bool empty = is_certainly_empty(context, handle);
+    note_bounds(context, handle, bounds_from(source));
+    ir::Block allocate = block_of(context, [&] { emit(context, allocation(handle, bounds_from(source))); });
+    const bool has_one_shape = context.local_handles.contains(handle) &&
+                               context.global.fixed[context.symbols.at(handle)] == Fixed::Bounds;
+    if (!empty && !conforms && !has_one_shape)
+        emit(context, ir::if_then(ir::is_bound(handle), block_of(context, [&] {
+                                      emit(context, ir::if_then(differs, block_of(context, [&] {
+                                                                    emit(context, release(handle));
+                                                                })));
+                                  })));
+    if (empty)
+        emit(context, std::move(allocate));
+    else
+        emit(context, ir::if_then(ir::negation(ir::is_bound(handle)), std::move(allocate)));
+    note_allocated(context, handle);
+}
+
+void lower_allocate(Context& context, const Node& statement) {
+    const Node* source = child(statement, "AllocOpt::Source");
+    const Node* model = source ? source : child(statement, "AllocOpt::Mold");
+    std::optional<Value> value;
+    if (model) value = lower_value(context, model->children.front());
+    const Expr status = lower_status(context, statement);
+    for (const Node* object : children(statement, "Allocation")) {
+        const Var handle = handle_of(context, object->children.front());
+        Bounds bounds = lower_shape(context, children(*object, "AllocateShapeSpec"));
+        if (bounds.empty() && value) bounds = bounds_from(*value);
+        const bool may_be_taken =
+            handle->storage == ir::Storage::Allocatable && !is_certainly_empty(context, handle);
+        note_bounds(context, handle, bounds);
+        emit_checked(context, status, may_be_taken ? ir::is_bound(handle) : nullptr, block_of(context, [&] {
+                         emit(context, allocation(handle, bounds));
+                         if (source) copy_elements(context, whole(handle), *value);
+                     }));
+        note_allocated(context, handle);
+    }
+}
+
+void lower_deallocate(Context& context, const Node& statement) {
+    const Expr status = lower_status(context, statement);
+    for (const Node* object : children(statement, "AllocateObject")) {
+        const Var handle = handle_of(context, *object);
+        const Expr misuse =
+            context.allocated.erase(handle) > 0 ? nullptr : ir::negation(ir::is_bound(handle));
+        emit_checked(context, status, misuse, block_of(context, [&] { emit(context, release(handle)); }));
+    }
+}
+
+void lower_nullify(Context& context, const Node& statement) {
+    for (const Node& object : statement.children)
+        emit(context, ir::bind(handle_of(context, object), nullptr));
+}
+
+void lower_pointer_assignment(Context& context, const Node& statement) {
+    const Var pointer = handle_of(context, statement.children[0]);
+    const Node& right = statement.children[2];
+    const Symbol* callee = is_call(right) ? callee_of(right) : nullptr;
+    if (callee && is_intrinsic(*callee) && callee->name == "null")
+        return emit(context, ir::bind(pointer, nullptr));
+    const Value target = lower_designator(context, right);
+    ir::Stmt bind = ir::bind(pointer, address_of(target));
+    bind.bounds = lower_shape(context, outermost(statement.children[1], "BoundsRemapping"));
+    std::vector<Axis> axes = target.axes;
+    const Nodes lowers = outermost(statement.children[1], "BoundsSpec");
+    for (std::size_t k = 0; k < lowers.size(); ++k)
+        axes[k].lower = lower_scalar(context, lowers[k]->children[0]);
+    if (!lowers.empty()) bind.bounds = dimensions_of(axes);
+    note_bounds(context, pointer, bind.bounds.empty() ? bounds_from(target) : bind.bounds);
+    emit(context, std::move(bind));
+}
+
+void lower_move_alloc(Context& context, const Node& call) {
+    const Nodes arguments = arguments_of(call, {"from", "to", "stat"});
+    const Var from = handle_of(context, *arguments[0]);
+    const Var to = handle_of(context, *arguments[1]);
+    if (arguments[2]) emit(context, ir::assign(lower_scalar(context, *arguments[2]), ir::integer(0)));
+    if (!is_certainly_empty(context, to)) emit(context, release(to));
+    note_bounds(context, to, bounds_from(whole(from)));
+    emit(context, ir::bind(to, ir::address(from)));
+    context.allocated.erase(to);
+    if (context.allocated.erase(from) > 0) note_allocated(context, to);
+}
+
+void free_on_leaving(ir::Block& block, const std::vector<Var>& handles, const ir::Position& position) {
+    if (handles.empty()) return;
+    ir::Block frees;
+    for (const Var& handle : handles) frees.emplace_back(release(handle)).position = position;
+    std::set<int> inner_labels;
+    free_before_jumps(block, frees, inner_labels);
+    for (auto last = block.rbegin(); last != block.rend() && last->kind == ir::Kind::Free; ++last)
+        std::erase_if(frees, [&](const ir::Stmt& free) { return ir::same(free.target, last->target); });
+    ir::append(block, std::move(frees));
+}
+
+} // namespace ebbtide::frontend::fortran

@@ -1,0 +1,59 @@
+// Intrinsic functions that ask about an array or a handle, not about its elements.
+#include "frontend/fortran/lowering.h"
+
+namespace ebbtide::frontend::fortran {
+namespace {
+
+Expr bound_of(const Context& context, const Value& array, std::size_t k, std::string_view name) {
+    const Axis& axis = array.axes[k];
+    if (name != "lbound" && !axis.extent)
+        unsupported(context, "the extent of an assumed-size array is not known", "declare its last bound");
+    if (name == "size" || name == "shape") return clamped(axis.extent);
+    const int dimension = static_cast<int>(array.axes.size() - k) - 1;
+    const bool at_run_time = array.whole && !array.var->generated && !array.var->shape[dimension].upper &&
+                             (array.var->assumed_shape || ir::is_handle(array.var));
+    if (name == "lbound") return axis.lower;
+    if (at_run_time) return ir::upper_bound(array.var, dimension);
+    return ir::is_constant(axis.lower, 1) ? clamped(axis.extent) : axis.upper();
+}
+
+Value lower_bounds(Context& context, const Node& call, std::string_view name) {
+    const Nodes arguments = arguments_of(call, {name == "shape" ? "source" : "array", "dim"});
+    const Node* dim = name == "shape" ? nullptr : arguments[1];
+    const Value array = lower_value(context, *arguments[0]);
+    const auto bound = [&](std::size_t k) {
+        return ir::convert(bound_of(context, array, k, name), type_of(context, call));
+    };
+    const Expr chosen = dim ? lower_scalar(context, *dim) : nullptr;
+    if (ir::integer_value(chosen)) return scalar_value(bound(lower_dim(context, *dim)));
+    Exprs bounds;
+    for (std::size_t k = 0; k < array.axes.size(); ++k) bounds.push_back(bound(k));
+    if (chosen) return scalar_value(list_of(bounds).at({ir::add(chosen, -1)}));
+    if (name != "size") return list_of(bounds);
+    Expr size = bounds[0];
+    for (std::size_t k = 1; k < bounds.size(); ++k) size = ir::mul(size, bounds[k]);
+    return scalar_value(size);
+}
+
+} // namespace
+
+std::size_t lower_dim(Context& context, const Node& dim) {
+    const auto value = ir::integer_value(lower_scalar(context, dim));
+    if (!value || !dim.constant)
+        unsupported(context, dim, "DIM is not a constant", "branch on it, with a constant in each branch");
+    return *value - 1;
+}
+
+std::optional<Value> lower_inquiry(Context& context, const Node& call, std::string_view name) {
+    if (name == "size" || name == "shape" || name == "lbound" || name == "ubound")
+        return lower_bounds(context, call, name);
+    if (name != "allocated" && name != "associated" && name != "present") return std::nullopt;
+    const Nodes arguments = arguments_of(call);
+    const Value handle = lower_value(context, *arguments[0]);
+    if (arguments.size() > 1 || !handle.whole || !ir::is_handle(handle.var))
+        unsupported(context, call, "this form of '" + std::string(name) + "' is not supported",
+                    "keep the answer in a logical variable");
+    return scalar_value(ir::is_bound(handle.var));
+}
+
+} // namespace ebbtide::frontend::fortran

@@ -1,0 +1,295 @@
+// Turns symbols into variables.
+#include "frontend/fortran/lowering.h"
+
+#include <algorithm>
+
+namespace ebbtide::frontend::fortran {
+namespace {
+
+std::string describe(const DataType& type) {
+    switch (type.category) {
+    case Category::Character: return "character type";
+    case Category::Complex: return "complex type";
+    case Category::Derived: return "a derived type";
+    case Category::None: return "no data type";
+    default: return "kind " + std::to_string(type.kind);
+    }
+}
+
+std::string remedy_for(const DataType& type) {
+    switch (type.category) {
+    case Category::Character: return "move the text handling into a routine of its own";
+    case Category::Complex: return "hold the real and imaginary parts in real variables";
+    case Category::Derived: return "pass the components to a routine as arguments, and differentiate that";
+    default: return "use real kind 4 or 8, an integer kind up to 8, or default logical";
+    }
+}
+
+bool is_captured(const Context& context, const Symbol& symbol) {
+    return std::ranges::count(context.procedure.captured, &symbol) > 0;
+}
+
+void check_supported(const Context& context, const Symbol& symbol) {
+    const auto refuse = [&](const std::string& what, const std::string& remedy) {
+        unsupported(context, "'" + symbol.name + "' " + what + ", which is not supported", remedy);
+    };
+    if (symbol.has("Namelist")) refuse("is a namelist", "move this statement into a routine of its own");
+    if (!is_variable(symbol))
+        refuse("is a procedure that is used as data", "call the procedure by its own name");
+    const bool other_logical = symbol.type.category == Category::Logical &&
+                               symbol.type.kind != context.global.logical_kind && !symbol.has("PARAMETER");
+    if (!ir_type(symbol.type) || other_logical)
+        refuse("has " + describe(symbol.type), remedy_for(symbol.type));
+    struct Limit {
+        const char *trait, *what, *remedy;
+    };
+    static constexpr Limit limits[] = {
+        {"InCommon", "is in COMMON", "move it to a module, or pass it as an argument"},
+        {"Equivalenced", "is in an EQUIVALENCE", "use one name for the storage"},
+        {"OPTIONAL", "is optional", "make the argument a required one"},
+        {"AssumedRank", "has assumed rank", "declare its rank"},
+        {"Coarray", "is a coarray", "pass its local part as an ordinary array"},
+        {"CrayPointee", "is a Cray pointee", "use a Fortran pointer"},
+        {"OmpThreadprivate", "is threadprivate", "make it a local variable and name it in a private clause"},
+    };
+    for (const Limit& limit : limits)
+        if (symbol.has(limit.trait)) refuse(limit.what, limit.remedy);
+    if (symbol.has("VALUE") && !symbol.bounds.empty())
+        refuse("is an array passed by value", "remove 'value'");
+    const bool keeps_state = symbol.has("Saved") && !is_in_module(symbol) && !is_constant(context, symbol) &&
+                             !context.global.catalogue.needless_saves.contains(&symbol);
+    if (keeps_state)
+        refuse("is saved between calls (by SAVE, DATA or an initial value)",
+               "set it with a statement, or move it to a module");
+}
+
+ir::Intent intent_of(const Symbol& symbol) {
+    if (symbol.has("POINTER")) return ir::Intent::Unknown; // A pointer's intent says nothing of its elements.
+    if (symbol.has("INTENT_IN")) return ir::Intent::In;
+    if (symbol.has("INTENT_OUT")) return ir::Intent::Out;
+    return symbol.has("INTENT_INOUT") ? ir::Intent::InOut : ir::Intent::Unknown;
+}
+
+/// All but the scope and the bounds.
+ir::Variable properties_of(const Symbol& symbol) {
+    ir::Variable made{.name = symbol.name, .type = ir_type(symbol.type).value_or(ir::Type::I8)};
+    if (symbol.has("POINTER")) made.storage = ir::Storage::Pointer;
+    if (symbol.has("ALLOCATABLE")) made.storage = ir::Storage::Allocatable;
+    made.shape.resize(symbol.bounds.size());
+    made.position = symbol.position;
+    return made;
+}
+
+Var make_parameter(const Symbol& symbol, ir::Intent intent, bool by_value) {
+    ir::Variable made = properties_of(symbol);
+    made.scope = ir::Scope::Parameter;
+    made.intent = intent;
+    made.assumed_shape = symbol.has("AssumedShape");
+    made.rebinds_argument = is_handle(symbol);
+    if (!is_handle(symbol) && !by_value) made.storage = ir::Storage::Reference;
+    return ir::make_variable(std::move(made));
+}
+
+Expr constant_bound(std::int64_t value) {
+    return ir::integer(value, value == static_cast<std::int32_t>(value) ? ir::Type::I32 : ir::Type::I64);
+}
+
+Var make_static(Context& context, const Symbol& symbol) {
+    ir::Variable made = properties_of(symbol);
+    if (!is_handle(symbol)) made.shape = declared_bounds(context, symbol);
+    std::ranges::reverse(made.shape);
+    if (!is_constant(context, symbol)) {
+        made.scope = ir::Scope::Global;
+        made.container = symbol.scope->symbol->name;
+        made.is_private = symbol.has("PRIVATE");
+        return ir::make_variable(std::move(made));
+    }
+    if (!symbol.initial)
+        unsupported(context, "the value of '" + symbol.name + "' could not be computed",
+                    "write it as a literal");
+    made.scope = ir::Scope::Constant;
+    made.values = constant_elements(*symbol.initial, made.type);
+    return ir::make_variable(std::move(made));
+}
+
+/// Fortran fixes bounds on entry, whereas the IR reads them at each use. Returns whether any needed a copy.
+bool hold_bounds(Context& context, const std::string& name, std::vector<ir::Dimension>& bounds) {
+    bool copied = false;
+    for (ir::Dimension& dimension : bounds)
+        for (Expr* bound : {&dimension.lower, &dimension.upper}) {
+            if (is_invariant(context, *bound)) continue;
+            *bound = remember(context, name + "_bound", *bound);
+            copied = true;
+        }
+    return copied;
+}
+
+void shape_local(Context& context, const Symbol& symbol, const Var& var) {
+    std::vector<ir::Dimension> bounds = declared_bounds(context, symbol);
+    const bool varies = hold_bounds(context, symbol.name, bounds);
+    std::ranges::reverse(bounds);
+    if (!varies) {
+        var->shape = bounds;
+        return;
+    }
+    var->storage = ir::Storage::Allocatable;
+    for (std::size_t k = 0; k < bounds.size(); ++k)
+        if (ir::is_constant(bounds[k].lower, 1)) var->shape[k].lower = bounds[k].lower;
+    emit(context, allocation(var, bounds));
+}
+
+bool host_changes_bounds(const Context& context, const Symbol& symbol) {
+    const Catalogue& catalogue = context.global.catalogue;
+    if (!is_captured(context, symbol) || !catalogue.array_specs.contains(&symbol)) return false;
+    const Usage& host = context.procedure.host->usage;
+    return std::ranges::any_of(
+        usage_of(catalogue, *catalogue.array_specs.at(&symbol)).mentions, [&](const auto& entry) {
+            const Symbol* read = entry.first;
+            const bool real = read->type.category == Category::Real;
+            return (real && !read->bounds.empty() ? host.rebound : host.written).contains(read);
+        });
+}
+
+void shape_parameter(Context& context, const Symbol& symbol, const Var& var) {
+    std::vector<ir::Dimension> bounds = declared_bounds(context, symbol);
+    if (hold_bounds(context, symbol.name, bounds)) {
+        context.aliases[&symbol] = whole(var, bounds);
+        bounds.back().upper = nullptr; // The only bound that addressing does not need.
+    }
+    const auto varies = [&](const ir::Dimension& dimension) {
+        return !is_invariant(context, dimension.lower) || !is_invariant(context, dimension.upper);
+    };
+    if (std::ranges::any_of(bounds, varies) || host_changes_bounds(context, symbol))
+        unsupported(context,
+                    "the bounds of '" + symbol.name + "' depend on a call, or on a variable that is assigned",
+                    "pass the extent in an argument that stays unchanged");
+    var->shape.assign(bounds.rbegin(), bounds.rend());
+}
+
+Var make_own(Context& context, const Symbol& symbol) {
+    const Procedure& procedure = context.procedure;
+    Var var;
+    if (is_captured(context, symbol)) {
+        const bool changes = procedure.usage.may_write(&symbol) || symbol.has("POINTER");
+        var = make_parameter(symbol, changes ? ir::Intent::InOut : ir::Intent::In, false);
+    } else if (symbol.has("Dummy")) {
+        var = make_parameter(symbol, intent_of(symbol), symbol.has("VALUE"));
+    } else if (&symbol == procedure.symbol->result && !symbol.bounds.empty()) {
+        var = make_parameter(symbol, is_handle(symbol) ? ir::Intent::InOut : ir::Intent::Out, false);
+    } else {
+        var = ir::make_variable(properties_of(symbol));
+        if (is_handle(symbol)) context.local_handles.insert(var);
+        if (is_handle(symbol) || !symbol.bounds.empty()) context.inner_arrays.push_back(var);
+    }
+    if (is_handle(symbol) || symbol.bounds.empty()) return var;
+    (var->scope == ir::Scope::Parameter ? shape_parameter : shape_local)(context, symbol, var);
+    return var;
+}
+
+Var construct_index(Context& context, const Symbol& symbol) {
+    Var& shared = context.construct_indices[symbol.name];
+    if (!shared || shared->type != ir_type(symbol.type) || context.active_indices.contains(shared))
+        shared = ir::make_variable(properties_of(symbol));
+    return shared;
+}
+
+} // namespace
+
+std::optional<ir::Type> ir_type(const DataType& type) {
+    if (type.category == Category::Logical) return ir::Type::Bool;
+    if (type.category == Category::Real && type.kind == 4) return ir::Type::F32;
+    if (type.category == Category::Real && type.kind == 8) return ir::Type::F64;
+    if (type.category == Category::Integer)
+        for (const ir::Type integer : {ir::Type::I8, ir::Type::I16, ir::Type::I32, ir::Type::I64})
+            if (ir::bytes_of(integer) == type.kind) return integer;
+    return std::nullopt;
+}
+
+ir::Type type_of(const Context& context, const Node& expr) {
+    if (const auto type = ir_type(expr.type)) return *type;
+    unsupported(context, expr,
+                "'" + std::string(expr.text) + "' has " + describe(expr.type) + ", which is not supported",
+                remedy_for(expr.type));
+}
+
+bool is_constant(const Context& context, const Symbol& symbol) {
+    return symbol.has("PARAMETER") || context.global.catalogue.constant_saves.contains(&symbol);
+}
+
+Exprs constant_elements(const Constant& constant, ir::Type type) {
+    Exprs elements;
+    for (const std::int64_t value : constant.integers) elements.push_back(ir::integer(value, type));
+    for (const double value : constant.reals) elements.push_back(ir::real(value, type));
+    return elements;
+}
+
+std::vector<ir::Dimension> declared_bounds(Context& context, const Symbol& symbol) {
+    Nodes specs;
+    if (const auto found = context.global.catalogue.array_specs.find(&symbol);
+        found != context.global.catalogue.array_specs.end())
+        walk(*found->second, [&](const Node& node) {
+            const bool dimension = is(node, "ExplicitShapeSpec") || is(node, "AssumedShapeSpec") ||
+                                   is(node, "AssumedImpliedSpec");
+            if (dimension) specs.push_back(&node);
+            return !dimension;
+        });
+    std::vector<ir::Dimension> bounds;
+    for (const auto& [lower, upper] : symbol.bounds) {
+        const Node* spec = bounds.size() < specs.size() ? specs[bounds.size()] : nullptr;
+        const Nodes given = spec ? outermost(*spec, "Expr") : Nodes();
+        ir::Dimension& dimension = bounds.emplace_back(ir::Dimension{constant_bound(lower.value_or(1))});
+        if (!lower && !given.empty()) dimension.lower = lower_closed(context, *given.front());
+        if (upper)
+            dimension.upper = constant_bound(*upper);
+        else if (spec && is(*spec, "ExplicitShapeSpec"))
+            dimension.upper = unclamped(dimension.lower, lower_closed(context, *given.back()));
+    }
+    return bounds;
+}
+
+Var variable(Context& context, const Symbol& symbol) {
+    if (const auto found = context.variables.find(&symbol); found != context.variables.end())
+        return found->second;
+    check_supported(context, symbol);
+    Var var;
+    if (is_in_module(symbol) || is_constant(context, symbol)) {
+        if (!context.global.statics[&symbol]) context.global.statics[&symbol] = make_static(context, symbol);
+        var = context.global.statics[&symbol];
+    } else {
+        var = symbol.scope->kind == "Forall" ? construct_index(context, symbol) : make_own(context, symbol);
+    }
+    context.symbols[var] = &symbol;
+    return context.variables[&symbol] = var;
+}
+
+Var placeholder(const Symbol* symbol) {
+    if (!symbol)
+        return ir::make_variable({.name = "label", .type = ir::Type::I32, .scope = ir::Scope::Parameter});
+    Var var = make_parameter(*symbol, intent_of(*symbol), symbol->has("VALUE") && symbol->bounds.empty());
+    // The extents that are not known do not matter to a caller, which passes only the first element.
+    if (!is_handle(*symbol))
+        for (ir::Dimension& dimension : var->shape) {
+            const bool open = var->assumed_shape || &dimension == &var->shape.front();
+            dimension = {ir::integer(1), open ? nullptr : ir::integer(1)};
+        }
+    return var;
+}
+
+std::vector<Var> declare_locals(Context& context, const Node& specification, const Usage& usage) {
+    const std::size_t known = context.inner_arrays.size();
+    for (const Node* name : outermost(specification, "Name")) {
+        const Symbol* symbol = name->symbol;
+        if (!symbol || !symbol->has("ObjectEntity") || !usage.mentions.contains(symbol)) continue;
+        if (symbol->bounds.empty() && !is_handle(*symbol)) continue;
+        const Scoped position(context.position, name->position);
+        attempt(context, [&] { variable(context, *symbol); });
+    }
+    std::vector<Var> owned;
+    for (std::size_t k = known; k < context.inner_arrays.size(); ++k) {
+        const Var& var = context.inner_arrays[k];
+        if (var->storage == ir::Storage::Allocatable && !var->generated) owned.push_back(var);
+    }
+    return owned;
+}
+
+} // namespace ebbtide::frontend::fortran
