@@ -4,7 +4,23 @@ from dataclasses import dataclass
 from random import Random
 
 from formulas import times
-from model import Assign, If, Jump, Program, Role, Routine, Style, Variable, apply, symbol
+from model import (
+    Assign,
+    Call,
+    Element,
+    If,
+    Jump,
+    Program,
+    Role,
+    Routine,
+    Row,
+    Stmt,
+    Style,
+    Variable,
+    apply,
+    symbol,
+    walk,
+)
 from render_c import CRenderer
 from render_fortran import FortranRenderer
 from stages import Builder, integer_parameter
@@ -46,6 +62,15 @@ def random_head(rng: Random, program: Program) -> Builder:
     return Builder(rng, program, program.head, grid)
 
 
+def written_names(body: list[Stmt]) -> set[str]:
+    """A subroutine writes its last argument."""
+    targets: list[object] = [stmt.target for stmt in walk(body) if isinstance(stmt, Assign)]
+    targets += [stmt.arguments[-1] for stmt in walk(body) if isinstance(stmt, Call)]
+    elements = [target.start if isinstance(target, Row) else target for target in targets]
+    variables = [element.variable if isinstance(element, Element) else element for element in elements]
+    return {variable.name for variable in variables if isinstance(variable, Variable)}
+
+
 def random_program(rng: Random) -> Program:
     style = Style(
         single=rng.random() < 0.15,
@@ -67,6 +92,7 @@ def random_program(rng: Random) -> Program:
         body.append(If(apply(">", builder.corner(x), 0.977), [Jump("return")]))
         body.append(Assign(builder.corner(y), apply("cos", builder.corner(x)), "*"))
     program.head.body = body
+    program.of = [name for name in program.of if name in written_names(body)]
     if program.globals and repr(program.globals[0]) in repr(body):
         program.wrt.append("gain")
     return program
