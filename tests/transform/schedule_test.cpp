@@ -4,6 +4,7 @@
 #include "support/programs.h"
 
 #include <gmock/gmock.h>
+#include <random>
 
 namespace ebbtide::transform {
 namespace {
@@ -284,6 +285,97 @@ TEST(Fusion, JoinsNestsOverOneBox) {
           std::string("for i = 0, n { s += x[i] }\n for i = 0, n { y[i] = x[i]/s }"),
           std::string("for i = 0, n { y[i] = x[i] }\n for i = 1, n { u[i] = y[i] }")})
         EXPECT_THAT(scheduled(loops), Not(HasSubstr("fused"))) << loops;
+}
+
+/// Writes nests that mix layouts, shifts, steps, guards and private scalars. Most are independent.
+class RandomNests {
+public:
+    explicit RandomNests(unsigned seed) : random_(seed) {}
+
+    std::string program() {
+        std::string text = "var t: f64[:, :] pointer\n allocate t[" +
+                           any({"-4:m + 4, -4:n + 4", "-2:m + 2, -2:n + 2"}) + "] zeroed pooled\n";
+        flat_ = any({"(J)*n + I", "(J)*ld + I", "(I)*m + J", "2*((J)*n + I)", "(J)*16 + I"});
+        new_header();
+        for (int count = 1 + below(3); count > 0; --count) text += nest();
+        return text + any({"", "s += t[0, 0]\n"}) + "free t pooled";
+    }
+
+private:
+    int below(int limit) { return static_cast<int>(random_() % limit); }
+    std::string any(const std::vector<std::string>& choices) {
+        return choices[below(static_cast<int>(choices.size()))];
+    }
+
+    void new_header() {
+        header_ = "for j = " + any({"0, m - 1", "1, m - 2", "1, m - 2", "m - 1, 0, -1", "0, m, 2"}) +
+                  " {\n q = u[j]\n for i = " +
+                  any({"0, n - 1", "0, n - 1", "1, n - 2", "n - 2, 1, -1", "1, n - 1, 2", "0, min(j, n)"}) +
+                  " {\n";
+    }
+
+    std::string near(const std::string& index, const std::string& length) {
+        if (!shifts_) return index;
+        if (below(16) == 0)
+            return any({"0", "max(" + index + " - 1, 0)", "(" + index + " + 1)%(" + length + " + 1)"});
+        return index + any({"", "", " + 1", " - 1", " + 2"});
+    }
+
+    std::string element(const std::string& array) {
+        const std::string row = near("j", "m");
+        const std::string column = near("i", "n");
+        if (array == "a" || array == "b" || array == "t") return array + "[" + row + ", " + column + "]";
+        std::string subscript = flat_;
+        subscript.replace(subscript.find('J'), 1, row);
+        subscript.replace(subscript.find('I'), 1, column);
+        return array + "[" + subscript + "]";
+    }
+
+    std::string value() {
+        const std::string operand = below(2) == 0 ? any({"p", "p", "q"}) : element(any(read_));
+        return any({"", "h*", "-2*", "p*", "exp(sin(p))*"}) + operand;
+    }
+
+    std::string statement() {
+        switch (below(12)) {
+        case 0: return "p = " + value();
+        case 1: return "s += " + value();
+        case 2:
+            return "if " + any({"p > 1", "i < n - 1", "j == 0", "i > 0 && j > 0", "h > 1"}) + " {\n" +
+                   statement() + "\n}";
+        case 3: return any({"b[j, i] = ", "t[j, i] = "}) + value();
+        case 4: return "for k = 0, 1 {\n" + statement_in_loop() + "\n}";
+        default: return element(any(written_)) + " += " + value();
+        }
+    }
+
+    std::string statement_in_loop() {
+        return any({"p += k", "a[j + k, i] += p", "v[k] += p", element(any(written_)) + " += p"});
+    }
+
+    std::string nest() {
+        if (below(3) == 0) new_header();
+        shifts_ = below(3) > 0;
+        const bool produces = below(2) == 0;
+        read_ = produces ? std::vector<std::string>{"x", "b"} : std::vector<std::string>{"x", "t"};
+        written_ = produces ? std::vector<std::string>{"t", "y"} : std::vector<std::string>{"y", "a"};
+        std::string text = header_ + "p = " + any({element("x"), "b[j, i]"}) + "\n";
+        for (int count = 1 + below(5); count > 0; --count) text += statement() + "\n";
+        return text + "} }\n";
+    }
+
+    std::mt19937 random_;
+    std::string flat_, header_;
+    std::vector<std::string> read_, written_;
+    bool shifts_ = false;
+};
+
+TEST(Schedule, KeepsTheResultsOfRandomNests) {
+    for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
+        const std::string body = RandomNests(seed + 40 * ::testing::GTEST_FLAG(random_seed)).program();
+        SCOPED_TRACE(body);
+        scheduled(body);
+    }
 }
 
 } // namespace

@@ -117,6 +117,7 @@ PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
         place(stmt);
         for_each_stmt(stmt.body, place);
         for_each_stmt(stmt.otherwise, place);
+        if (plan.partials.size() > most_partials) break;
         const VarSet changed = weigher.pass(stmt);
         std::erase_if(by_factor, [&](const auto& entry) {
             const auto is_stale = [&](const Var& var) {

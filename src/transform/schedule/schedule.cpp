@@ -60,8 +60,8 @@ std::optional<Block> transpose(const Nest& nest, const std::string& remark, cons
     const auto stored = site.may_thread ? plan_partials(nest, colliding, site) : std::nullopt;
     if (stored && (!direct || stored->cost < direct->cost))
         return gather_partials(nest, *stored, remark, site);
-    // On one thread, a gather is only there for SIMD, which cannot make up for much more work.
-    if (!direct || (!site.may_thread && direct->cost > 3 * cost_of(nest.body))) return std::nullopt;
+    // Over coloured blocks or one thread, a gather gains only SIMD, which cannot make up for much more work.
+    if (!direct || direct->cost > (site.may_thread ? 8 : 3) * cost_of(nest.body)) return std::nullopt;
     Block result = gather(nest, *direct, fresh, remark, site);
     if (direct->remainder.must_follow) append(result, schedule_part(nest, direct->remainder.writes, site));
     return result;

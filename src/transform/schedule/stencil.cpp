@@ -129,7 +129,7 @@ std::optional<std::vector<Stencil>> stencils_of(const Nest& nest, const Var& arr
         auto layout = layout_of(stmt.target, nest, varying);
         if (!layout) return false;
         const bool conditional =
-            std::ranges::none_of(nest.body, [&](const Stmt& top) { return &top == &stmt; });
+            std::less{}(&stmt, &nest.body.front()) || std::less{}(&nest.body.back(), &stmt);
         for (std::size_t k = 0; k < stencils.size(); ++k)
             if (auto shift = shift_between(origins[k], *layout, depth)) {
                 stencils[k].increments.push_back({&stmt, std::move(*shift), conditional});

@@ -14,6 +14,7 @@ namespace {
 
 /// Stands for the length of a loop that is not known before the nest starts, and for the loops of a callee.
 constexpr std::int64_t typical_trips = 16;
+constexpr std::int64_t longest_unrolled = 17;
 
 /// The scalars that the loop only adds to, and that it can therefore sum in parts.
 VarSet sums_among(const std::vector<Access>& accesses) {
@@ -237,9 +238,10 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
     mark_simd(loop, site);
     // A thread's share would start wherever the count of threads put it, and the scalar remainders with it.
     const auto each = constant_value(work_of_iteration(loop, site));
-    if (!work && each && (loop.parallel.simd || !sums.empty()))
+    // Compilers vectorise without being asked too, even across short inner loops.
+    if (!work && each && *each < std::max(site.grain, longest_unrolled))
         loop = cut_into_blocks(
-            std::move(loop), std::max<std::int64_t>(site.grain / std::max<std::int64_t>(*each, 1), 1), site);
+            std::move(loop), std::max<std::int64_t>(site.grain / std::max<std::int64_t>(*each, 1), 2), site);
     loop.parallel.threads = true;
     if (!is_constant(test, 1)) loop.parallel.threads_if = test;
     return with_partial_sums(std::move(loop), sums, site);
