@@ -1,6 +1,7 @@
 #include "driver/generate.h"
 
 #include "driver/report.h"
+#include "driver/sources.h"
 #include "driver/words.h"
 #include "emit/emit.h"
 
@@ -30,8 +31,9 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<D
     Manifest& manifest = bundle.manifest;
     std::map<std::string, Unit> replacements;
     std::vector<Unit> new_files;
+    const emit::Options options{.changed_default_kinds = changes_default_kinds(compile_flags)};
     for (const Derivatives& derived : derivatives)
-        for (const emit::OutputFile& file : emit::emit(derived.program)) {
+        for (const emit::OutputFile& file : emit::emit(derived.program, options)) {
             // Both languages may bring the same part of the runtime.
             const auto [known, is_new] = bundle.texts.emplace(file.name, file.text);
             if (known->second != file.text)

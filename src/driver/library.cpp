@@ -1,7 +1,7 @@
 #include "driver/library.h"
 
+#include "driver/cache.h"
 #include "driver/process.h"
-#include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
 
@@ -29,15 +29,15 @@ Words compiler_for(Language language) {
     return command;
 }
 
-bool is_flang(const Words& compiler) {
-    return Path(compiler.back()).filename().string().find("flang") != std::string::npos;
+bool is_named(const Words& compiler, const std::string& name) {
+    return Path(compiler.back()).filename().string().find(name) != std::string::npos;
 }
 
 /// Flags that describe the user's text, such as its form, standard and macros, would only harm a new file.
 Words flags_for_new_file(Words flags) {
     std::erase_if(flags, [](const std::string& flag) {
         return !flag.starts_with("-I") && flag.find("underscor") == std::string::npos && flag != "-ff2c" &&
-               !flag.starts_with("-fsanitize");
+               !flag.starts_with("-fdefault-") && !flag.starts_with("-fsanitize");
     });
     return flags;
 }
@@ -57,7 +57,9 @@ bool may_define_modules(const std::string& text) {
 
 Words compile_command(const Unit& unit, const std::string& text, const Words& user_flags, Purpose purpose) {
     Words command = compiler_for(unit.language);
-    const bool flang = is_flang(command);
+    const bool flang = is_named(command, "flang");
+    if (flang || is_named(command, "clang"))
+        command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
     extend(command, purpose == Purpose::Use ? Words{"-O3", "-march=native"} : Words{"-O1"});
     extend(command, {"-fopenmp", "-fPIC"});
     if (!flang) extend(command, {"-fno-math-errno", "-fno-trapping-math"});
@@ -83,54 +85,36 @@ Words compile_command(const Unit& unit, const std::string& text, const Words& us
     return command;
 }
 
-/// Where the object that `command` makes of the runtime is kept between runs; empty if nowhere.
-Path cached_object(const Words& command, const Bundle& bundle, const Unit& unit) {
-    const char* cache = std::getenv("XDG_CACHE_HOME");
-    const char* home = std::getenv("HOME");
-    const Path folder = cache && *cache ? Path(cache) : home ? Path(home) / ".cache" : Path();
-    std::error_code error;
-    const Path compiler = fs::canonical(find_program(command.front()), error);
-    const auto installed = fs::last_write_time(compiler, error).time_since_epoch().count();
-    if (error || !folder.is_absolute()) return {};
-
-    std::string key =
-        joined(command, "\n") + compiler.string() + std::to_string(installed) + bundle.texts.at(unit.file);
+/// All that the compiled form of a runtime file depends on, but for the compiler's own version.
+std::string runtime_key(const Words& command, const Bundle& bundle, const Unit& unit) {
+    std::string key = joined(command, "\n") + bundle.texts.at(unit.file);
     for (const auto& [name, text] : bundle.texts)
-        if (name.starts_with("ebbtide") && name.ends_with(".h")) key += text;
-    return folder / "ebbtide" / (content_hash(key) + ".o");
-}
-
-/// A cache entry begins with the hash of the rest, so that a damaged one is simply made again.
-bool restore_from_cache(const Path& entry, const Path& object) {
-    const std::string stored = try_read_file(entry).value_or("");
-    const std::string content = stored.substr(std::min(stored.size(), content_hash("").size()));
-    if (stored != content_hash(content) + content) return false;
-    write_file(object, content);
-    return true;
-}
-
-void store_in_cache(const Path& object, const Path& entry) {
-    const std::string content = read_file(object);
-    std::vector<ir::Diagnostic> ignored; // A cache that cannot be written only costs time.
-    collect_refusal(ignored, [&] { update_files({{entry, content_hash(content) + content}}); });
+        if (name.starts_with("ebbtide_runtime.")) key += text;
+    return key;
 }
 
 /// Returns the objects' names.
 Words compile_units(const Bundle& bundle, Purpose purpose, const Path& scratch) {
     std::vector<Job> jobs;
     std::vector<const Unit*> unit_of_job;
-    std::vector<std::pair<Path, Path>> to_cache;
+    std::vector<CacheEntry> to_cache;
     std::optional<std::size_t> last_with_modules;
     Words objects;
     for (const Unit& unit : bundle.manifest.units) {
         const std::string text =
             unit.role == Role::Original ? read_file(unit.file) : bundle.texts.at(unit.file);
         Job job{compile_command(unit, text, bundle.manifest.compile_flags, purpose)};
-        objects.push_back("unit" + std::to_string(objects.size()) + ".o");
-        if (purpose == Purpose::Check && unit.role == Role::Runtime && unit.language == Language::C) {
-            const Path entry = cached_object(job.command, bundle, unit);
-            if (restore_from_cache(entry, scratch / objects.back())) continue;
-            if (!entry.empty()) to_cache.emplace_back(scratch / objects.back(), entry);
+        objects.push_back(unit.role == Role::Runtime ? unit.file + ".o"
+                                                     : "unit" + std::to_string(objects.size()) + ".o");
+        if (purpose == Purpose::Check && unit.role == Role::Runtime) {
+            CacheEntry entry{find_program(job.command.front()),
+                             runtime_key(job.command, bundle, unit),
+                             {scratch / objects.back()}};
+            // Each Fortran file of the runtime is named after its module.
+            if (unit.language == Language::Fortran)
+                entry.products.push_back((scratch / unit.file).replace_extension(".mod"));
+            if (restore_from_cache(entry)) continue;
+            to_cache.push_back(std::move(entry));
         }
         if (unit.language == Language::Fortran) {
             job.after = last_with_modules;
@@ -147,7 +131,7 @@ Words compile_units(const Bundle& bundle, Purpose purpose, const Path& scratch) 
                           "check " + compiler +
                               ", and give the flags that your own build uses (-I, -D, -f..., -std=)");
     }
-    for (const auto& [object, entry] : to_cache) store_in_cache(object, entry);
+    for (const CacheEntry& entry : to_cache) store_in_cache(entry);
     return objects;
 }
 

@@ -80,6 +80,12 @@ std::vector<std::string> flags_for(Language language, const std::vector<std::str
     return kept;
 }
 
+bool changes_default_kinds(const std::vector<std::string>& flags) {
+    return std::any_of(flags.begin(), flags.end(), [](const std::string& flag) {
+        return flag.starts_with("-fdefault-") || flag.starts_with("-freal-");
+    });
+}
+
 std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
                                       const std::vector<std::string>& flags) {
     std::vector<ir::Diagnostic> errors;

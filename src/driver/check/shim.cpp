@@ -1,5 +1,6 @@
 #include "driver/check/shim.h"
 
+#include "driver/sources.h"
 #include "driver/words.h"
 #include "emit/emit.h"
 #include "ir/build.h"
@@ -220,7 +221,8 @@ void add_shim(Bundle& bundle, const Problem& problem, const Routine& tangent, co
         if (unit_of(bundle, file.path).role == Unit::Role::Replacement)
             follow_additions(file.modules, read_file(file.path), compiled_text(file.path));
 
-    for (const emit::OutputFile& file : emit::emit(program, {compiled_text})) {
+    const emit::Options options{compiled_text, changes_default_kinds(bundle.manifest.compile_flags)};
+    for (const emit::OutputFile& file : emit::emit(program, options)) {
         if (file.is_header || file.is_runtime) {
             if (bundle.texts.emplace(file.name, file.text).second && !file.is_header)
                 bundle.manifest.units.insert(bundle.manifest.units.begin(),
