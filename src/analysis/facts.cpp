@@ -18,7 +18,8 @@ constexpr std::size_t most_facts = 64;
 struct Facts::Search {
     const Facts& known;
     int steps = 0;
-    std::vector<Polynomial> used = {}; ///< On the way here; using one again would go round in a circle.
+    /// The facts used on the way here, and on which degree. Using one again would go round in a circle.
+    std::vector<std::pair<Polynomial, std::size_t>> used = {};
 
     bool prove(const Polynomial& p) {
         if (const auto value = constant_value(p)) return *value >= 0;
@@ -39,10 +40,9 @@ struct Facts::Search {
     bool prove_at_bound(const Polynomial& p, const Expr& atom, const Factored& parts, int sign) {
         for (const Polynomial& bound : bounds_of(atom)) {
             const std::int64_t scale = sign * constant_value(factor_out(bound, atom).coefficient).value_or(0);
-            if (scale <= 0 ||
-                (bound.terms.size() > 1 && degree(p) == 1 && std::ranges::count(used, bound) > 0))
-                continue;
-            used.push_back(bound);
+            const std::pair use(bound, degree(p));
+            if (scale <= 0 || std::ranges::count(used, use) > 0) continue;
+            used.push_back(use);
             const bool proved = prove(scale * p - sign * parts.coefficient * bound + (scale - 1));
             used.pop_back();
             if (proved) return true;

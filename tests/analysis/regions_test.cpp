@@ -42,8 +42,8 @@ TEST_F(Algebra, ProvesFromBoundsAndNothingMore) {
     Facts facts;
     facts.enter_loop(expr("j")->var, integer(0), expr("m - 1"), integer(1));
     facts.enter_loop(expr("i")->var, integer(1), expr("n - 2"), integer(1));
-    for (const char* holds :
-         {"n - 3", "j*n + i - 1", "m*n - (j*n + i + 2)", "min(i, n) - 1", "n - 1 - j%n", "i - i/2"})
+    for (const char* holds : {"n - 3", "n*n*n - 5*n - 12", "j*n + i - 1", "m*n - (j*n + i + 2)",
+                              "min(i, n) - 1", "n - 1 - j%n", "i - i/2"})
         EXPECT_TRUE(facts.proves_nonnegative(of(holds))) << holds;
     for (const char* fails :
          {"n - 4", "j*n + i - 2", "m*n - (j*n + i + 3)", "min(i, j) - 1", "(j - 1)%n", "m - n"})

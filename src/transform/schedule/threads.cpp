@@ -80,7 +80,11 @@ bool can_vectorise(const Stmt& loop) {
 
 /// Sets `simd` if the loop's lanes cannot collide.
 void mark_simd(Stmt& loop, const Site& site) {
-    if (!can_vectorise(loop)) return;
+    constexpr std::int64_t fewest_lanes = 4;
+    // The compiler unrolls a loop that is too short for SIMD, and may then vectorise the one around it.
+    if (!can_vectorise(loop) ||
+        constant_value(trips_of(loop, Type::I64)).value_or(fewest_lanes + 1) <= fewest_lanes)
+        return;
     const Conflicts races = find_races(loop, site);
     if (!races.variables.empty() || !races.assumptions.empty()) return;
     loop.parallel.simd_sums = sums_among(shared_accesses(site.program, loop));
