@@ -1,9 +1,10 @@
 /* Times plate and its adjoint, which gives the whole gradient in one call. */
+#include "plate_b.h"
+
 #include <omp.h>
 #include <stdio.h>
 
 void plate(int n, const double *u, const double *k, double *r);
-void plate_b(int n, const double *u, double *ub, const double *k, double *kb, double *r, double *rb);
 
 enum { n = 2000, rounds = 20 };
 static double u[n * n], ub[n * n], k[n * n], kb[n * n], r[n * n], rb[n * n];
