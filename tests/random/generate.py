@@ -1,6 +1,7 @@
 """From a seed to a program, its source files and the flags that check it."""
 
 from dataclasses import dataclass
+from math import prod
 from random import Random
 
 from formulas import times
@@ -104,6 +105,16 @@ class Case:
     flags: list[str]
 
 
+def extent_flags(program: Program) -> list[str]:
+    flags = []
+    for parameter in program.head.parameters:
+        sizes = [int(program.settings[extent.terms[0][0]]) for extent in reversed(parameter.extents)]
+        if sizes:
+            extents = [prod(sizes)] if program.style.flat else sizes
+            flags += ["--extent", f"{parameter.name}={','.join(map(str, extents))}"]
+    return flags
+
+
 def random_case(seed: int) -> Case:
     """Even seeds give C, and odd ones Fortran."""
     rng = Random(seed)
@@ -115,4 +126,6 @@ def random_case(seed: int) -> Case:
     flags = ["--head", "f", "--wrt", ",".join(program.wrt), "--of", ",".join(program.of), "--grain", "2"]
     for name, value in program.settings.items():
         flags += ["--set", f"{name}={value}"]
+    if seed % 2 and FortranRenderer(program).assumed_shape:
+        flags += extent_flags(program)
     return Case(files, flags)
