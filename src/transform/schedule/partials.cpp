@@ -59,17 +59,24 @@ Block zero_margins(const Nest& nest, const Box& padded, const std::vector<Var>& 
         zeros.push_back(
             assign(element_at(array, nest, Shift(last + 1)), number(0, array->type), nest.position));
     const auto run = [&](const Polynomial& from, const Polynomial& to) {
-        return to - from == -1 ? Block{}
-                               : Block{independent_loop(nest, nest.indices[last], from, to, zeros, site)};
+        if (to != from)
+            return to - from == -1 ? Block{}
+                                   : Block{independent_loop(nest, nest.indices[last], from, to, zeros, site)};
+        Block one = zeros;
+        substitute(one, {{nest.indices[last], to_expr(from, nest.indices[last]->type)}});
+        return one;
     };
     Block row = run(padded.lower[last], nest.box.lower[last] - 1);
     append(row, run(nest.box.upper[last] + 1, padded.upper[last]));
     const Expr has_points = is_within(nest, nest.box, last, &padded);
     if (!is_constant(has_points, 1))
-        row = {if_then(negation(has_points), run(padded.lower[last], padded.upper[last]), std::move(row),
-                       nest.position)};
-    return last == 0 ? row
-                     : spread(loops_over(nest, padded, 0, last, std::move(row), site).front(), {}, "", site);
+        row = {row.empty()
+                   ? if_then(negation(has_points), run(padded.lower[last], padded.upper[last]), {},
+                             nest.position)
+                   : if_then(has_points, row, run(padded.lower[last], padded.upper[last]), nest.position)};
+    if (last == 0 || row.empty()) return row;
+    return spread(loops_over(nest, padded, 0, last, std::move(row), site).front(), {},
+                  "a margin of zeros around the partials", site);
 }
 
 /// Shifts of rows, from `first` to `second` along each outer loop.

@@ -183,6 +183,12 @@ Block schedule(Block block, const Site& site) {
     return result;
 }
 
+/// Unsigned arithmetic may wrap, so a compiler cannot tell that it steps through memory evenly.
+Expr with_signed_subscripts(const Expr& node) {
+    const auto is_wide_unsigned = [](const Expr& part) { return part->type == Type::U64; };
+    return node->op == Op::Load && any_node(node, is_wide_unsigned) ? tidy_subscripts(node) : node;
+}
+
 /// The routines in an order that has callers before what they call, as far as recursion allows.
 std::vector<std::string> callers_first(const Program& program) {
     std::vector<std::string> order;
@@ -207,6 +213,7 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
         if (routine.origin == Origin::Generated) {
             const VarSet original = variables_of(routine);
             const Site site{program, original, std::clamp(options.grain, 1L, largest_grain), !on_threads};
+            rewrite(routine.body, with_signed_subscripts);
             fuse(routine, effects, site);
             routine.body = schedule(routine.body, site);
         }
