@@ -51,7 +51,8 @@ bool is_apart(const Context& context, const Node& target, const Node& expr) {
 void assign_allocatable(Context& context, const Var& handle, const Node& target, const Node& expr) {
     Value source = lower_value(context, expr);
     if (!source.same_shape.contains(handle) && (source.is_array() || !ir::is_array(handle))) {
-        if (source.is_array() && !is_apart(context, target, expr)) {
+        const bool is_temporary = source.whole && source.var->generated;
+        if (source.is_array() && !is_temporary && !is_apart(context, target, expr)) {
             // The old storage must outlive the evaluation.
             const std::vector<Axis> axes = source.axes;
             source = copy_of(context, source);

@@ -130,6 +130,7 @@ Value lower_function(Context& context, const Node& call) {
     if (!callee || !is_intrinsic(*callee)) return lower_call(context, call);
     for (const auto lower : {lower_inquiry, lower_reduction, lower_rearrangement, lower_elemental})
         if (std::optional<Value> value = lower(context, call, callee->name)) return std::move(*value);
+    type_of(context, call);
     unsupported(context, call, "the intrinsic '" + callee->name + "' is not supported", "write it as a loop");
 }
 

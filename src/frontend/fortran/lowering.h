@@ -93,6 +93,8 @@ struct Context {
     Symbols exposed;
     Symbols privates; ///< Of the enclosing OpenMP constructs.
     bool in_parallel = false;
+    const Usage* region =
+        nullptr; ///< Of the enclosing `parallel` block, with firstprivates mentioned once more.
 };
 
 /// Sets a variable until the end of the scope.

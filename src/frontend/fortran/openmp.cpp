@@ -136,10 +136,15 @@ bool fits_independence(Context& context, const LoopFacts& facts, const Symbol* s
     if (!context.variables.contains(symbol)) return !is_concurrent(facts.construct);
     const Var var = context.variables.at(symbol);
     if (loop.parallel.privates.contains(var)) return true;
+    const auto mentions_in = [&](const Usage& usage) {
+        return usage.mentions.contains(symbol) ? usage.mentions.at(symbol) : 0;
+    };
     const bool is_local = var->scope == ir::Scope::Local && !symbol->has("Result");
     // A thread's own variable carries values between its iterations if the region uses it elsewhere.
     const bool per_thread = context.privates.contains(symbol) && !facts.own.contains(symbol);
-    if (per_thread && facts.exposed.contains(symbol)) return is_only_accumulated(loop.body, var);
+    const bool confined = context.region && directive_has(facts.construct, "do") &&
+                          mentions_in(*context.region) == mentions_in(facts.usage);
+    if (per_thread && facts.exposed.contains(symbol) && !confined) return is_only_accumulated(loop.body, var);
     if (per_thread || facts.own.contains(symbol)) {
         if (ir::is_array(var) || ir::is_handle(var)) loop.parallel.privates.insert(var);
         return true;
@@ -153,9 +158,6 @@ bool fits_independence(Context& context, const LoopFacts& facts, const Symbol* s
                (!is_concurrent(facts.construct) || is_written_by_index(loop, var));
     if (is_local && !facts.exposed.contains(symbol)) return true;
     // Under `simd` or DO CONCURRENT, a scalar that nothing else uses is scratch without a clause.
-    const auto mentions_in = [&](const Usage& usage) {
-        return usage.mentions.contains(symbol) ? usage.mentions.at(symbol) : 0;
-    };
     return is_local && mentions_in(facts.usage) == mentions_in(context.procedure.usage);
 }
 
@@ -302,6 +304,12 @@ void lower_openmp(Context& context, const Node& construct) {
             if (&part != &heading_of(construct)) context.exposed.merge(exposed_in(context, part));
         lower_contents(context, construct);
     };
+    Usage region;
+    if (const Node* block = starts_threads ? child(construct, "Block") : nullptr) {
+        region = usage_of(context.global.catalogue, *block);
+        for (const Symbol* symbol : privates_of(construct).initialised) ++region.mentions[symbol];
+    }
+    const Scoped in_region(context.region, starts_threads ? &region : context.region);
     if (!loop || orphaned) return with_privates(context, construct, lower_inside);
     lower_parallel_loop(context, construct, collapsed_depth(construct), lower_inside);
 }

@@ -62,7 +62,10 @@ std::unique_ptr<Tree> parse(const Sources& sources) {
     throw ir::Refusal(std::move(tree->errors));
 }
 
-std::string first_name(const Node& node) { return std::string(outermost(node, "Name").front()->text); }
+std::string first_name(const Node& node) {
+    const Node& name = *outermost(node, "Name").front();
+    return name.symbol ? name.symbol->name : std::string(name.text);
+}
 
 ir::SourceFile describe(const InputFile& input, const Node& file) {
     ir::SourceFile described{input.path, ir::Language::Fortran, input.fixed_form};

@@ -21,7 +21,10 @@ std::string remedy_for(const DataType& type) {
     case Category::Character: return "move the text handling into a routine of its own";
     case Category::Complex: return "hold the real and imaginary parts in real variables";
     case Category::Derived: return "pass the components to a routine as arguments, and differentiate that";
-    default: return "use real kind 4 or 8, an integer kind up to 8, or default logical";
+    default:
+        return "use real kind 4 or 8 (give -fdefault-double-8 with -fdefault-real-8), an integer kind up to "
+               "8, "
+               "or default logical";
     }
 }
 
