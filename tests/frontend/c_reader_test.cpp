@@ -132,6 +132,14 @@ TEST_F(CReader, GivesUnsignedIndicesSignedSubscripts) {
     EXPECT_TRUE(ir::same(loop.body.at(0).value->operands.at(0), ir::add(ir::load(loop.index), -1)));
 }
 
+TEST_F(CReader, TurnsWalkingPointersIntoSubscripts) {
+    EXPECT_EQ(first(ir::Kind::For, "for (int i = 0; i < n; i++) *y++ = *x++;").body.size(), 1);
+    const ir::Routine rows = read(R"(void f(int n, double a[n][n]) {
+        #pragma omp parallel for
+        for (int j = 0; j < n; j++) { double *row = a[j]; row[0] *= 2; } })");
+    EXPECT_TRUE(rows.body.back().parallel.independent);
+}
+
 TEST_F(CReader, AccumulatesOnlyWhereThatIsTheSame) {
     for (const std::string sum : {"y[0] += x[0];", "y[0] -= x[0];", "y[0] = x[0] + y[0];"})
         EXPECT_TRUE(kernel(sum).body.at(0).accumulate) << sum;

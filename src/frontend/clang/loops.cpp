@@ -1,6 +1,7 @@
 #include "frontend/clang/loops.h"
 
 #include "frontend/clang/indices.h"
+#include "frontend/clang/induction.h"
 #include "frontend/clang/writes.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -306,6 +307,8 @@ private:
         counted.push_back(for_loop(index, as_index(first), last, step, std::move(loop.body), position));
         counted[0].label = loop.label;
         counted[0].parallel = loop.parallel.independent ? loop.parallel : Parallelism{};
+        if (counted[0].label == 0 && !can_leave_early(counted[0]))
+            append(counted, substitute_inductions(counted[0], analysis_));
 
         if (index != count.index && !loop.parallel.independent)
             counted.push_back(assign(load(count.index), load(index), position));

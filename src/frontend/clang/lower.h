@@ -67,8 +67,9 @@ struct Lowering {
     std::map<const Declaration*, Place> places;
     ir::VarMap<Expr> entry_values;       ///< Of integers that the parameters alone determine.
     std::map<const Node*, Expr> extents; ///< Of variable-length types, once declared.
-    ir::VarMap<Expr> given_parameters;   ///< Whether each that is tested is not null.
-    std::vector<Var> locals;             ///< In the order in which they were made.
+    ir::VarMap<Var> flat_views;
+    ir::VarMap<Expr> given_parameters; ///< Whether each that is tested is not null.
+    std::vector<Var> locals;           ///< In the order in which they were made.
 
     std::vector<std::vector<Var>> scopes; ///< The arrays that each open scope must free.
     std::vector<Jump> breaks;

@@ -89,13 +89,13 @@ Pointer lower_update(Lowering& l, const Node& node, Block& out) {
 Var bound_handle(Lowering& l, const Pointer& pointer, const std::string& suffix, Block& out) {
     const Var& array = pointer.var;
     const bool is_const = array->scope == ir::Scope::Constant || array->intent == ir::Intent::In;
-    Var handle = make_local(l, {.name = array->name + suffix,
-                                .type = array->type,
-                                .storage = ir::Storage::Pointer,
-                                .shape = {{ir::integer(0), nullptr}},
-                                .intent = is_const ? ir::Intent::In : ir::Intent::Unknown,
-                                .generated = true,
-                                .spelling = array->spelling});
+    Var handle = ir::make_variable({.name = array->name + suffix,
+                                    .type = array->type,
+                                    .storage = ir::Storage::Pointer,
+                                    .shape = {{ir::integer(0), nullptr}},
+                                    .intent = is_const ? ir::Intent::In : ir::Intent::Unknown,
+                                    .generated = true,
+                                    .spelling = array->spelling});
     out.push_back(ir::bind(handle, address_of(pointer), l.position));
     return handle;
 }
@@ -108,6 +108,14 @@ Expr is_given(Lowering& l, const Var& parameter) {
     given = ir::load(ir::temporary(parameter->name + "_given", ir::Type::Bool));
     l.routine.body.push_back(ir::assign(given, ir::is_bound(handle), l.position));
     return given;
+}
+
+/// All of a parameter or a global, with one dimension. It is bound on entry, so that no loop has to.
+Var flat_view(Lowering& l, const Var& array) {
+    if (array->shape.size() == 1) return array;
+    Var& view = l.flat_views[array];
+    if (!view) view = bound_handle(l, start_of(array), "_flat", l.routine.body);
+    return view;
 }
 
 /// Whether its value can only be held by a handle.
@@ -123,12 +131,20 @@ Pointer pointer_in(Lowering& l, const Place& place) {
                "'" + place.at.var->name + "' is used as an array of pointers, which is not supported",
                "use one array, as a[i * m + j] or through 'double (*a)[m]'");
     if (place.kind != Place::Offset) return place.at;
-    return {place.at.var ? place.at.var : place_of(l, *place.base, l.position).at.var, {place.value}};
+    return {flat_view(l, place.at.var ? place.at.var : place_of(l, *place.base, l.position).at.var),
+            {place.value}};
 }
 
 Pointer flattened(Lowering& l, const Pointer& pointer, Block& out) {
     if (pointer.subscripts.size() == 1) return pointer;
-    return start_of(bound_handle(l, pointer, "_flat", out));
+    if (pointer.var->scope == ir::Scope::Local)
+        return start_of(l.locals.emplace_back(bound_handle(l, pointer, "_flat", out)));
+    Expr offset = pointer.subscripts[0];
+    for (std::size_t k = 1; k < pointer.subscripts.size(); ++k)
+        offset =
+            index_sum(ir::mul(ir::convert(offset, ir::Type::I64), ir::add(pointer.var->shape[k].upper, 1)),
+                      pointer.subscripts[k]);
+    return {flat_view(l, pointer.var), {offset}};
 }
 
 Pointer advance(Lowering& l, Pointer pointer, const Expr& count, const Type& pointee, Block& out) {
@@ -186,12 +202,13 @@ void set_pointer(Lowering& l, const Place& target, const Pointer& value, Block& 
     if (target.kind == Place::Handle) {
         if (target.at.var != value.var || !is_at_start(value))
             out.push_back(ir::bind(target.at.var, address_of(value), l.position));
-    } else if (pointer_in(l, target).var == value.var && target.kind == Place::Offset) {
-        store(l, target.value, value.subscripts[0], out);
-    } else {
+        return;
+    }
+    const Pointer flat = flattened(l, value, out);
+    if (target.kind != Place::Offset || pointer_in(l, target).var != flat.var)
         refuse(l.position, "this assignment of a pointer is not supported",
                "assign to a local pointer instead");
-    }
+    store(l, target.value, flat.subscripts[0], out);
 }
 
 void assign_pointer(Lowering& l, const Place& target, const Type& pointee, const Node& value, Block& out) {
@@ -245,9 +262,9 @@ Expr relate_pointers(Lowering& l, const Node& node, Block& out) {
         const Expr is_set = is_not_null(l, node[is_null_pointer(node[0]) ? 1 : 0], out);
         return op == Op::Equal ? ir::negation(is_set) : is_set;
     }
-    const Pointer left = lower_pointer(l, node[0], out);
-    const Pointer right = lower_pointer(l, node[1], out);
-    if (left.var != right.var || left.subscripts.size() != 1)
+    const Pointer left = flattened(l, lower_pointer(l, node[0], out), out);
+    const Pointer right = flattened(l, lower_pointer(l, node[1], out), out);
+    if (left.var != right.var)
         refuse(node.position, "these two pointers are not known to point into the same array",
                "use integer indices, or derive both pointers from one variable");
     const Expr result = ir::apply(op, {ir::convert(left.subscripts[0], ir::Type::I64), right.subscripts[0]});

@@ -99,10 +99,13 @@ private:
         return candidates.contains(base) || stays_put(*base, lives_[pointer]) ? base : nullptr;
     }
 
+    /// Whether one integer can tell its elements apart. A local grid may be a thread's own, and has no flat
+    /// view.
     static bool is_flat(const Declaration& base) {
         const Type& type = *base.type;
-        if (type.kind == Type::Pointer && base.kind == Declaration::Local) return true;
-        return type.kind == Type::Scalar || (type.element && type.element->kind == Type::Scalar);
+        if (!type.element) return type.kind == Type::Scalar;
+        const bool is_local_array = type.kind == Type::Array && base.kind == Declaration::Local;
+        return (is_local_array ? *type.element : leaf_of(*type.element)).kind == Type::Scalar;
     }
 
     /// Whether `base` names the same elements for as long as `pointer` holds a value.

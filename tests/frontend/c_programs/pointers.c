@@ -34,6 +34,36 @@ static double scaled(double a, const double *optional)
     return optional ? a * *optional : a;
 }
 
+static double by_rows(int n, int m, const double a[n][m], const double (*b)[2])
+{
+    double sum = 0;
+    for (int j = 1; j < n; j++) {
+        const double *row = a[j];
+        for (int i = 0; i < m; i++) sum += row[i] * row[i - m];
+    }
+    for (const double *p = &a[1][1]; p < a[n - 1]; p++) sum += *p * (*b++)[1];
+    return sum;
+}
+
+void run_inductions(int n, const double *x, double *y)
+{
+    int k = 0, odd = 0, stride = n / 12;
+    y[n - 1] = by_rows(4, 3, (const double(*)[3])x, (const double(*)[2])x);
+    for (int j = 3; j > 0; j--)
+        for (int i = 1; i < 4; i++, k += stride) {
+            *y++ = x[k] + odd;
+            if (i % 2) odd++;
+            *y++ = x[++k % n];
+            k--;
+        }
+    for (int i = n; i < 0; i++) k++;
+    for (int i = 0; i < 4; i++) {
+        if (i == 1) continue;
+        k++;
+    }
+    *y = k;
+}
+
 void run_walking(int n, const double *x, double *y)
 {
     const double *p, *end = x + n;
