@@ -1,5 +1,6 @@
 // The flags, and nothing else.
 #include "driver/commands.h"
+#include "driver/sources.h"
 #include "driver/words.h"
 
 #include <CLI/App.hpp>
@@ -133,6 +134,7 @@ int run(Words words) {
         throw driver::UsageError(error.what());
     }
 
+    options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
     if (check.parsed()) return driver::check_derivatives(options);
     if (options.folder.empty() && !options.print_ir) throw driver::UsageError("-o is required");
     options.wish.mode = tangent.parsed() ? transform::Mode::Tangent : transform::Mode::Adjoint;

@@ -42,20 +42,12 @@ Words flags_for_new_file(Words flags) {
     return flags;
 }
 
-/// The Fortran reader obeys directives whatever the suffix, so the compiler must too.
-bool needs_preprocessor(const std::string& text, const Words& flags) {
-    const Words lines = split(text, "\n");
-    return std::any_of(lines.begin(), lines.end(), [](const std::string& line) { return line[0] == '#'; }) ||
-           std::any_of(flags.begin(), flags.end(),
-                       [](const std::string& flag) { return flag.starts_with("-D"); });
-}
-
 bool may_define_modules(const std::string& text) {
     const std::string lower = lower_case(text);
     return lower.find("module") != std::string::npos || lower.find("include") != std::string::npos;
 }
 
-Words compile_command(const Unit& unit, const std::string& text, const Words& user_flags, Purpose purpose) {
+Words compile_command(const Unit& unit, const Words& user_flags, Purpose purpose) {
     Words command = compiler_for(unit.language);
     const bool flang = is_named(command, "flang");
     if (flang || is_named(command, "clang"))
@@ -71,12 +63,7 @@ Words compile_command(const Unit& unit, const std::string& text, const Words& us
     Words flags = with_folders(flags_for(unit.language, user_flags), full_path);
     if (unit.role == Role::Derivative) flags = flags_for_new_file(flags);
     if (unit.role == Role::Runtime) flags.clear();
-    if (unit.language == Language::Fortran) {
-        if (!flang) command.emplace_back("-ffree-line-length-none");
-        if (needs_preprocessor(text, flags)) command.emplace_back("-cpp");
-        // gfortran does not know this suffix.
-        if (lower_case(unit.file).ends_with(".f77")) extend(command, {"-x", "f77"});
-    }
+    if (unit.language == Language::Fortran && !flang) command.emplace_back("-ffree-line-length-none");
     extend(command, flags);
     extend(command, words_in_environment(unit.language == Language::C ? "CFLAGS" : "FFLAGS"));
     // Neither path can begin with '-' or '@'.
@@ -103,7 +90,7 @@ Words compile_units(const Bundle& bundle, Purpose purpose, const Path& scratch) 
     for (const Unit& unit : bundle.manifest.units) {
         const std::string text =
             unit.role == Role::Original ? read_file(unit.file) : bundle.texts.at(unit.file);
-        Job job{compile_command(unit, text, bundle.manifest.compile_flags, purpose)};
+        Job job{compile_command(unit, bundle.manifest.compile_flags, purpose)};
         objects.push_back(unit.role == Role::Runtime ? unit.file + ".o"
                                                      : "unit" + std::to_string(objects.size()) + ".o");
         if (purpose == Purpose::Check && unit.role == Role::Runtime) {

@@ -43,6 +43,11 @@ bool is_fortran_flag(const std::string& flag) {
 
 bool is_c_flag(const std::string& flag) { return flag.starts_with("-std=") && !is_fortran_flag(flag); }
 
+bool has_directives(const std::string& text) {
+    return text.starts_with('#') || text.starts_with("\xEF\xBB\xBF#") ||
+           text.find("\n#") != std::string::npos;
+}
+
 void require_source(const std::string& path) {
     std::string text = read_file(path);
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
@@ -60,7 +65,7 @@ void require_source(const std::string& path) {
     if (!language_of(path))
         refuse(
             "this file's suffix is not that of C or Fortran source",
-            "Ebbtide reads .c, .f, .for, .ftn, .f77, .f90, .f95, .f03 and .f08, and Fortran's in upper case "
+            "Ebbtide reads .c, .f, .for, .ftn, .fpp, .f90, .f95, .f03 and .f08, and Fortran's in upper case "
             "too; headers are found through -I");
 }
 
@@ -69,7 +74,7 @@ void require_source(const std::string& path) {
 std::optional<Language> language_of(const std::string& path) {
     const std::string suffix = Path(path).extension();
     if (suffix == ".c") return Language::C;
-    for (const char* fortran : {".f", ".for", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08"})
+    for (const char* fortran : {".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08"})
         if (lower_case(suffix) == fortran) return Language::Fortran;
     return std::nullopt;
 }
@@ -78,6 +83,18 @@ std::vector<std::string> flags_for(Language language, const std::vector<std::str
     std::vector<std::string> kept = flags;
     std::erase_if(kept, language == Language::C ? is_fortran_flag : is_c_flag);
     return kept;
+}
+
+std::vector<std::string> with_implied_flags(const std::vector<std::string>& files,
+                                            std::vector<std::string> flags) {
+    const auto needs_flag = [](const std::string& path) {
+        const std::string suffix = Path(path).extension();
+        return language_of(path) == Language::Fortran && suffix == lower_case(suffix) &&
+               has_directives(try_read_file(path).value_or(""));
+    };
+    if (std::any_of(files.begin(), files.end(), needs_flag) && (flags.empty() || flags.back() != "-cpp"))
+        flags.emplace_back("-cpp");
+    return flags;
 }
 
 bool changes_default_kinds(const std::vector<std::string>& flags) {

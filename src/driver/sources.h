@@ -10,6 +10,10 @@ namespace ebbtide::driver {
 std::optional<ir::Language> language_of(const std::string& path);
 /// Those of the user's compile flags that mean something in `language`.
 std::vector<std::string> flags_for(ir::Language language, const std::vector<std::string>& flags);
+/// Adds -cpp if a Fortran file has directives that its suffix would not have preprocessed, so that the reader
+/// and the compiler see the same text.
+std::vector<std::string> with_implied_flags(const std::vector<std::string>& files,
+                                            std::vector<std::string> flags);
 bool changes_default_kinds(const std::vector<std::string>& flags);
 
 /// One program for each language that the files are in. Throws ir::Refusal with every fault of every file.

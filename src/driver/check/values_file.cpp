@@ -86,6 +86,7 @@ std::vector<std::string> fields_of(const std::string& line, char separator) {
 }
 
 bool begins_like_a_number(const std::string& line) {
+    if (line == ",0" || line.starts_with(",0,1")) return false; // The header of a data frame without titles.
     const std::string first = lower_case(split(line, " \t,;\"").front());
     const std::size_t sign = first.find_first_not_of("+-.");
     if (sign == std::string::npos) return false;

@@ -1,0 +1,1 @@
+ebbtide_tests(driver ebbtide_driver)
