@@ -57,9 +57,9 @@ EBBTIDE_BINARY(hypot);
 #endif
 
 /* fmin and fmax in a form that vectorises. They too prefer a number to a NaN. */
-static inline double ebbtide_fmin(double a_, double b_) { return (a_ < b_) | (b_ != b_) ? a_ : b_; }
-static inline double ebbtide_fmax(double a_, double b_) { return (a_ > b_) | (b_ != b_) ? a_ : b_; }
-static inline float ebbtide_fminf(float a_, float b_) { return (a_ < b_) | (b_ != b_) ? a_ : b_; }
-static inline float ebbtide_fmaxf(float a_, float b_) { return (a_ > b_) | (b_ != b_) ? a_ : b_; }
+static inline double ebbtide_fmin(double a_, double b_) { return ((a_ < b_) | (b_ != b_)) ? a_ : b_; }
+static inline double ebbtide_fmax(double a_, double b_) { return ((a_ > b_) | (b_ != b_)) ? a_ : b_; }
+static inline float ebbtide_fminf(float a_, float b_) { return ((a_ < b_) | (b_ != b_)) ? a_ : b_; }
+static inline float ebbtide_fmaxf(float a_, float b_) { return ((a_ > b_) | (b_ != b_)) ? a_ : b_; }
 
 #endif

@@ -165,6 +165,11 @@ bool takes_sine(const Block& block) {
     });
 }
 
+bool calls_vector_maths(const Expr& node) {
+    if (node->op == Op::Pow) return is_real(node->type) && !is_constant(node->operands[1], 2);
+    return node->op >= Op::Cbrt && node->op <= Op::Erfc && node->op != Op::Fma;
+}
+
 std::vector<Dimension> bounds_of(const Var& array) {
     std::vector<Dimension> bounds;
     for (int d = 0; d < static_cast<int>(array->shape.size()); ++d)

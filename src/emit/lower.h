@@ -16,6 +16,8 @@ ir::Expr element_count(const std::vector<ir::Dimension>& bounds);
 /// As declared, or as Fortran has them at run time.
 std::vector<ir::Dimension> bounds_of(const ir::Var& array);
 bool takes_sine(const ir::Block& block);
+/// Whether the node is a function of which the maths library may have a vector version.
+bool calls_vector_maths(const ir::Expr& node);
 bool is_complete(const std::vector<ir::Dimension>& bounds);
 bool is_section(const ir::Expr& address);
 /// An Address of the elements of an array from one of them on.

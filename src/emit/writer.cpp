@@ -21,13 +21,15 @@ int break_cost(std::string_view text, std::size_t at) {
     };
     if (before.ends_with(", ") || before.ends_with("; ")) return 0;
     if (before.ends_with(" ")) {
+        if (starts_with_any({"= ", "+= ", "-= ", "*= "})) return 1000;
         if (starts_with_any({"? ", ": ", "|| ", ".or. "})) return 1;
         if (starts_with_any({"&& ", ".and. "})) return 2;
         if (starts_with_any({"+ ", "- "})) return 4;
         if (starts_with_any({"* ", "/ "})) return 6;
         if (starts_with_any({"< ", "> ", "<= ", ">= ", "== ", "!= ", "/= "}) || before.ends_with(") "))
             return 3;
-        return before.ends_with(" = ") || before.ends_with("+= ") || before.ends_with("-= ") ? 20 : 40;
+        const bool is_value = before.ends_with(" = ") || before.ends_with("+= ") || before.ends_with("-= ");
+        return !is_value ? 40 : after.size() < 70 ? 5 : 20;
     }
     const bool splits_operator = std::string_view("*/(").find(before.back()) != std::string_view::npos;
     if (starts_with_any({"*", "/"}) && !splits_operator) return after.starts_with("**") ? 30 : 6;
@@ -85,6 +87,17 @@ std::string harmless(std::string words) {
 }
 
 bool same_line(const ir::Position& a, const ir::Position& b) { return place_of(a) == place_of(b); }
+
+bool stands_alone(const ir::Stmt& stmt) { return ir::is_loop(stmt) || !stmt.remark.empty(); }
+
+/// Whether it is the first statement since a loop that has a source line, and the next loop has another.
+bool leads_its_run(const ir::Block& block, std::size_t at) {
+    for (std::size_t k = at; k > 0 && !stands_alone(block[k - 1]); --k)
+        if (block[k - 1].position.line != 0) return false;
+    const auto next =
+        std::find_if(block.begin() + static_cast<std::ptrdiff_t>(at), block.end(), stands_alone);
+    return next == block.end() || !same_line(next->position, block[at].position);
+}
 
 } // namespace
 
@@ -146,6 +159,7 @@ void Writer::directive(const std::string& clauses) {
 }
 
 void Writer::comment(const std::string& words) {
+    if (words.empty()) return;
     const std::string start = margin() + (form_ == Form::C ? "// " : "! ");
     const std::size_t room = width() - start.size();
     std::string rest = harmless(words);
@@ -173,19 +187,18 @@ void Writer::indent() {
     at_start_ = true;
 }
 
-void introduce(Writer& out, const ir::Block& block, std::size_t at, const ir::Stmt* parent) {
+std::string open_paragraph(Writer& out, const ir::Block& block, std::size_t at, const ir::Stmt* parent) {
     const ir::Stmt& stmt = block[at];
-    const ir::Stmt* previous = at > 0 ? &block[at - 1] : nullptr;
     bool names_source = !stmt.remark.empty();
     if (ir::is_loop(stmt))
         names_source |= !parent || (block.size() > 1 && !same_line(stmt.position, parent->position));
-    else if (!parent)
-        names_source |= !previous || ir::is_loop(*previous) || previous->position.line == 0;
+    else if (!parent && stmt.position.line != 0)
+        names_source |= leads_its_run(block, at);
 
     const std::string place = names_source ? place_of(stmt.position) : "";
-    const std::string words = place + (place.empty() || stmt.remark.empty() ? "" : ", ") + stmt.remark;
-    if (!words.empty() || (!parent && previous && ir::is_loop(*previous))) out.gap();
-    if (!words.empty()) out.comment(words);
+    std::string caption = place + (place.empty() || stmt.remark.empty() ? "" : ", ") + stmt.remark;
+    if (!caption.empty() || (!parent && at > 0 && stands_alone(block[at - 1]))) out.gap();
+    return caption;
 }
 
 std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }

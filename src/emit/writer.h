@@ -17,7 +17,7 @@ public:
     void source(const std::string& text);
     /// What follows `#pragma omp` or `!$omp`.
     void directive(const std::string& clauses);
-    /// Any text at all: nothing in it can end the comment.
+    /// Any text at all: nothing in it can end the comment. Empty text writes none.
     void comment(const std::string& words);
     /// One empty line, except at the start of a block or after another.
     void gap();
@@ -42,9 +42,9 @@ private:
     std::string text_;
 };
 
-/// Writes the comment that names the source of `block[at]`, if it is to have one.
+/// Starts a paragraph if `block[at]` is to have one, and gives the comment that names its source, or nothing.
 /// `parent` is the statement that holds the block, or null.
-void introduce(Writer& out, const ir::Block& block, std::size_t at, const ir::Stmt* parent);
+std::string open_paragraph(Writer& out, const ir::Block& block, std::size_t at, const ir::Stmt* parent);
 /// `heat.f90:18`, or nothing.
 std::string place_of(const ir::Position& position);
 std::string base_name(const std::string& path);

@@ -41,7 +41,7 @@ const std::map<Op, std::pair<const char*, const char*>> helper_bodies = {
     {Op::Min, {"min", "return $a < $b ? $a : $b;"}},
     {Op::Max, {"max", "return $a > $b ? $a : $b;"}},
     {Op::CopySign, {"sign", "return ($a < 0) == ($b < 0) ? $a : -$a;"}},
-    {Op::Modulo, {"modulo", "return $a % $b != 0 && ($a < 0) != ($b < 0) ? $a % $b + $b : $a % $b;"}},
+    {Op::Modulo, {"modulo", "\n    return $a % $b != 0 && ($a < 0) != ($b < 0) ? $a % $b + $b : $a % $b;\n"}},
     {Op::Pow,
      {"power", "\n    if ($b < 0) return $a == 1 || $a == -1 ? ($b % 2 ? $a : 1) : 0;\n    @ $c = 1;\n"
                "    for (; $b > 0; $b--) $c *= $a;\n    return $c;\n"}}};
@@ -109,6 +109,8 @@ std::string Expressions::declarator(const Var& var, const std::string& name) {
     return type + (is_handle(var) ? " (" + stars + name + ")" : " " + name + "[]") + inner;
 }
 
+std::string Expressions::factor(const Expr& expr) { return bracketed(loose(expr), Unary); }
+
 std::string Expressions::pointer(const Expr& address) {
     const Var& var = address->var;
     if (!is_indirect(var)) return "&" + names_.of(var);
@@ -140,9 +142,12 @@ Text Expressions::element(const Expr& access) {
     std::string text = var->rebinds_argument ? "(*" + names_.of(var) + ")" : names_.of(var);
     if (!is_array(var)) return is_indirect(var) ? Text{"*" + text, Unary} : Text{text};
     for (const Expr& subscript : access->operands) {
-        // As a subscript, a negative int that was made unsigned wraps around to the same element.
-        const bool plain = bytes_of(subscript->type) == 8 && unwidened(subscript)->type != Type::I8;
-        text += "[" + (plain ? converted(subscript) : exact(subscript)) + "]";
+        // Addresses wrap around, so a conversion to 64 bits, signed or not, selects the same element.
+        Expr plain = subscript;
+        while (plain->op == Op::Convert && bytes_of(plain->type) == 8 &&
+               is_integer(plain->operands[0]->type) && bytes_of(plain->operands[0]->type) >= 4)
+            plain = plain->operands[0];
+        text += "[" + (is_literal(plain) ? converted(plain) : exact(plain)) + "]";
     }
     return {text};
 }
@@ -240,18 +245,19 @@ std::string Expressions::integer_helper(Op op, Type type) {
     return name;
 }
 
-std::string Expressions::maths_function(Op op, Type type) {
+std::string Expressions::maths_function(const Expr& expr) {
+    const Op op = expr->op;
     const auto known = maths_names.find(op);
     if (known == maths_names.end()) cannot_print(position, "this operation", Language::C);
     const bool is_own = in_simd_ && (op == Op::Min || op == Op::Max || (op == Op::Cos && has_sine_));
-    const bool has_vector_version = op == Op::Pow || (op >= Op::Cbrt && op <= Op::Erfc && op != Op::Fma);
-    if (is_own || (in_simd_ && has_vector_version)) {
+
+    if (is_own || (in_simd_ && calls_vector_maths(expr))) {
         file_.runtime_headers.insert("ebbtide_math.h");
         file_.job.needs.vector_maths = true;
     } else {
         file_.system_headers.insert("math.h");
     }
-    return (is_own ? "ebbtide_" : "") + std::string(known->second) + (type == Type::F32 ? "f" : "");
+    return (is_own ? "ebbtide_" : "") + std::string(known->second) + (expr->type == Type::F32 ? "f" : "");
 }
 
 Text Expressions::call(const std::string& name, const Expr& expr) {
@@ -271,7 +277,7 @@ Text Expressions::function(const Expr& expr) {
         const Expr& divisor = expr->operands[1];
         return print(sub(first, mul(apply(Op::Floor, {divide(first, divisor)}), divisor)));
     }
-    if (is_real(expr->type)) return call(maths_function(op, expr->type), expr);
+    if (is_real(expr->type)) return call(maths_function(expr), expr);
     if (op == Op::Rem || (op == Op::Modulo && is_unsigned(expr->type))) return binary(expr, "%", Product);
     if (op == Op::Abs && !is_signed(expr->type)) return print(first);
     if (op == Op::Abs) {

@@ -49,6 +49,8 @@ public:
     std::string exact(const ir::Expr& expr) { return print(expr).text; }
     /// Where C converts it to its type anyway: an assignment, an argument, a subscript.
     std::string converted(const ir::Expr& expr) { return loose(expr).text; }
+    /// The same, as the right operand of a product.
+    std::string factor(const ir::Expr& expr);
     /// An Address, or the value of a scalar, as a pointer that C lets `receiver` take.
     std::string pointer_for(const ir::Var& receiver, const ir::Expr& argument);
     std::string pointer(const ir::Expr& address);
@@ -74,7 +76,7 @@ private:
     Text function(const ir::Expr& expr);
     Text call(const std::string& name, const ir::Expr& expr);
     std::string integer_helper(ir::Op op, ir::Type type);
-    std::string maths_function(ir::Op op, ir::Type type);
+    std::string maths_function(const ir::Expr& expr);
 
     File& file_;
     Names& names_;

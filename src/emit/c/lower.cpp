@@ -1,5 +1,6 @@
 #include "emit/c/lower.h"
 
+#include "emit/hoist.h"
 #include "emit/lower.h"
 #include "emit/scopes.h"
 #include "ir/build.h"
@@ -86,6 +87,7 @@ void count_iterations(Stmt& loop) {
 } // namespace
 
 void lower_to_c(Routine& routine) {
+    hoist_from_selects(routine);
     rebase_subscripts(routine);
     for_each_stmt(routine.body, [](Stmt& stmt) {
         if (runs_in_parallel(stmt) && !integer_value(stmt.step)) count_iterations(stmt);

@@ -129,9 +129,11 @@ private:
         for (std::size_t at = 0; at < block.size(); ++at) {
             const Stmt& stmt = block[at];
             if (stmt.position.file) text_.position = stmt.position;
-            introduce(out_, block, at, parent);
+            const std::string caption = open_paragraph(out_, block, at, parent);
             std::vector<std::string> unread;
+            if (!is_loop(stmt)) out_.comment(caption);
             const std::string declarator = declare_for(stmt, unread);
+            if (is_loop(stmt)) out_.comment(caption);
             statement(stmt, declarator);
             for (const std::string& name : unread) out_.line("(void)" + name + ";");
         }
@@ -264,7 +266,7 @@ private:
         if (stmt.pooled)
             return runtime(stmt.zeroed ? "allocate_zeroed" : "allocate", file_.job.needs.pool) + arguments;
         file_.system_headers.insert("stdlib.h");
-        return stmt.zeroed ? "calloc" + arguments : "malloc((" + text_.converted(count) + ") * " + size + ")";
+        return stmt.zeroed ? "calloc" + arguments : "malloc(" + size + " * " + text_.factor(count) + ")";
     }
 
     std::string release(const Stmt& stmt) {
@@ -281,9 +283,12 @@ private:
 
     void branch(const Stmt& stmt) {
         const std::string opening = "if (" + text_.exact(stmt.value) + ")";
-        if (stmt.otherwise.empty() && is_bare(stmt.body) && stmt.body[0].kind >= Kind::Exit &&
-            stmt.body[0].kind <= Kind::Cycle)
-            return out_.line(opening + " " + simple(stmt.body[0]) + ";");
+        if (stmt.otherwise.empty() && is_bare(stmt.body)) {
+            const Kind kind = stmt.body[0].kind;
+            if (kind == Kind::Assign || kind == Kind::Exit || kind == Kind::Cycle)
+                if (const std::string line = opening + " " + simple(stmt.body[0]) + ";"; out_.fits(line))
+                    return out_.line(line);
+        }
         out_.line(opening + " {");
         const Stmt* link = &stmt;
         inside(link->body, *link);

@@ -44,6 +44,11 @@ Precedence tighter(Precedence precedence) {
 bool is_literal(const Expr& expr) { return expr->op == Op::Integer || expr->op == Op::Real; }
 std::string kind_of(Type type) { return std::to_string(bytes_of(type)); }
 
+/// `expr` without a conversion that Fortran makes unasked, and gfortran without a warning.
+const Expr& implied(const Expr& expr) {
+    return expr->type == Type::F32 && unwidened(expr)->type == Type::I64 ? expr : unwidened(expr);
+}
+
 bool compares_reals(const Expr& expr, Op op) { return expr->op == op && is_real(expr->operands[0]->type); }
 
 /// `a == b` for reals, in words that gfortran does not warn about. The same for infinities and NaNs.
@@ -132,13 +137,13 @@ Text Expressions::literal(const Expr& constant, bool exactly) {
 }
 
 Text Expressions::loose(const Expr& expr) {
-    return is_literal(expr) ? literal(expr, false) : print(unwidened(expr));
+    return is_literal(expr) ? literal(expr, false) : print(implied(expr));
 }
 
 /// One operand keeps its type, and Fortran then gives it to the other.
 Text Expressions::binary(const Expr& a, const Expr& b, const std::string& symbol, Precedence precedence) {
     const auto may_loosen = [](const Expr& operand) {
-        return is_literal(operand) || unwidened(operand) != operand;
+        return is_literal(operand) || implied(operand) != operand;
     };
     const bool loosens_right = may_loosen(b) && !(is_literal(a) && unwidened(b) != b && !is_real(a->type));
     const Text left = !loosens_right && may_loosen(a) ? loose(a) : print(a);

@@ -1,7 +1,9 @@
 // Decides where each generated Fortran routine goes: into the module of its original, in a replacement of
 // that file; or into a new file, which has a module of helpers and then the external procedures.
 #include "emit/fortran/kernels.h"
+#include "emit/fortran/loop_bounds.h"
 #include "emit/fortran/procedure.h"
+#include "emit/hoist.h"
 #include "emit/lower.h"
 
 #include <algorithm>
@@ -133,6 +135,10 @@ std::vector<OutputFile> emit_fortran(Job& job) {
     outline_all_kernels(program, routine_names);
     const std::vector<std::string> keys = generated_routines(program, Language::Fortran);
     if (keys.empty()) return {};
+    for (const std::string& key : keys) {
+        hoist_from_selects(program.routines.at(key));
+        fortran::name_alarming_bounds(program.routines.at(key));
+    }
 
     const Routine& head = program.routines.at(keys.back());
     const std::string helpers = routine_names.unique(head.name + "_helpers");
@@ -143,6 +149,10 @@ std::vector<OutputFile> emit_fortran(Job& job) {
             require_module_text(program, routine);
 
     std::vector<OutputFile> files;
+    for (const SourceFile& file : program.files)
+        if (const std::map<int, std::string> additions = additions_to(file, keys, context);
+            !additions.empty())
+            files.push_back(replacement_of(file, additions, job));
     if (const std::vector<std::string> external = keys_in("", keys, context); !external.empty()) {
         const Routine& last = program.routines.at(external.back());
         const std::string source = last.position.file ? *last.position.file : last.name;
@@ -150,11 +160,7 @@ std::vector<OutputFile> emit_fortran(Job& job) {
                          .text = new_file_text(source, helpers, keys, context),
                          .language = Language::Fortran});
     }
-    const std::ptrdiff_t new_files = std::ssize(files);
-    for (const SourceFile& file : program.files)
-        if (const std::map<int, std::string> additions = additions_to(file, keys, context);
-            !additions.empty())
-            files.insert(files.end() - new_files, replacement_of(file, additions, job));
+
     return files;
 }
 

@@ -51,11 +51,12 @@ private:
         for (std::size_t at = 0; at < block.size(); ++at) {
             const Stmt& stmt = block[at];
             if (stmt.position.file) text_.position = stmt.position;
-            introduce(out_, block, at, parent);
+            const std::string caption = open_paragraph(out_, block, at, parent);
             for (const auto& [var, use] : scopes_.before(stmt)) {
                 declare(var);
                 if (use.exposed) initialise(var);
             }
+            out_.comment(caption);
             statement(stmt);
         }
         names_.close_scope(scope);

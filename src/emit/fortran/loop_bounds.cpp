@@ -1,0 +1,61 @@
+#include "emit/fortran/loop_bounds.h"
+
+#include "ir/build.h"
+#include "ir/walk.h"
+
+namespace ebbtide::emit::fortran {
+namespace {
+
+using namespace ir;
+
+bool is_out_of_bounds(const Expr& access, const VarMap<Expr>& values) {
+    if (access->op != Op::Load && access->op != Op::Address) return false;
+    for (std::size_t d = 0; d < access->operands.size() && !is_handle(access->var); ++d) {
+        const std::optional<std::int64_t> at = integer_value(substitute(access->operands[d], values));
+        const Dimension& bounds = access->var->shape[d];
+        if (at && (*at < integer_value(bounds.lower).value_or(*at) ||
+                   *at > integer_value(bounds.upper).value_or(*at)))
+            return true;
+    }
+    return false;
+}
+
+bool alarms(const Stmt& loop, const Expr& bound) {
+    if (!integer_value(bound)) return false;
+    const VarMap<Expr> values = {{loop.index, bound}};
+    return any_stmt(loop.body, [&](const Stmt& stmt) {
+        bool found = false;
+        for_each_expr(stmt, [&](const Expr& expr) {
+            found = found || any_node(expr, [&](const Expr& node) { return is_out_of_bounds(node, values); });
+        });
+        return found;
+    });
+}
+
+/// The value that the index has in the last iteration, if that is constant, and otherwise the bound.
+Expr last_value(const Stmt& loop) {
+    const Expr value =
+        sub(loop.last, apply(Op::Rem, {sub(loop.last, loop.first), apply(Op::Abs, {loop.step})}));
+    return integer_value(value) ? value : loop.last;
+}
+
+} // namespace
+
+void name_alarming_bounds(Routine& routine) {
+    for_each_block(routine.body, [](Block& block) {
+        Block result;
+        for (Stmt& stmt : block) {
+            const auto name = [&](Expr& bound, const std::string& suffix) {
+                const Expr held = load(temporary(stmt.index->name + suffix, bound->type));
+                result.push_back(assign(held, bound));
+                bound = held;
+            };
+            if (stmt.kind == Kind::For && alarms(stmt, last_value(stmt))) name(stmt.last, "_last");
+            if (stmt.kind == Kind::For && alarms(stmt, stmt.first)) name(stmt.first, "_first");
+            result.push_back(std::move(stmt));
+        }
+        block = std::move(result);
+    });
+}
+
+} // namespace ebbtide::emit::fortran

@@ -1,0 +1,1 @@
+ebbtide_tests(runtime ebbtide_runtime)
