@@ -76,7 +76,7 @@ bool never_zero(const Polynomial& difference, const Facts& facts, const std::vec
 }
 
 /// Whether `a` may meet `b` in an iteration with a greater index.
-bool may_meet_above(const Access& a, const Access& other, Facts facts, std::int64_t reach) {
+bool may_meet_above(const Access& a, const Access& other, Facts facts, const Polynomial& reach) {
     const Access b = in_other_iteration(other);
     for (const Enclosure& enclosure : a.enclosures) enter(facts, enclosure);
     for (const Enclosure& enclosure : b.enclosures) enter(facts, enclosure);
@@ -159,7 +159,7 @@ bool clashes(Mode a, Mode b, Clash clash) {
 }
 
 bool any_meet(const std::vector<const Access*>& accesses, Clash clash, const Facts& outside,
-              std::int64_t reach) {
+              const Polynomial& reach) {
     int tests = 0;
     for (std::size_t a = 0; a < accesses.size(); ++a)
         for (std::size_t b = a; b < accesses.size(); ++b)
@@ -206,13 +206,13 @@ std::vector<Access> shared_accesses(const Program& program, const Stmt& loop) {
     return accesses;
 }
 
-bool may_meet(const Access& a, const Access& b, const Facts& outside, std::int64_t reach) {
+bool may_meet(const Access& a, const Access& b, const Facts& outside, const Polynomial& reach) {
     if (tied_to_iteration(a, b)) return false;
     return may_meet_above(a, b, outside, reach) || (&a != &b && may_meet_above(b, a, outside, reach));
 }
 
 Conflicts find_conflicts(bool disjoint, const std::vector<Access>& accesses, Clash clash,
-                         const Facts& outside, std::int64_t reach) {
+                         const Facts& outside, const Polynomial& reach) {
     ByVariable by_variable;
     for (const Access& access : accesses) {
         auto& known = by_variable[access.var];

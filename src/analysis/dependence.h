@@ -11,7 +11,7 @@ std::vector<Access> shared_accesses(const ir::Program& program, const ir::Stmt& 
 /// Whether `a` in one iteration of their outermost loop and `b` in another may reach the same element.
 /// Both are accesses to one variable; `outside` is what holds at that loop. Iterations that are at most
 /// `reach` apart do not count.
-bool may_meet(const Access& a, const Access& b, const Facts& outside, std::int64_t reach = 0);
+bool may_meet(const Access& a, const Access& b, const Facts& outside, const Polynomial& reach = 0);
 
 enum class Clash {
     Order, ///< The result would depend on the order of the iterations.
@@ -27,7 +27,7 @@ struct Conflicts {
 
 /// The variables on which iterations may clash, given the shared accesses of a loop and its `disjoint`.
 Conflicts find_conflicts(bool disjoint, const std::vector<Access>& accesses, Clash clash,
-                         const Facts& outside, std::int64_t reach = 0);
+                         const Facts& outside, const Polynomial& reach = 0);
 
 /// The run-time test of some assumptions.
 ir::Expr all_nonnegative(const std::vector<Polynomial>& assumptions);

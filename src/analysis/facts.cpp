@@ -97,8 +97,10 @@ void Facts::enter_loop(const Var& index, const Expr& first, const Expr& last, co
     const auto stride = integer_value(step);
     if (!stride) return;
     const int sign = *stride > 0 ? 1 : -1;
-    if (first) assume_nonnegative(sign * (Polynomial(load(index)) - Polynomial(first)));
-    if (last) assume_nonnegative(sign * (Polynomial(last) - Polynomial(load(index))));
+    // A bound that reads the index means its value before the loop.
+    const auto is_known = [&](const Expr& bound) { return bound && !variables_of(bound).contains(index); };
+    if (is_known(first)) assume_nonnegative(sign * (Polynomial(load(index)) - Polynomial(first)));
+    if (is_known(last)) assume_nonnegative(sign * (Polynomial(last) - Polynomial(load(index))));
 }
 
 void Facts::assume_nonnegative(const Polynomial& p) {

@@ -92,6 +92,10 @@ TEST(MarkParallel, KeepsDependentLoopsInOrder) {
               "S");
 }
 
+TEST(MarkParallel, KeepsALoopThatResumesItsIndex) {
+    EXPECT_EQ(marks("i = 1\n for i = i + 1, n { for k = 1, m { y[k] = y[k - 1] } }"), "SS");
+}
+
 TEST(MarkParallel, AccumulationsCommute) {
     EXPECT_EQ(marks("for i = 0, n { y[i] += x[i]\n y[i + 1] += x[i]\n u[at[i]] += 1\n s += x[i] }"), "P");
 }
@@ -135,6 +139,12 @@ TEST(Threads, SumsInParts) {
     for (const std::string& body : {over_grid("s += x[j*n + i]"), over_grid("y[0] += x[i]\n y[1] += x[j]"),
                                     std::string("for j = m, 0, -1 { for i = 0, j { s += x[i] } }")})
         EXPECT_THAT(scheduled(body), AllOf(is_threaded("parallel"), HasSubstr("_parts"), HasSubstr("sums(")));
+}
+
+TEST(Threads, KeepTheSumOfARowThatEndsEarly) {
+    EXPECT_THAT(
+        scheduled("l: for j = 0, m { s += h\n if x[j] > 1 { cycle l }\n for i = 0, n { s += u[i] } }"),
+        is_threaded("parallel"));
 }
 
 TEST(Threads, DoNotNestThroughCalls) {
@@ -214,6 +224,11 @@ TEST(Colours, ScatterWithinBlocks) {
     EXPECT_THAT(scheduled("for i = 0, n { call g(&y[i], x[i]) }",
                           "routine g(w: f64[*], p: f64) generated { w[0] += p\n w[3] += p }"),
                 AllOf(HasSubstr("coloured blocks"), HasSubstr("threads")));
+}
+
+TEST(Colours, AreAsWideAsAConvolution) {
+    EXPECT_THAT(scheduled("for i = 0, n { for k = 0, m - 1 { y[i + k] += u[k]*x[i] } }"),
+                is_threaded("coloured blocks"));
 }
 
 TEST(Interchange, KeepsATransposedProductParallel) {

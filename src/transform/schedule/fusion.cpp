@@ -20,7 +20,7 @@ void fuse_block(Block& block, const VarSet& temporaries, const EffectAnalysis& e
 
     VarMap<int> users;
     for (const Stmt& stmt : block)
-        for (const Var& var : variables_of(stmt)) ++users[var];
+        for (const Var& var : variables_of(stmt)) users[var] += manages(stmt, var) ? 0 : 1;
     for (Stmt& stmt : block) {
         if (stmt.parallel.independent) continue;
         Site inside = site;

@@ -13,7 +13,7 @@ void fuse(ir::Routine& routine, const analysis::EffectAnalysis& effects, const S
 void assign_first_increments(ir::Block& block, const Site& site);
 
 /// Computes a cheap array where it is read, and drops it.
-/// `temporaries` are local arrays that have no alias and are named only in this block.
+/// `temporaries` are local arrays that have no alias and whose elements only this block uses.
 void substitute_producers(ir::Block& block, const ir::VarSet& temporaries,
                           const analysis::EffectAnalysis& effects, const Site& site);
 

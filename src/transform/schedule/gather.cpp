@@ -167,7 +167,10 @@ std::optional<GatherPlan> plan_gather(const Nest& nest, const VarSet& colliding,
         if (!colliding.contains(var) && !nest.privates.contains(var)) take(var);
     const auto assumptions = owned_by_one_point(plan.stencils, nest, site);
     if (!assumptions) return std::nullopt;
-    plan.assumptions = *assumptions;
+    // The remainder may need some too.
+    plan.assumptions = find_races(loop_of(nest, site), site).assumptions;
+    for (const Polynomial& p : *assumptions)
+        if (std::ranges::count(plan.assumptions, p) == 0) plan.assumptions.push_back(p);
 
     const std::size_t depth = nest.indices.size();
     const Pieces pieces = pieces_of(plan, depth);

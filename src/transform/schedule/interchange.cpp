@@ -21,7 +21,7 @@ Nest with_outermost(Nest nest, std::size_t level) {
 }
 
 /// Threads take strips of the innermost loop, so that each still runs along rows.
-Stmt in_strips(const Nest& nest, const Site& site) {
+Stmt in_strips(const Nest& nest, Block& before, const Site& site) {
     constexpr std::int64_t strips = 16;
     constexpr std::int64_t narrowest = 64;
     const std::size_t last = nest.indices.size() - 1;
@@ -29,8 +29,9 @@ Stmt in_strips(const Nest& nest, const Site& site) {
     const std::int64_t unit = std::min(narrowest, site.grain);
     const Expr length = to_expr(nest.box.upper[last] - nest.box.lower[last], type);
     const Expr units = apply(Op::Max, {divide(length, integer(strips * unit, type)), integer(1, type)});
-    Stmt outer = cut_into_blocks(loops_over(nest, nest.box, last, last + 1, nest.body, site).front(),
-                                 unit * Polynomial(units), site);
+    Stmt row = loops_over(nest, nest.box, last, last + 1, nest.body, site).front();
+    const Polynomial width = block_size(row, unit * Polynomial(units), before);
+    Stmt outer = cut_into_blocks(std::move(row), width, site);
     outer.body = loops_over(nest, nest.box, 0, last, std::move(outer.body), site);
     complete_privates(outer, site);
     return outer;
@@ -44,10 +45,13 @@ std::optional<Block> interchange(const Nest& nest, const std::string& remark, co
         const Conflicts races = find_races(loop, site);
         if (!races.variables.empty()) continue;
         const Polynomial work = work_of(loop, site);
-        if (level + 1 == nest.indices.size()) loop = in_strips(nest, site);
-        return spread(std::move(loop), races.assumptions,
+        Block result;
+        if (level + 1 == nest.indices.size()) loop = in_strips(nest, result, site);
+        append(result,
+               spread(std::move(loop), races.assumptions,
                       remark + "gather: the loop over " + nest.indices[level]->name + " goes outermost", site,
-                      work);
+                      work));
+        return result;
     }
     return std::nullopt;
 }

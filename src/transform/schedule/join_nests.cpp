@@ -113,7 +113,7 @@ void join_followers(Nest& nest, const Block& block, std::size_t& last, Block& be
         const auto is_undisturbed = [&] {
             const VarSet named = variables_of(stmt);
             return !intersects(named, assigned_in(nest.body)) &&
-                   !variables_of(nest.body).contains(stmt.target->var) &&
+                   !variables_of(loop_of(nest, site)).contains(stmt.target->var) &&
                    !intersects(variables_of(after), {stmt.target->var}) &&
                    std::none_of(block.begin() + static_cast<long>(last) + 1,
                                 block.begin() + static_cast<long>(next),

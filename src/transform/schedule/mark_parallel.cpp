@@ -86,6 +86,9 @@ private:
         if (loop.index->scope == Scope::Global || liveness_.live_after(loop, loop.index))
             return quoted(loop.index) + " is read afterwards";
 
+        for (const Expr& bound : {loop.first, loop.last, loop.step})
+            if (variables_of(bound).contains(loop.index)) return "its bounds read " + quoted(loop.index);
+
         add_privates(loop, effects);
         for (const Var& handle : effects.rebinds)
             if (!loop.parallel.privates.contains(handle)) return "it sets " + quoted(handle);

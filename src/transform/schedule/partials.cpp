@@ -52,31 +52,31 @@ Block store_partials(const Nest& nest, const PartialsPlan& plan, const std::vect
     return before;
 }
 
-Block zero_margins(const Nest& nest, const Box& padded, const std::vector<Var>& arrays, const Site& site) {
-    const std::size_t last = nest.indices.size() - 1;
-    Block zeros;
-    for (const Var& array : arrays)
-        zeros.push_back(
-            assign(element_at(array, nest, Shift(last + 1)), number(0, array->type), nest.position));
-    const auto run = [&](const Polynomial& from, const Polynomial& to) {
-        if (to != from)
-            return to - from == -1 ? Block{}
-                                   : Block{independent_loop(nest, nest.indices[last], from, to, zeros, site)};
-        Block one = zeros;
-        substitute(one, {{nest.indices[last], to_expr(from, nest.indices[last]->type)}});
-        return one;
+/// The loops of `producer`, widened to `padded` with zeros. Each margin is written along with its row, when
+/// its cache lines are at hand anyway.
+Block with_margins(const Nest& producer, const Box& padded, const std::vector<Var>& arrays,
+                   const Site& site) {
+    const std::size_t last = producer.indices.size() - 1;
+    const Var& index = producer.indices[last];
+    const auto zeros = [&](const Polynomial& from, const Polynomial& to) {
+        Block body;
+        for (const Var& array : arrays)
+            body.push_back(assign(element_at(array, producer, Shift(last + 1)), number(0, array->type),
+                                  producer.position));
+        if (to == from) substitute(body, {{index, to_expr(from, index->type)}});
+        if (to == from - 1) body.clear();
+        return to == from || body.empty()
+                   ? body
+                   : Block{independent_loop(producer, index, from, to, std::move(body), site)};
     };
-    Block row = run(padded.lower[last], nest.box.lower[last] - 1);
-    append(row, run(nest.box.upper[last] + 1, padded.upper[last]));
-    const Expr has_points = is_within(nest, nest.box, last, &padded);
+    Block row = zeros(padded.lower[last], producer.box.lower[last] - 1);
+    append(row, loops_over(producer, producer.box, last, last + 1, producer.body, site));
+    append(row, zeros(producer.box.upper[last] + 1, padded.upper[last]));
+    const Expr has_points = is_within(producer, producer.box, last, &padded);
     if (!is_constant(has_points, 1))
-        row = {row.empty()
-                   ? if_then(negation(has_points), run(padded.lower[last], padded.upper[last]), {},
-                             nest.position)
-                   : if_then(has_points, row, run(padded.lower[last], padded.upper[last]), nest.position)};
-    if (last == 0 || row.empty()) return row;
-    return spread(loops_over(nest, padded, 0, last, std::move(row), site).front(), {},
-                  "a margin of zeros around the partials", site);
+        row = {if_then(has_points, std::move(row), zeros(padded.lower[last], padded.upper[last]),
+                       producer.position)};
+    return loops_over(producer, padded, 0, last, std::move(row), site);
 }
 
 /// Shifts of rows, from `first` to `second` along each outer loop.
@@ -202,23 +202,28 @@ Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::str
         arrays.push_back(temporary_array(named->name + "_partial", value->type, bounds));
         result.push_back(allocate_pooled(arrays.back(), bounds, false));
     }
-    append(result, zero_margins(nest, shifted(nest.box, before, margin), arrays, site));
-
     Nest producer = nest;
     producer.body = store_partials(nest, plan, arrays);
-    Stmt loop = loop_of(producer, site);
+    const Stmt plain = loop_of(producer, site);
+    const Conflicts races = find_races(plain, site);
     Site producing = site;
-    const Conflicts races = find_races(loop, site);
     producing.may_thread &= races.variables.empty();
-    append(result,
-           spread(std::move(loop), races.assumptions,
-                  remark + "partials, then gather: each point stores what its neighbours need", producing));
+    const auto work = depth > 1 ? std::optional(work_of(plain, site)) : std::nullopt;
+    for (Stmt& stmt : with_margins(producer, shifted(nest.box, before, margin), arrays, site)) {
+        const bool is_margin = stmt.kind != Kind::For || (depth == 1 && !same(stmt.first, plain.first));
+        append(result,
+               is_margin
+                   ? Block{std::move(stmt)}
+                   : spread(std::move(stmt), races.assumptions,
+                            remark + "partials, then gather: each point stores what its neighbours need",
+                            producing, work));
+    }
 
     for (std::size_t k = 0; k < plan.stencils.size(); ++k) {
         const Expr sum = weighted_sum(nest, plan, k, arrays);
         if (!sum) continue;
         const Stencil& stencil = plan.stencils[k];
-        const auto work = depth > 1 ? std::optional(work_of(loop_of(producer, site), site)) : std::nullopt;
+
         append(result, spread(gather_stencil(nest, stencil, sum, site).front(), plan.assumptions[k],
                               "gathers the partials into " + stencil.element->var->name, site, work));
     }

@@ -43,7 +43,7 @@ ir::Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std:
 
 /// How many iterations apart two that collide can be, and what that assumes.
 struct Reach {
-    std::int64_t iterations = 0;
+    analysis::Polynomial iterations;
     std::vector<analysis::Polynomial> assumptions;
 };
 std::optional<Reach> find_reach(const ir::Stmt& loop, const Site& site);

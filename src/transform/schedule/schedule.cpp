@@ -155,7 +155,9 @@ Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
         }
         if (part.kind == Kind::For) {
             const Var first = *find_races(part, site).variables.begin();
-            add_remark(part, "serial: iterations may add to the same element of '" + first->name + "'");
+            add_remark(part, (site.may_thread ? "serial" : "in order") +
+                                 std::string(": iterations may add to the same element of '") + first->name +
+                                 "'");
             schedule_inside(part, site, true);
         }
         result.push_back(std::move(part));

@@ -199,14 +199,20 @@ void note_allocation(FreshArrays& fresh, Stmt& stmt) {
 void forget_used(FreshArrays& fresh, const Stmt& stmt) {
     if (fresh.empty()) return;
     const VarSet named = variables_of(stmt);
-    const auto may_resize = [](const Stmt& inner) {
-        return inner.kind == Kind::Call || inner.kind == Kind::Opaque ||
-               (inner.target && is_integer(inner.target->type));
-    };
-    if (may_resize(stmt) || leaves(stmt) || any_stmt(stmt.body, may_resize) ||
-        any_stmt(stmt.otherwise, may_resize))
-        fresh.clear();
-    for (const Var& var : named) fresh.erase(var);
+    const Block alone{stmt};
+    VarSet changed = assigned_in(alone);
+    const bool calls = any_stmt(
+        alone, [](const Stmt& inner) { return inner.kind == Kind::Call || inner.kind == Kind::Opaque; });
+    if (calls) changed = named;
+    const bool jumps = leaves(stmt);
+    std::erase_if(fresh, [&](const auto& entry) {
+        const auto may_change = [&](const Var& var) {
+            return var != entry.first &&
+                   (changed.contains(var) || (calls && var->scope == Scope::Global) || var->alias_class != 0);
+        };
+        return jumps || named.contains(entry.first) ||
+               std::ranges::any_of(variables_of(*entry.second), may_change);
+    });
 }
 
 bool fills(const Stencil& stencil, const Nest& nest, const std::vector<Dimension>& bounds) {

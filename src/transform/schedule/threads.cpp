@@ -124,7 +124,7 @@ Block with_partial_sums(Stmt loop, const VarSet& sums, const Site& site) {
 
 } // namespace
 
-Conflicts find_races(const Stmt& loop, const Site& site, std::int64_t reach) {
+Conflicts find_races(const Stmt& loop, const Site& site, const Polynomial& reach) {
     std::vector<Access> accesses = shared_accesses(site.program, loop);
     const VarSet sums = sums_among(accesses);
     std::erase_if(accesses, [&](const Access& access) {
@@ -202,6 +202,13 @@ Polynomial work_of(const Stmt& loop, const Site& site) {
     return trips_of(loop, index_type(loop.first)) * work_of_iteration(loop, site);
 }
 
+Polynomial block_size(const Stmt& loop, const Polynomial& size, Block& before) {
+    if (degree(size) == 0) return size;
+    const Expr scalar = load(temporary(loop.index->name + "_block_size", index_type(loop.first)));
+    before.push_back(assign(scalar, to_expr(size, scalar->type), loop.position));
+    return Polynomial(scalar);
+}
+
 Stmt cut_into_blocks(Stmt loop, const Polynomial& size, const Site& site) {
     const Type type = index_type(loop.first);
     const Var block = temporary(loop.index->name + "_block", type);
@@ -246,6 +253,8 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
     if (!work && each && *each < std::max(site.grain, longest_unrolled))
         loop = cut_into_blocks(
             std::move(loop), std::max<std::int64_t>(site.grain / std::max<std::int64_t>(*each, 1), 2), site);
+    // A Cycle must not skip the store of a partial sum.
+    if (loop.label != 0 && !sums.empty()) loop = cut_into_blocks(std::move(loop), 1, site);
     loop.parallel.threads = true;
     if (!is_constant(test, 1)) loop.parallel.threads_if = test;
     return with_partial_sums(std::move(loop), sums, site);

@@ -7,7 +7,7 @@ namespace ebbtide::transform {
 
 /// The arrays that two iterations of an independent loop may add to at once, if they are at least `reach`
 /// + 1 apart. Sums into scalars do not count, since `spread` gives each block its own.
-analysis::Conflicts find_races(const ir::Stmt& loop, const Site& site, std::int64_t reach = 0);
+analysis::Conflicts find_races(const ir::Stmt& loop, const Site& site, const analysis::Polynomial& reach = 0);
 
 /// Replaces accumulations into an element that is the same in every iteration by a sum into a scalar.
 /// Gives the statements that stand for the loop, among which it is the only For.
@@ -19,6 +19,8 @@ void vectorise(ir::Block& block, const Site& site);
 /// About how many innermost iterations the loop has.
 analysis::Polynomial work_of(const ir::Stmt& loop, const Site& site);
 
+/// `size` if it is a constant; otherwise a scalar that a new statement in `before` sets to it.
+analysis::Polynomial block_size(const ir::Stmt& loop, const analysis::Polynomial& size, ir::Block& before);
 /// Makes a loop over blocks of `size` iterations, around the loop of one block.
 ir::Stmt cut_into_blocks(ir::Stmt loop, const analysis::Polynomial& size, const Site& site);
 
