@@ -63,6 +63,16 @@ TEST(FortranForm, ArraySyntaxIsOneNestOverTheTargetsRange) {
                             HasSubstr("r[j.2, i.2] += t[j.2, i.2 - 1]"), Not(HasSubstr("if "))));
 }
 
+TEST(FortranForm, AnAllocatableKeepsTheBoundsThatNeverChange) {
+    const auto declared = [](const std::string& more) {
+        return text_of(
+            kernel("real(8), allocatable :: a(:, :)\nm = n/2\nallocate (a(2, 0:m))\na = 1\n" + more));
+    };
+    EXPECT_THAT(declared("y(m) = a(1, m)"), HasSubstr("a: f64[0:n/2, 1:2]"));
+    EXPECT_THAT(declared("m = 3"), HasSubstr("a: f64[:, 1:2]"));
+    EXPECT_THAT(declared("a = spread(x, 1, 3)"), HasSubstr("a: f64[:, 1:]"));
+}
+
 TEST(FortranForm, OnlyARealOverlapNeedsATemporary) {
     for (const char* apart :
          {"y = y*x", "y = y/y(1)", "y(1:n:2) = y(2:n:2)", "y(:n/2) = y(n/2+1:)", "y = y - sum(y)"})

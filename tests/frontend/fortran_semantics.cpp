@@ -212,7 +212,7 @@ C     A COMMENT
       Y(1) = 0
    99 END
       DOUBLE PRECISION FUNCTION DOT(N, A, B)
-      DOUBLE PRECISION A(*), B(*)
+      DOUBLE PRECISION A(*), B(1)
       DOT = 0
       DO 10 I = 1, N
    10 DOT = DOT + A(I)*B(I)

@@ -114,6 +114,10 @@ void lower_assignment(Context& context, const Node& assignment) {
     const Scoped destination_of(context.destination_of, in_place ? &right : nullptr);
     const Value source = lower_value(context, right);
     if (!in_place || source.var != target.var) assign_value(context, target, source);
+    // After `m = size(x)`, an array that is allocated with `m` has bounds that never change.
+    if (context.set_once.contains(left.symbol) && target.var->scope == ir::Scope::Local &&
+        !context.local_handles.empty() && is_invariant(context, element(source)))
+        context.aliases[left.symbol] = scalar_value(ir::convert(element(source), target.type));
 }
 
 } // namespace ebbtide::frontend::fortran

@@ -8,8 +8,11 @@ namespace {
 
 using Bounds = std::vector<ir::Dimension>;
 
-void loosen(Context& context, const Var& handle, Fixed level) {
-    Fixed& fixed = context.global.fixed[context.symbols.at(handle)];
+std::vector<Fixed>& fixed_of(Context& context, const Var& handle) {
+    return context.global.fixed.try_emplace(context.symbols.at(handle), handle->shape.size()).first->second;
+}
+
+void loosen(Context& context, Fixed& fixed, Fixed level) {
     if (level <= fixed) return;
     fixed = level;
     context.lower_again = true;
@@ -19,21 +22,19 @@ void loosen(Context& context, const Var& handle, Fixed level) {
 void note_bounds(Context& context, const Var& handle, const Bounds& bounds) {
     if (!context.local_handles.contains(handle)) return;
     const bool is_first = context.touched.insert(handle).second;
-    bool same = true;
-    bool ones = true;
     for (std::size_t k = 0; k < bounds.size(); ++k) {
-        const auto& [lower, upper] = bounds[k];
-        const ir::Dimension& known = handle->shape[k];
-        same = same && is_invariant(context, lower) && is_invariant(context, upper) &&
-               (is_first || (provably_equal(lower, known.lower) && provably_equal(upper, known.upper)));
-        ones = ones && ir::is_constant(lower, 1) && (is_first || ir::is_constant(known.lower, 1));
+        const Expr& lower = bounds[k].lower;
+        const Expr& upper = bounds[k].upper;
+        ir::Dimension& known = handle->shape[k];
+        Fixed& fixed = fixed_of(context, handle)[k];
+        const bool same =
+            fixed == Fixed::Bounds && is_invariant(context, lower) && is_invariant(context, upper) &&
+            (is_first || (provably_equal(lower, known.lower) && provably_equal(upper, known.upper)));
+        // Any other lower bound becomes 1 when the array is empty.
+        const bool one = ir::is_constant(lower, 1) && (is_first || ir::is_constant(known.lower, 1));
+        loosen(context, fixed, same ? Fixed::Bounds : one ? Fixed::LowerOne : Fixed::Nothing);
+        if (is_first && fixed != Fixed::Nothing) known = {lower, fixed == Fixed::Bounds ? upper : nullptr};
     }
-    loosen(context, handle, same ? Fixed::Bounds : ones ? Fixed::LowerOnes : Fixed::Nothing);
-    const Fixed fixed = context.global.fixed[context.symbols.at(handle)];
-    if (fixed == Fixed::LowerOnes && !ones) return loosen(context, handle, Fixed::Nothing);
-    if (!is_first || fixed == Fixed::Nothing) return;
-    for (std::size_t k = 0; k < bounds.size(); ++k)
-        handle->shape[k] = {bounds[k].lower, fixed == Fixed::Bounds ? bounds[k].upper : nullptr};
 }
 
 bool is_certainly_empty(const Context& context, const Var& handle) {
@@ -110,7 +111,7 @@ ir::Stmt release(const Var& handle) { return {.kind = ir::Kind::Free, .target = 
 
 void forget_bounds(Context& context, const Var& handle) {
     if (!context.local_handles.contains(handle)) return;
-    loosen(context, handle, Fixed::Nothing);
+    for (Fixed& fixed : fixed_of(context, handle)) loosen(context, fixed, Fixed::Nothing);
     context.touched.insert(handle);
     context.allocated.erase(handle);
 }
@@ -135,8 +136,9 @@ void reallocate(Context& context, const Var& handle, const Value& source) {
     const bool empty = is_certainly_empty(context, handle);
     note_bounds(context, handle, bounds_from(source));
     ir::Block allocate = block_of(context, [&] { emit(context, allocation(handle, bounds_from(source))); });
-    const bool has_one_shape = context.local_handles.contains(handle) &&
-                               context.global.fixed[context.symbols.at(handle)] == Fixed::Bounds;
+    const bool has_one_shape =
+        context.local_handles.contains(handle) &&
+        std::ranges::all_of(fixed_of(context, handle), [](Fixed fixed) { return fixed == Fixed::Bounds; });
     if (!empty && !conforms && !has_one_shape)
         emit(context, ir::if_then(ir::is_bound(handle), block_of(context, [&] {
                                       emit(context, ir::if_then(differs, block_of(context, [&] {

@@ -38,14 +38,15 @@ struct Value {
     bool is_array() const { return !axes.empty(); }
 };
 
-/// How much of a local handle's bounds is the same wherever it has storage.
-enum class Fixed { Bounds, LowerOnes, Nothing };
+/// How much of one dimension of a local handle is the same wherever it has storage.
+enum class Fixed { Bounds, LowerOne, Nothing };
 
 struct ProgramContext {
     Catalogue catalogue;
     ir::Program program;
     std::map<const Symbol*, Var> statics; ///< Globals and constants.
-    std::map<const Symbol*, Fixed> fixed; ///< Lowered again whenever one of these proves too hopeful.
+    /// A routine is lowered again whenever one of these proves too hopeful.
+    std::map<const Symbol*, std::vector<Fixed>> fixed;
     int logical_kind = 4;
 };
 
@@ -81,6 +82,7 @@ struct Context {
     ir::VarSet allocated; ///< Those that certainly have storage here.
     ir::VarSet touched;   ///< Those that may have been given some by the text so far.
     bool lower_again = false;
+    Symbols set_once; ///< Local integers that one assignment, and nothing else, writes.
 
     std::deque<Construct> constructs;
     std::map<std::uint64_t, ir::Stmt> jumps; ///< The Exit or Cycle that reaches each label from here.

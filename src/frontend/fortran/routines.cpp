@@ -6,6 +6,22 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
+Symbols integers_set_once(const Context& context, const Node& block) {
+    Symbols assigned;
+    Symbols otherwise_written;
+    for (const Node& statement : block.children) {
+        const Symbol* target = is(statement, "AssignmentStmt") ? statement.children[0].symbol : nullptr;
+        Usage usage = usage_of(context.global.catalogue, statement);
+        const bool plain = target && target->type.category == Category::Integer && target->bounds.empty() &&
+                           !target->has("TARGET") && !is_handle(*target);
+        if (plain && assigned.insert(target).second) usage.written.erase(target);
+        otherwise_written.merge(usage.written);
+        otherwise_written.merge(usage.escaped);
+    }
+    std::erase_if(assigned, [&](const Symbol* symbol) { return otherwise_written.contains(symbol); });
+    return assigned;
+}
+
 void survey(Context& context) {
     for (const char* part : {"SpecificationPart", "ExecutionPart"})
         walk(*child(*context.procedure.node, part), [&](const Node& node) {
@@ -19,7 +35,9 @@ void survey(Context& context) {
                     {node.position, "ENTRY is not supported", "make each entry a routine of its own"});
             return !is(node, "Expr");
         });
-    context.exposed = exposed_in(context, *child(*context.procedure.node, "ExecutionPart"));
+    const Node& code = *child(*context.procedure.node, "ExecutionPart");
+    context.exposed = exposed_in(context, code);
+    context.set_once = integers_set_once(context, code.children.front());
 }
 
 Var lower_parameter(Context& context, const Symbol* symbol) {

@@ -186,7 +186,10 @@ Value result_array(Context& context, const Node& node, const std::string& name,
 
 void copy_elements(Context& context, const Value& target, const Value& source,
                    const std::optional<Value>& mask) {
-    loop_nest(context, target.axes, [&](const Exprs& offsets) {
+    std::vector<Axis> axes = target.axes;
+    for (std::size_t k = 0; k < source.axes.size(); ++k)
+        if (obscurity(axes[k]) == 2 && obscurity(source.axes[k]) == 0) axes[k].extent = source.axes[k].extent;
+    loop_nest(context, axes, [&](const Exprs& offsets) {
         masked(context, mask, offsets, [&] {
             const Expr value = element(source, offsets);
             assign_element(context, element(target, offsets), value);

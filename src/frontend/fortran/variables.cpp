@@ -153,11 +153,29 @@ bool host_changes_bounds(const Context& context, const Symbol& symbol) {
         });
 }
 
+/// Old code writes `x(1)` for `x(*)`: it then indexes further, or passes the array on unchecked.
+bool may_pass_last_bound(const Context& context, const Symbol& symbol) {
+    if (symbol.bounds.back().lower != 1 || symbol.bounds.back().upper != 1) return false;
+    bool passes = false;
+    walk(*context.procedure.node, [&](const Node& node) {
+        if (is(node, "ArrayElement") && base_symbol(node) == &symbol)
+            passes = passes || !node.children.back().constant;
+        if (const Symbol* callee = is_call(node) ? callee_of(node) : nullptr)
+            if (!is_intrinsic(*callee) && !has_interface(*callee))
+                for (const Node* actual : arguments_of(node))
+                    passes = passes || base_symbol(*actual) == &symbol;
+        return !passes;
+    });
+    return passes;
+}
+
 void shape_parameter(Context& context, const Symbol& symbol, const Var& var) {
     std::vector<ir::Dimension> bounds = declared_bounds(context, symbol);
-    if (hold_bounds(context, symbol.name, bounds)) {
+    const bool held = hold_bounds(context, symbol.name, bounds);
+    if (held || may_pass_last_bound(context, symbol)) {
         context.aliases[&symbol] = whole(var, bounds);
-        bounds.back().upper = nullptr; // The only bound that addressing does not need.
+        context.aliases[&symbol].whole = !held; // Passed as a section, it keeps its extent.
+        bounds.back().upper = nullptr;          // The only bound that addressing does not need.
     }
     const auto varies = [&](const ir::Dimension& dimension) {
         return !is_invariant(context, dimension.lower) || !is_invariant(context, dimension.upper);
