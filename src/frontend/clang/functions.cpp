@@ -104,21 +104,17 @@ void make_signature(Lowering& l, const Function& function) {
     });
 }
 
-/// A parameter that the function changes, or whose address it takes, may need a local copy.
+/// Shapes read parameters as they were on entry, so the function changes only local copies of them.
 void copy_changed_parameters(Lowering& l, const Function& function) {
-    ir::VarSet in_shapes;
-    for (const Var& parameter : l.routine.parameters)
-        for (const ir::Dimension& dimension : parameter->shape)
-            ir::collect_variables(dimension.upper, in_shapes);
     for (const Declaration* parameter : function.parameters) {
         const Use& use = l.usage[parameter];
         const Place incoming = l.places.at(parameter);
         const bool is_number = incoming.kind == Place::Number;
         if (is_number && !use.is_assigned && !use.address_taken)
             l.entry_values[incoming.at.var] = value_in(incoming);
-        const bool is_changed = use.is_assigned && (!is_number || in_shapes.contains(incoming.at.var));
+
         if ((!is_number && incoming.kind != Place::Fixed) ||
-            !(is_changed || use.address_taken || use.is_freed))
+            !(use.is_assigned || use.address_taken || use.is_freed))
             continue;
         Place copy = make_storage(l, *parameter, l.routine.body);
         if (copy.kind != Place::Offset) copy.at.var->generated = true;
