@@ -31,10 +31,6 @@ struct Frame {
     VarMap<View> views;
 };
 
-bool is_jump(const Stmt& stmt) {
-    return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle || stmt.kind == Kind::Return;
-}
-
 bool is_known(const Expr& expr) { return expr != nullptr; }
 
 void add_changed(const Program& program, Code code, VarSet& changed, Searched& seen);

@@ -38,10 +38,6 @@ void read_own(const Stmt& stmt, LiveSet& live) {
     });
 }
 
-bool is_jump(const Stmt& stmt) {
-    return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle || stmt.kind == Kind::Return;
-}
-
 bool matters(const Stmt& stmt, const Effects& own, const LiveSet& live) {
     if (own.observable || stmt.kind == Kind::Free) return true;
     // Pushes and pops must stay in step.

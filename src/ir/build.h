@@ -18,6 +18,9 @@ inline bool is_handle(const Var& var) {
     return var->storage == Storage::Pointer || var->storage == Storage::Allocatable;
 }
 inline bool is_loop(const Stmt& stmt) { return stmt.kind == Kind::For || stmt.kind == Kind::While; }
+inline bool is_jump(const Stmt& stmt) {
+    return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle || stmt.kind == Kind::Return;
+}
 inline bool is_comparison(Op op) { return op >= Op::Less && op <= Op::NotEqual; }
 inline bool may_alias(const Var& a, const Var& b) {
     return a == b || (a->alias_class != 0 && a->alias_class == b->alias_class);

@@ -19,10 +19,6 @@ void take(const Lowering& l, const Jump& jump, Block& out) {
     out.push_back(jump_to(jump.kind, jump.label, l.position));
 }
 
-bool is_jump(const ir::Stmt& stmt) {
-    return stmt.kind == ir::Kind::Exit || stmt.kind == ir::Kind::Cycle || stmt.kind == ir::Kind::Return;
-}
-
 void lower_if(Lowering& l, const Node& node, Block& out) {
     ir::Stmt choice = ir::if_then(lower_condition(l, node[0], out), {}, {}, node.position);
     choice.body = lower_block(l, node.children[1]);

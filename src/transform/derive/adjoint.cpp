@@ -221,10 +221,10 @@ private:
         }
         rename(reverse.body, now_local);
         refuse_lost_shapes(in_reverse, lost, original);
+        relax_intents(forward);
         result.forward = derivation_.add_helper(std::move(forward), key, "_fwd");
         result.reverse = derivation_.add_helper(std::move(reverse), key, "_bwd");
-        relax_intents(derivation_.program.routines.at(result.forward));
-        relax_intents(derivation_.program.routines.at(result.reverse));
+
         return result;
     }
 

@@ -127,7 +127,8 @@ Expr ChainRule::weighted(const Expr& node, std::size_t operand, Expr& weight, co
     const Expr partial = times_partial(node, operand, probe);
     int uses = 0;
     for_each_node(partial, [&](const Expr& part) { uses += part->var == probe->var ? 1 : 0; });
-    const bool guarded = may_be_infinite(partial);
+    const bool guarded = guarding_ && may_be_infinite(partial);
+    guards_made_ += guarded ? 1 : 0;
     if (guarded || uses > 1) weight = named(weight, position, before);
     const Expr value = times_partial(node, operand, weight);
     return guarded ? zero_if_zero(weight, value) : value;
@@ -153,6 +154,8 @@ void ChainRule::propagate(const Expr& node, Expr weight, Increments& increments)
             std::ranges::find_if(increments.sums, [&](const auto& sum) { return same(sum.first, element); });
         if (known == increments.sums.end())
             increments.sums.emplace_back(element, weight);
+        else if (same(known->second, weight))
+            known->second = times_partial(mul(node, number(2, node->type)), 0, weight);
         else
             known->second = add(known->second, weight);
         return;
@@ -181,7 +184,26 @@ Block ChainRule::adjoint(const Expr& expr, const Expr& weight, const Position& p
     return std::move(increments.before);
 }
 
-Block ChainRule::adjoint(const Stmt& assignment) {
+Block ChainRule::adjoint(const Stmt& assignment, Guards guards) {
+    guards_made_ = 0;
+    Block result = reversed(assignment);
+    // Under these a weight can vanish although the seed does not.
+    const bool absorbs = any_node(assignment.value, [](const Expr& node) {
+        return node->op == Op::Min || node->op == Op::Max || (node->op >= Op::Exp && node->op <= Op::Expm1) ||
+               node->op == Op::Cosh || node->op == Op::Sinh ||
+               (node->op == Op::Pow && !integer_value(node->operands[1])) || node->op == Op::Tanh ||
+               node->op == Op::Atan;
+    });
+    if (guards == Guards::Selects || guards_made_ < 2 || absorbs) return result;
+    guarding_ = false;
+    result = reversed(assignment);
+    guarding_ = true;
+    const Expr seed = shadows_.of(assignment.target);
+    return {if_then(apply(Op::NotEqual, {seed, number(0, seed->type)}), std::move(result), {},
+                    assignment.position)};
+}
+
+Block ChainRule::reversed(const Stmt& assignment) {
     const Expr seed = shadows_.of(assignment.target);
     const Position& position = assignment.position;
     const Expr zero = number(0, seed->type);

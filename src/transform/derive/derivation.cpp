@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/text.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -118,8 +119,10 @@ std::string Derivation::add_helper(Routine routine, const std::string& original_
     routine.is_private = true;
     routine.binds_to_c = false;
     std::string key = original_key + suffix;
-    for (int version = 2; program.routines.contains(key); ++version)
+    for (int version = 2; program.routines.contains(key); ++version) {
+        if (to_text(program.routines.at(key)) == to_text(routine)) return key;
         key = original_key + suffix + std::to_string(version);
+    }
     VarMap<Var> renamed;
     program.routines.emplace(key, clone(routine, renamed));
     return key;

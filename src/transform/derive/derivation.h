@@ -21,7 +21,7 @@ public:
     /// Throws all that has been refused, in the order of the source.
     void finish() const;
 
-    /// Adds a helper that shares no variable with `routine`, under a key of its own, which is returned.
+    /// Adds a helper that shares no variable with `routine`, unless its twin is there. Returns its key.
     std::string add_helper(ir::Routine routine, const std::string& original_key, const std::string& suffix);
 
     ir::Program& program;

@@ -22,6 +22,11 @@ bool is_straight(const Block& body) {
                      [](const Stmt& stmt) { return stmt.kind != Kind::Assign && stmt.kind != Kind::If; });
 }
 
+bool is_long(const Expr& bound) {
+    return std::ranges::any_of(bound->operands,
+                               [](const Expr& operand) { return !operand->operands.empty(); });
+}
+
 void for_each_access(const Block& body, const Var& array, const std::function<void(const Expr&)>& visit) {
     for_each_stmt(body, [&](const Stmt& stmt) {
         for_each_expr(stmt, [&](const Expr& expr) {
@@ -138,6 +143,7 @@ std::optional<Reverser::Plan> Reverser::store_per_iteration(const Nest& nest) {
     }
     std::vector<Var> arrays;
     Reverser inner(routine_, available_, tape_, Store::Arrays);
+    inner.in_kernel_ = true;
     inner.save_in_array_ = [&](const Var& var) {
         arrays.push_back(temporary_array(var->name + "_stored", var->type, box));
         const Expr element = load(arrays.back(), subscripts);
@@ -165,7 +171,7 @@ Block Reverser::replayed_body(const Nest& nest) {
     const Availability available(nest.body(), effects, {}, iteration.retained);
     const Var tape = temporary("point_tape", Type::Tape);
     Reverser inner(iteration, available, tape, Store::Variables);
-    inner.in_loop_ = true;
+    inner.in_loop_ = inner.in_kernel_ = true;
     Step both = inner.reverse(nest.body(), Ending::Open);
 
     Block body = std::move(both.forward);
@@ -251,8 +257,9 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     std::vector<Dimension> shape = region->box;
     for (Dimension& dimension : shape)
         for (Expr* bound : {&dimension.lower, &dimension.upper})
-            if (!available_.keeps(*bound, outermost))
-                *bound = kept(*bound, "bound", outermost.position, plan.steps);
+            if (!available_.keeps(*bound, outermost) || is_long(*bound))
+                *bound = kept(*bound, var->name + (bound == &dimension.lower ? "_first" : "_last"),
+                              outermost.position, plan.steps);
     if (!is_constant(region->nonempty, 1))
         shape[0].upper = kept(select(region->nonempty, shape[0].upper, add(shape[0].lower, -1)), "last",
                               outermost.position, plan.steps);
@@ -263,6 +270,8 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     });
     copying.remark = "the part of " + var->name + " that the reverse sweep reads";
     plan.steps.push_back(forward_step(allocate_pooled(copy, shape, false)));
+    // C needs no leading extent to find an element, so the reverse sweep need not keep it.
+    if (language == Language::C) copy->shape[0].upper = nullptr;
     plan.steps.push_back(forward_step(std::move(copying)));
     plan.steps.push_back(reverse_step({free_pooled(copy)}));
     const bool spans_nest = std::ranges::all_of(

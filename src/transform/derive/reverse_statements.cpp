@@ -31,7 +31,8 @@ public:
     using Test = std::function<bool(const Expr&)>;
     LostValues(const Block& reverse, const Test& is_lost, const Shadows& shadows, bool largest)
         : is_lost_(is_lost), shadows_(shadows), largest_(largest) {
-        for (const Stmt& stmt : reverse) for_each_expr(stmt, [&](const Expr& expr) { find(expr); });
+        for_each_stmt(reverse,
+                      [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { find(expr); }); });
     }
     std::vector<Expr> values;
 
@@ -112,20 +113,23 @@ Expr Reverser::kept(const Expr& value, const std::string& name, const Position& 
     return copy;
 }
 
-void Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, const VarSet& also_lost,
-                                Steps& steps) const {
+Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, const VarSet& also_lost,
+                                            Steps& steps) const {
     const LostValues::Test is_lost = [&](const Expr& node) {
         return node->var && !routine_.shadows.holds_derivative(node->var) &&
                (available_.loses(node, stmt) || (node->op == Op::Load && also_lost.contains(node->var)));
     };
     const LostValues smallest(reverse, is_lost, routine_.shadows, false);
-    if (smallest.values.empty()) return;
+    if (smallest.values.empty()) return {};
     const LostValues largest(reverse, is_lost, routine_.shadows, true);
-    std::map<Expr, Expr, ByStructure> copies;
+    Copies copies;
     for (const Expr& value : (largest.values.size() <= smallest.values.size() ? largest : smallest).values)
         copies[value] =
             kept(value, value->op == Op::Load ? value->var->name + "_then" : "factor", stmt.position, steps);
-    for (Stmt& part : reverse) replace_exprs(part, [&](const Expr& expr) { return replaced(expr, copies); });
+    for_each_stmt(reverse, [&](Stmt& part) {
+        replace_exprs(part, [&](const Expr& expr) { return replaced(expr, copies); });
+    });
+    return copies;
 }
 
 bool Reverser::needs_reversing(const Stmt& stmt) const {
@@ -157,17 +161,19 @@ void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
 }
 
 void Reverser::add_assignment(const Stmt& stmt, Steps& steps) {
+    Stmt forward = stmt;
     if (routine_.shadows.is_active(stmt.target->var)) {
-        Block reverse = routine_.chain.adjoint(stmt);
-        keep_lost_values(reverse, stmt, {}, steps);
+        Block reverse = routine_.chain.adjoint(stmt, in_kernel_ ? ChainRule::Guards::Selects
+                                                                : ChainRule::Guards::MayBranch);
+        forward.value = replaced(stmt.value, keep_lost_values(reverse, stmt, {}, steps));
         steps.push_back(reverse_step(std::move(reverse)));
     }
-    Step step = forward_step(stmt);
+    Step step = forward_step(forward);
     // A second evaluation may round differently, which a count or a flag must not depend on. In a serial
     // loop the tape is cheaper than a second division or call.
-    step.repeatable = !step.defines.empty() && available_.keeps(stmt.value, stmt) &&
-                      (is_real(stmt.value->type) || !has_reals(stmt.value)) &&
-                      (store_ == Store::Arrays || !any_node(stmt.value, is_costly));
+    step.repeatable = !step.defines.empty() && available_.keeps(forward.value, stmt) &&
+                      (is_real(forward.value->type) || !has_reals(forward.value)) &&
+                      (store_ == Store::Arrays || !any_node(forward.value, is_costly));
     steps.push_back(std::move(step));
 }
 
@@ -177,14 +183,15 @@ void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
     const bool scoped = routine_.scoped.contains(handle);
     const bool retained = routine_.retained.contains(handle);
     const Var shadow = active ? routine_.shadows.of(handle) : nullptr;
-    const auto forget_shadow_of = [&](const Var& var) {
-        if (active && !scoped && var->storage == Storage::Allocatable)
-            steps.push_back(forward_step(ir::bind(routine_.shadows.of(var), nullptr)));
+    const auto allocate_shadow = [&](const std::vector<Dimension>& bounds) {
+        Stmt allocation = allocate_pooled(shadow, bounds, true);
+        allocation.position = stmt.position;
+        return allocation;
     };
 
     if (stmt.kind == Kind::Free) {
         if (active && scoped)
-            steps.push_back(reverse_step({allocate_pooled(shadow, routine_.shadow_bounds.at(handle), true)}));
+            steps.push_back(reverse_step({allocate_shadow(routine_.shadow_bounds.at(handle))}));
         if (!retained) steps.push_back(forward_step(stmt));
         return;
     }
@@ -199,7 +206,6 @@ void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
             mirror.target = address(shadow);
             if (stmt.value) mirror.value = routine_.shadows.of(stmt.value);
             steps.push_back(forward_step(std::move(mirror)));
-            if (stmt.value && handle->storage == Storage::Allocatable) forget_shadow_of(stmt.value->var);
         }
         return steps.push_back(forward_step(stmt));
     }
@@ -211,7 +217,7 @@ void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
                 if (!available_.is_final(*bound, stmt)) *bound = kept(*bound, "bound", stmt.position, steps);
         routine_.shadow_bounds[handle] = std::move(bounds);
     } else if (active) {
-        steps.push_back(forward_step(allocate_pooled(shadow, stmt.bounds, true)));
+        steps.push_back(forward_step(allocate_shadow(stmt.bounds)));
     }
     steps.push_back(forward_step(stmt));
     if (retained) steps.push_back(reverse_step({free_pooled(handle)}));
@@ -280,6 +286,7 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
     const bool exits_early = trailing_exit_test(loop) != nullptr;
     Reverser inner(routine_, available_, tape_, Store::Tape);
     inner.in_loop_ = true;
+    inner.in_kernel_ = in_kernel_;
     Steps body_steps;
     for (std::size_t k = 0; k + (exits_early ? 1 : 0) < loop.body.size(); ++k)
         inner.add_steps(loop.body[k], body_steps);
@@ -325,9 +332,9 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
     backward.parallel.disjoint = loop.parallel.disjoint;
     backward.remark = "reversed";
     if (loop.parallel.independent)
-        backward.remark += ", its values come back from the tape in order";
+        backward.remark += "; serial: its values come back from the tape in order";
     else if (!loop.remark.empty())
-        backward.remark += ", " + loop.remark;
+        backward.remark += "; " + loop.remark;
     step.forward = {std::move(forward)};
     step.reverse = {std::move(backward)};
     steps.push_back(std::move(step));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/liveness.h"
+#include "ir/build.h"
 #include "transform/derive/availability.h"
 #include "transform/derive/chain_rule.h"
 #include "transform/derive/derivation.h"
@@ -70,6 +71,8 @@ private:
         double arrays_stored = 0;
     };
 
+    using Copies = std::map<ir::Expr, ir::Expr, ir::ByStructure>;
+
     void add_steps(const ir::Stmt& stmt, Steps& steps);
     void add_assignment(const ir::Stmt& stmt, Steps& steps);
     void add_storage(const ir::Stmt& stmt, Steps& steps);
@@ -97,8 +100,8 @@ private:
     ir::Stmt header_of(const ir::Stmt& loop, const ir::Stmt& at, Steps& steps) const;
     /// Makes `reverse` read kept copies of the values that `stmt` or later code overwrites, and of
     /// `also_lost`.
-    void keep_lost_values(ir::Block& reverse, const ir::Stmt& stmt, const ir::VarSet& also_lost,
-                          Steps& steps) const;
+    Copies keep_lost_values(ir::Block& reverse, const ir::Stmt& stmt, const ir::VarSet& also_lost,
+                            Steps& steps) const;
     /// Zeroes the shadows of what does not outlive an iteration of `loop`.
     ir::Block clear_iteration_shadows(const ir::Stmt& loop);
     std::pair<ir::Stmt, ir::Stmt> save(const ir::Var& var) const;
@@ -110,6 +113,7 @@ private:
     Store store_;
     Saver save_in_array_;
     bool in_loop_ = false;
+    bool in_kernel_ = false;
 };
 
 } // namespace ebbtide::transform

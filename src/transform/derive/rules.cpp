@@ -19,7 +19,13 @@ Term of(Op op, const Term& a, const Term& b) { return {apply(op, {a.expr, b.expr
 Term operator-(const Term& a) { return of(Op::Neg, a); }
 Term operator+(const Term& a, const Term& b) { return of(Op::Add, a, b); }
 Term operator-(const Term& a, const Term& b) { return of(Op::Sub, a, b); }
-Term operator*(const Term& a, const Term& b) { return of(Op::Mul, a, b); }
+/// Keeps a product flat, with its constants first.
+Term operator*(const Term& a, const Term& b) {
+    if (b.expr->op == Op::Neg) return -(a * Term{b.expr->operands[0]});
+    if (b.expr->op == Op::Mul) return a * Term{b.expr->operands[0]} * Term{b.expr->operands[1]};
+    if (b.expr->op != Op::Real || a.expr->op == Op::Real) return of(Op::Mul, a, b);
+    return b * a;
+}
 Term operator/(const Term& a, const Term& b) { return of(Op::Div, a, b); }
 Term operator+(double a, const Term& b) { return b.like(a) + b; }
 Term operator-(double a, const Term& b) { return b.like(a) - b; }

@@ -75,7 +75,7 @@ private:
         mirror.target = shadows_.of(stmt.target);
         if (stmt.kind == Kind::Assign) {
             mirror.value = tangent_or_zero(stmt.value, stmt.position, out);
-            if (stmt.accumulate ? is_constant(mirror.value, 0) : same(mirror.value, mirror.target)) return;
+            // Even `yd += 0` stays for now: it shows protect() an element that must start at zero.
         } else if (stmt.value) {
             mirror.value = shadows_.of(stmt.value);
         }

@@ -68,8 +68,7 @@ Block with_own_index(Stmt loop, const analysis::EffectAnalysis& effects) {
 
 void drop_unreachable(Block& block) {
     for (std::size_t k = 0; k < block.size(); ++k)
-        if (block[k].kind == Kind::Exit || block[k].kind == Kind::Cycle || block[k].kind == Kind::Return)
-            block.resize(k + 1);
+        if (is_jump(block[k])) block.resize(k + 1);
 }
 
 void confine(Block& block, const std::set<const Stmt*>& escaping, const analysis::EffectAnalysis& effects) {

@@ -1,3 +1,4 @@
+
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/prepare/tidy.h"
@@ -7,15 +8,16 @@ namespace ebbtide::transform {
 using namespace ir;
 using analysis::EffectAnalysis;
 using analysis::Effects;
+
 namespace {
 
 /// Longer expressions are harder to read than two statements.
-constexpr int most_nodes_merged = 60;
+constexpr int most_nodes_merged = 28;
 
 int size_of(const Expr& expr) {
-    int size = 0;
-    for_each_node(expr,
-                  [&](const Expr& node) { size += node->op == Op::Load || is_real(node->type) ? 1 : 0; });
+    int size = 1;
+    if (expr->op != Op::Load)
+        for (const Expr& operand : expr->operands) size += size_of(operand);
     return size;
 }
 
@@ -23,17 +25,25 @@ bool is_local_scalar(const Var& var) {
     return !is_array(var) && var->scope == Scope::Local && var->alias_class == 0;
 }
 
+/// As cheap to repeat as to name.
+bool is_copy(const Expr& value) {
+    if (value->op == Op::Neg) return is_copy(value->operands[0]);
+    const auto is_indirect = [&](const Expr& node) {
+        return node != value && node->op == Op::Load && is_array(node->var);
+    };
+    return value->op == Op::Real || (value->op == Op::Load && !any_node(value, is_indirect));
+}
+
+bool has_jump(const Stmt& stmt) {
+    return is_jump(stmt) || any_stmt(stmt.body, is_jump) || any_stmt(stmt.otherwise, is_jump);
+}
+
 class Merger {
 public:
     Merger(const Block& body, const EffectAnalysis& effects, const VarSet& live_out) : effects_(effects) {
         for (const Var& var : live_out) mentions_[var] = 2;
-        for_each_stmt(body, [&](const Stmt& stmt) {
-            for_each_expr(stmt, [&](const Expr& expr) {
-                for_each_node(expr, [&](const Expr& node) {
-                    if (node->var) ++mentions_[node->var];
-                });
-            });
-        });
+        for_each_stmt(body,
+                      [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { count(expr); }); });
         for (const Var& var : variables_of(body))
             for (const auto& [lower, upper] : var->shape)
                 for (const Expr& bound : {lower, upper})
@@ -41,102 +51,117 @@ public:
     }
 
     void run(Block& block) {
-        Block result;
-        VarMap<Pending> pending;
-        std::vector<bool> merged;
+        Scope scope;
         for (Stmt& stmt : block) {
+            if (stmt.kind == Kind::Call)
+                for (Expr& argument : stmt.arguments) argument = with_copies(argument);
             if (stmt.kind == Kind::Assign) {
-                use_zeros(stmt);
+                simplify(stmt, scope);
                 if (stmt.accumulate && is_constant(stmt.value, 0)) continue;
-                absorb_definition(stmt, result, pending, merged);
-                if (!result.empty() && !merged.back() && absorb_single_use(result.back(), stmt)) {
-                    pending.erase(result.back().target->var);
-                    merged.back() = true;
-                }
             }
             const Effects effects = effects_.of(stmt);
-            for (const Var& var : effects.reads) pending.erase(var);
-            if (is_loop(stmt)) clock_.note(effects);
-            for (Block* inner : {&stmt.body, &stmt.otherwise}) {
-                if (inner->empty()) continue;
-                run(*inner);
-                clock_.note(effects_.of(*inner));
-            }
-            if (stmt.kind != Kind::Assign && (!stmt.body.empty() || !stmt.otherwise.empty()) &&
-                has_jump(stmt))
-                pending.clear();
+            for (const Var& var : effects.reads) scope.unread.erase(var);
+            if (has_jump(stmt)) scope.unread.clear();
+            run_inside(stmt, effects);
             const int before = clock_.now();
             clock_.note(effects);
             if (stmt.kind == Kind::Assign && !stmt.accumulate && is_local_scalar(stmt.target->var)) {
-                pending[stmt.target->var] = {result.size(), before, clock_.now()};
-                if (is_constant(stmt.value, 0) && is_real(stmt.value->type))
-                    zero_since_[stmt.target->var] = clock_.now();
+                const Definition definition{stmt.value, before, clock_.now(), loops_entered_,
+                                            scope.statements.size()};
+                scope.unread[stmt.target->var] = definitions_[stmt.target->var] = definition;
             }
-            result.push_back(std::move(stmt));
-            merged.push_back(false);
+            scope.statements.push_back(std::move(stmt));
         }
         block.clear();
-        for (std::size_t k = 0; k < result.size(); ++k)
-            if (!merged[k]) block.push_back(std::move(result[k]));
+        for (std::size_t k = 0; k < scope.statements.size(); ++k)
+            if (!scope.absorbed.contains(k)) block.push_back(std::move(scope.statements[k]));
     }
 
 private:
-    /// An assignment to a scalar that nothing has read yet.
-    struct Pending {
-        std::size_t position = 0;
-        int before = 0;
+    struct Definition {
+        Expr value;
+        int before = 0; ///< The clock around the assignment.
         int after = 0;
+        int loops_entered = 0;
+        std::size_t position = 0;
+    };
+    struct Scope {
+        Block statements;
+        std::set<std::size_t> absorbed;
+        VarMap<Definition> unread; ///< Assignments of this block that nothing has read yet.
     };
 
-    static bool has_jump(const Stmt& stmt) {
-        const auto jumps = [](const Stmt& inner) {
-            return inner.kind == Kind::Exit || inner.kind == Kind::Cycle || inner.kind == Kind::Return;
-        };
-        return any_stmt(stmt.body, jumps) || any_stmt(stmt.otherwise, jumps);
+    void count(const Expr& expr) {
+        for_each_node(expr, [&](const Expr& node) {
+            if (node->var) ++mentions_[node->var];
+        });
     }
 
-    bool is_zero(const Var& var) const {
-        const auto found = zero_since_.find(var);
-        return found != zero_since_.end() && clock_.unchanged(var, found->second);
+    void run_inside(Stmt& stmt, const Effects& effects) {
+        if (is_loop(stmt)) {
+            clock_.note(effects);
+            ++loops_entered_;
+        }
+        for (Block* inner : {&stmt.body, &stmt.otherwise}) {
+            if (inner->empty()) continue;
+            run(*inner);
+            clock_.note(effects_.of(*inner));
+        }
+        if (is_loop(stmt)) --loops_entered_;
     }
 
-    void use_zeros(Stmt& stmt) const {
-        if (stmt.accumulate && is_zero(stmt.target->var)) stmt.accumulate = false;
-        if (stmt.value->op == Op::Load && is_zero(stmt.value->var)) stmt.value = number(0, stmt.value->type);
+    /// The variable's definition in `known`, if it would still give the variable's value.
+    const Definition* current(const Var& var, const VarMap<Definition>& known) const {
+        const auto found = known.find(var);
+        const bool holds = found != known.end() && clock_.unchanged(var, found->second.after) &&
+                           clock_.unchanged(found->second.value, found->second.before);
+        return holds ? &found->second : nullptr;
     }
 
-    /// `s = a; ...; s += b` becomes `...; s = a + b`.
-    void absorb_definition(Stmt& stmt, const Block& earlier, VarMap<Pending>& pending,
-                           std::vector<bool>& merged) const {
-        const Var& var = stmt.target->var;
-        const auto found = pending.find(var);
-        if (!stmt.accumulate || found == pending.end()) return;
-        const auto [position, before, after] = found->second;
-        const Expr& first = earlier[position].value;
-        if (!clock_.unchanged(var, after) || !clock_.unchanged(first, before) ||
-            variables_of(stmt.value).contains(var) ||
-            size_of(first) + size_of(stmt.value) > most_nodes_merged)
-            return;
-        stmt.value = add(first, stmt.value);
-        stmt.accumulate = false;
-        merged[position] = true;
+    Expr with_copies(const Expr& expr) {
+        return rewrite(expr, [&](const Expr& node) {
+            const Definition* known =
+                node->op == Op::Load && node->var->generated ? current(node->var, definitions_) : nullptr;
+            if (known == nullptr || !is_real(node->type) || !is_copy(known->value) ||
+                (known->loops_entered != loops_entered_ && known->value->op != Op::Real))
+                return node;
+            count(known->value);
+            return known->value;
+        });
     }
 
-    bool absorb_single_use(const Stmt& definition, Stmt& stmt) const {
-        if (definition.kind != Kind::Assign || definition.accumulate) return false;
-        const Var& var = definition.target->var;
-        if (!is_local_scalar(var) || !var->generated || mentions_.at(var) != 2 || stmt.target->var == var ||
-            !variables_of(stmt.value).contains(var) ||
-            size_of(definition.value) + size_of(stmt.value) > most_nodes_merged)
-            return false;
-        stmt.value = substitute(stmt.value, {{var, definition.value}});
-        return true;
+    void simplify(Stmt& stmt, Scope& scope) {
+        const Var& target = stmt.target->var;
+        stmt.value = with_copies(stmt.value);
+        for (const Var& var : variables_of(stmt.value))
+            if (const Definition* known = current(var, scope.unread);
+                known && var->generated && mentions_.at(var) == 2 && fits(*known, stmt)) {
+                stmt.value = substitute(stmt.value, {{var, known->value}});
+                scope.absorbed.insert(known->position);
+                scope.unread.erase(var);
+            }
+        if (!stmt.accumulate || variables_of(stmt.value).contains(target)) return;
+        if (const Definition* first = current(target, scope.unread);
+            first && (fits(*first, stmt) || is_copy(first->value))) {
+            stmt.value = add(first->value, stmt.value);
+            stmt.accumulate = false;
+            scope.absorbed.insert(first->position);
+            --mentions_[target];
+        } else if (const Definition* known = current(target, definitions_);
+                   known && is_constant(known->value, 0)) {
+            stmt.accumulate = false;
+        }
+    }
+
+    static bool fits(const Definition& definition, const Stmt& stmt) {
+        return size_of(definition.value) + size_of(stmt.value) <= most_nodes_merged;
     }
 
     const EffectAnalysis& effects_;
     WriteClock clock_;
-    VarMap<int> mentions_;
-    VarMap<int> zero_since_;
+    VarMap<int> mentions_; ///< Never too few.
+    VarMap<Definition> definitions_;
+    int loops_entered_ = 0;
 };
 
 } // namespace

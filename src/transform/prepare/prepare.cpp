@@ -45,7 +45,9 @@ void prepare(Program& program, const std::string& head) {
     analysis::annotate_aliases(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         propagate_definitions(routine, effects);
-        if (unroll_short_loops(routine)) propagate_definitions(routine, effects);
+        remove_dead_definitions(routine, effects);
+        if (!unroll_short_loops(routine)) return;
+        propagate_definitions(routine, effects);
         remove_dead_definitions(routine, effects);
     });
     // Pointers that were substituted away no longer tie their arrays together.

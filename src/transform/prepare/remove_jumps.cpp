@@ -5,6 +5,7 @@
 
 namespace ebbtide::transform {
 using namespace ir;
+
 namespace {
 
 /// Past this depth, what follows a jump is guarded by a flag instead of being nested further.
@@ -18,10 +19,6 @@ struct Lowered {
     std::set<Jump> pending; ///< Jumps out of the block that may have been taken.
     bool always_jumps = false;
 };
-
-bool is_jump(const Stmt& stmt) {
-    return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle || stmt.kind == Kind::Return;
-}
 
 bool ends_in_jump(const Block& block) {
     if (block.empty()) return false;
@@ -155,7 +152,14 @@ private:
 
 } // namespace
 
-void remove_jumps(Routine& routine) { routine.body = JumpRemover().lower_routine(std::move(routine.body)); }
+void remove_jumps(Routine& routine) {
+    routine.body = JumpRemover().lower_routine(std::move(routine.body));
+    // A loop without a label can be copied freely.
+    for_each_stmt(routine.body, [](Stmt& loop) {
+        const auto aims_here = [&](const Stmt& stmt) { return is_jump(stmt) && stmt.label == loop.label; };
+        if (is_loop(loop) && !any_stmt(loop.body, aims_here)) loop.label = 0;
+    });
+}
 
 Expr trailing_exit_test(const Stmt& loop) {
     if (loop.body.empty() || loop.body.back().kind != Kind::If) return nullptr;

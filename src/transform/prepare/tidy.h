@@ -5,8 +5,8 @@
 
 namespace ebbtide::transform {
 
-/// Rewrites `s = 0; s += a; s += b` as `s = a + b`, and substitutes generated scalars that are used once,
-/// in the next statement. No result changes, apart from the sign of a zero. Needs: `alias_class`.
+/// Rewrites `s = 0; s += a; s += b` as `s = a + b`, and substitutes generated scalars that are copies
+/// or are used once. No result changes, apart from the sign of a zero. Needs: `alias_class`.
 void merge_assignments(ir::Block& body, const analysis::EffectAnalysis& effects, const ir::VarSet& live_out);
 
 /// Computes once, into a scalar, each division and call of the maths library that a block repeats.
