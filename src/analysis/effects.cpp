@@ -51,9 +51,11 @@ void keep_visible(Effects& effects) {
 }
 
 /// What is done through a pointer is done to everything that it may point at.
-void follow_pointers(const EffectAnalysis& analysis, const Block& body, Effects& effects) {
+void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Effects& effects) {
     std::vector<std::pair<Var, Var>> bindings;
-    for_each_stmt(body, [&](const Stmt& stmt) {
+    VarSet popped;
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Pop && stmt.target->op == Op::Address) popped.insert(stmt.target->var);
         if (stmt.kind == Kind::Bind && stmt.value) bindings.emplace_back(stmt.target->var, stmt.value->var);
         if (stmt.kind != Kind::Call) return;
         // A callee that sets a handle may point it at any of its arguments.
@@ -63,10 +65,14 @@ void follow_pointers(const EffectAnalysis& analysis, const Block& body, Effects&
             for (const Expr& argument : stmt.arguments)
                 if (argument->op == Op::Address) bindings.emplace_back(handle, argument->var);
     });
+    for (const Var& parameter : routine.parameters)
+        for (const Var& handle : popped)
+            if (may_alias(handle, parameter)) bindings.emplace_back(handle, parameter);
     for (bool changed = true; changed;) {
         changed = false;
         for (const auto& [pointer, storage] : bindings)
-            if (effects.writes.contains(pointer)) changed |= effects.writes.insert(storage).second;
+            for (VarSet* reached : {&effects.reads, &effects.writes})
+                if (reached->contains(pointer)) changed |= reached->insert(storage).second;
     }
 }
 
@@ -90,7 +96,7 @@ EffectAnalysis::EffectAnalysis(const Program& program) {
             if (!has_body(routine)) continue;
             Effects effects = of(routine.body);
             for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
-            follow_pointers(*this, routine.body, effects);
+            follow_pointers(*this, routine, effects);
             keep_visible(effects);
             Effects& known = summaries_[key].effects;
             changed |= effects.reads != known.reads || effects.writes != known.writes ||

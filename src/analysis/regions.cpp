@@ -1,6 +1,7 @@
 #include "analysis/regions.h"
 
 #include "analysis/accesses.h"
+#include "analysis/piecewise.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -218,7 +219,9 @@ Region hull(const std::vector<Reach>& groups, std::size_t rank, Type type) {
 std::optional<Region> accessed_region(const Program& program, Language language, const Block& code,
                                       const Var& array, Accesses accesses, Fit fit) {
     constexpr std::size_t most_groups = 12;
-    std::vector<Access> found = accesses_of(program, code, array);
+    std::vector<Access> found;
+    for (const Access& access : accesses_of(program, code, array))
+        std::ranges::move(affine_pieces(access), std::back_inserter(found));
     if (accesses == Accesses::Writes)
         std::erase_if(found, [](const Access& access) { return access.mode == Mode::Read; });
     Type type = Type::I32;

@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
+#include "transform/prepare/dead_code.h"
 #include "transform/prepare/pool_arrays.h"
 
 #include <algorithm>
@@ -210,7 +211,7 @@ private:
                 forward.parameters.push_back(parameter);
                 result.forward_slots.push_back(slot);
             }
-            if (slot.role != Slot::Role::Seed && !in_reverse.contains(parameter)) continue;
+            if (slot.role != Slot::Role::Seed && !reaches(in_reverse, parameter)) continue;
             if (slot.role == Slot::Role::Original && is_restorable(parameter) &&
                 written.contains(parameter)) {
                 now_local[parameter] = temporary(parameter->name, parameter->type);

@@ -115,7 +115,7 @@ bool remove_unused_parameters(Program& program, const std::vector<std::string>& 
         const VarSet named = variables_of(routine.body);
         std::vector<bool> kept;
         kept.reserve(routine.parameters.size());
-        for (const Var& parameter : routine.parameters) kept.push_back(named.contains(parameter));
+        for (const Var& parameter : routine.parameters) kept.push_back(reaches(named, parameter));
         if (std::ranges::count(kept, false) == 0) continue;
         keep(routine.parameters, kept);
         kept_by_routine[key] = std::move(kept);
@@ -124,6 +124,11 @@ bool remove_unused_parameters(Program& program, const std::vector<std::string>& 
 }
 
 } // namespace
+
+bool reaches(const VarSet& variables, const Var& var) {
+    const auto points_at_it = [&](const Var& other) { return is_handle(other) && may_alias(other, var); };
+    return variables.contains(var) || (var->alias_class != 0 && std::ranges::any_of(variables, points_at_it));
+}
 
 void remove_dead_code(Block& block, const EffectAnalysis& effects, const VarSet& live_out) {
     do {
