@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <stdexcept>
 
 namespace ebbtide::emit {
 namespace {
@@ -26,11 +25,6 @@ const std::string fortran_words =
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
-std::string lower_case(std::string text) {
-    for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return text;
-}
-
 bool belongs_to_language(const std::string& name, ir::Language language) {
     if (language == ir::Language::Fortran) return mentions(fortran_words, name);
     return mentions(c_words, name) || mentions(c_maths, name) ||
@@ -52,6 +46,11 @@ std::size_t end_of_string(const std::string& text, std::size_t at, ir::Language 
 }
 
 } // namespace
+
+std::string lower_case(std::string text) {
+    for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return text;
+}
 
 bool mentions(const std::string& text, const std::string& word) {
     if (word.empty()) return false;

@@ -51,6 +51,7 @@ private:
     std::vector<Undo> undo_;
 };
 
+std::string lower_case(std::string text);
 /// Whether `text` has `word` as a whole identifier.
 bool mentions(const std::string& text, const std::string& word);
 

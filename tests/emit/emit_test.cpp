@@ -98,7 +98,7 @@ TEST_P(Samples, ReadWellAndRun) {
     Workshop shop;
     const std::vector<std::string> symbols = demands(source, "calls");
     shop.build(files, {symbols.empty() ? "-O1" : "-O3", "-fno-math-errno", "-fno-trapping-math",
-                       "-fno-thread-jumps"});
+                       "-fno-thread-jumps", "-fno-tree-pre"});
     expect_same_results(program, shop);
 #if defined __x86_64__ && defined __GLIBC__
     for (const std::string& symbol : symbols) EXPECT_TRUE(shop.has_symbol(symbol)) << symbol;
@@ -251,6 +251,35 @@ TEST(Layout, APrivateVariableOfAnotherModuleIsRefused) {
         global gain: f64 module "m" private
         routine f(y: f64 ref) fortran generated { y = gain })");
     EXPECT_THROW(emit::emit(program), Refusal);
+}
+
+TEST(Layout, AModuleThatEndsAfterAnotherStatementIsRefused) {
+    const Program program = placed(R"(
+        file "m.f90" fortran module "m" 2 4
+        routine f_d(y: f64 ref) fortran generated module "m" { y = 1 })",
+                                   "m.f90");
+    const std::string start = "module m\ncontains; subroutine f\n";
+    EXPECT_NO_THROW(emit::emit(program, reading(start + "end subroutine\nend module; ! a; b\n")));
+    EXPECT_THROW(emit::emit(program, reading(start + "\nend subroutine; end module\n")), Refusal);
+}
+
+TEST(Text, KeptStatementsFollowTheirRenamedVariablesAndFitTheirLines) {
+    for (const Language language : {Language::C, Language::Fortran}) {
+        Program program = generated(R"(routine f(x: f64[24] in, y: f64[24]) {
+            var sin: f64
+            opaque "" writes(sin)
+            y[0] = sin(sin) })",
+                                    language);
+        const std::string words(150, 'w');
+        program.routines.at("f").body[0].text = language == Language::C
+                                                    ? "sin = sizeof \"sin " + words + "\" - 1"
+                                                    : "SIN = len('sin " + words + "')";
+        const std::vector<OutputFile> files = emit::emit(program, reading(""));
+        EXPECT_THAT(printed_text(files), HasSubstr("sin2 ="));
+        Workshop shop;
+        shop.build(files);
+        EXPECT_DOUBLE_EQ(shop.call({0}, {0})[0], std::sin(154.0));
+    }
 }
 
 TEST(Comments, AFileNameCannotEndThem) {

@@ -207,7 +207,8 @@ Text Expressions::binary(const Expr& expr, const std::string& symbol, Precedence
     if (precedence == Equality || precedence == Relation) needed = Shift;
     if (precedence == Shift || (precedence >= BitOr && precedence <= BitAnd)) needed = Unary;
     const bool hides_not = a->op == Op::Not && precedence > And;
-    const Precedence right_needed = precedence == Or ? BitOr : std::max(needed, tighter(precedence));
+    Precedence right_needed = precedence == Or ? BitOr : std::max(needed, tighter(precedence));
+    if ((precedence == And || precedence == Or) && right.precedence == precedence) right_needed = precedence;
     return {bracketed(left, hides_not ? Postfix : needed) + " " + symbol + " " +
                 bracketed(right, right_needed),
             precedence};
@@ -233,8 +234,9 @@ Text Expressions::conditional(const Expr& expr) {
 std::string Expressions::integer_helper(Op op, Type type) {
     const auto [stem, body] = helper_bodies.at(op);
     const std::string name_of_type = type_name(type);
-    const std::string wish =
-        type == Type::I32 ? "i" + std::string(stem) : stem + ("_" + replace_all(name_of_type, " ", "_"));
+    const std::string wish = type == Type::I32   ? "i" + std::string(stem)
+                             : type == Type::I64 ? "l" + std::string(stem)
+                                                 : stem + ("_" + replace_all(name_of_type, " ", "_"));
     std::string& name = file_.helper_names[wish];
     if (!name.empty()) return name;
     name = file_.names.unique(file_.variable_names.contains(wish) ? wish + "_of" : wish);

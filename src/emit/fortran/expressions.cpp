@@ -149,7 +149,8 @@ Text Expressions::binary(const Expr& a, const Expr& b, const std::string& symbol
     const Text left = !loosens_right && may_loosen(a) ? loose(a) : print(a);
     const Text right = loosens_right ? loose(b) : print(b);
     const std::string space = precedence == Product || (precedence == Sum && is_compact_) ? "" : " ";
-    return {bracketed(left, precedence) + space + symbol + space + bracketed(right, tighter(precedence)),
+    const Precedence right_needed = precedence == And || precedence == Or ? precedence : tighter(precedence);
+    return {bracketed(left, precedence) + space + symbol + space + bracketed(right, right_needed),
             precedence};
 }
 

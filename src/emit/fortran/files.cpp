@@ -84,11 +84,27 @@ std::map<int, std::string> additions_to(const SourceFile& file, const std::vecto
     return additions;
 }
 
+/// Additions go before the line of a module's `contains` or `end`, so no statement may precede that on it.
+void require_own_line(const std::string& line, const Position& position) {
+    const std::string code = lower_case(line.substr(0, line.find('!')));
+    const std::size_t last = code.rfind(';');
+    if (last == std::string::npos || code.find_first_not_of(" \t;", last) == std::string::npos) return;
+    std::istringstream words(code.substr(0, code.find(';')));
+    std::string first;
+    if (words >> first && first == "contains" && !mentions(code, "module")) return;
+    throw Refusal(position,
+                  "the derivative cannot be added to a module at a line that holds several statements",
+                  "put the module's 'contains' and its 'end' on lines of their own");
+}
+
 OutputFile replacement_of(const SourceFile& file, const std::map<int, std::string>& additions, Job& job) {
     std::istringstream lines(source_text(job, file.path));
     std::string text, line;
     for (int number = 1; std::getline(lines, line); ++number) {
-        if (const auto added = additions.find(number); added != additions.end()) text += added->second;
+        if (const auto added = additions.find(number); added != additions.end()) {
+            require_own_line(line, {std::make_shared<const std::string>(file.path), number, 1});
+            text += added->second;
+        }
         text += line + "\n";
     }
     return {.name = claim_stem(job, file.path, Language::Fortran) + extension_of(file.path),
