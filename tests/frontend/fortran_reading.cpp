@@ -191,6 +191,8 @@ TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
         {"real(16) :: q\nq = 1", "kind 16"},
         {"if (n > 1) goto 2\n1 y = y*2\n2 y = y + 1\nif (y(1) < 9) goto 1", "middle"},
         {"read (*, *, end=9) y\n9 continue", "jump"},
+        {"y(1) = dgamma(x(1))", "gfortran only"},
+        {"interface\nsubroutine g() bind(c, name='G')\nend\nend interface\ncall g", "another name"},
         {"y = pack(x, x > 0)", "pack"},
         {"!$ integer, external :: omp_get_thread_num\n!$ y = omp_get_thread_num()", "threads"},
         {"call inner\ncontains\nsubroutine inner\ncomplex z\nz = 1\nend subroutine", "complex"},

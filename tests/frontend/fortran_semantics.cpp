@@ -306,7 +306,11 @@ TEST(FortranCalls, ModuleProcedures) {
           end function
           pure real(8) function inner(a, b)
             real(8), intent(in) :: a(:), b(0:)
-            inner = sum(a*b) + b(0) + ubound(b, 1)
+            integer :: k
+            inner = sum(a*b) + ubound(b, 1)
+            do k = lbound(b, 1), ubound(b, 1)
+              inner = inner + k*b(k)
+            end do
           end function
           function differences(v, k) result(d)
             real(8), intent(in) :: v(:)
@@ -345,6 +349,7 @@ TEST(FortranCalls, ModuleProcedures) {
         y(3:) = differences(differences(y*x, 1), k=1)
         y(1:8) = y(1:8) + doubled(y(5:8)) + (x(1:6:2) .dot. y([4, 2, 9]))
         call order(y(1:12), y(13:))
+        y(9) = y(9) + (x(2:1) .dot. y(2:1))
         a = x
         call fill(a, 5)
         m = 6

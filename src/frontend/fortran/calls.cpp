@@ -20,6 +20,15 @@ struct Call {
     std::string quoted_name() const { return "'" + callee.name + "'"; }
 };
 
+/// Flang takes these for external functions, with an implicit type that may be wrong.
+bool is_gnu_intrinsic(std::string_view name) {
+    static const std::set<std::string_view> names = {
+        "algama", "besj0",  "besj1",  "besjn",  "besy0",  "besy1",  "besyn",  "cotan",
+        "dacosh", "dasinh", "datanh", "dbesj0", "dbesj1", "dbesjn", "dbesy0", "dbesy1",
+        "dbesyn", "dcosd",  "dcotan", "dgamma", "dlgama", "dsind",  "dtand",  "lgamma"};
+    return names.contains(name);
+}
+
 void check_callee(const Context& context, const Call& call) {
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
         unsupported(context, call.node, call.quoted_name() + cause, remedy);
@@ -32,9 +41,12 @@ void check_callee(const Context& context, const Call& call) {
         refuse(" makes the result depend on the threads", "share out the work with '!$omp do'");
     if (!call.source && callee.has("MODULE"))
         refuse(" is defined in a submodule, which is not supported", "move its body into the module");
-    if (!call.source && !callee.binding.empty() && callee.has("BIND_C") && callee.binding != callee.name)
-        refuse(" is bound to another name, which is not supported",
-               "give the interface the name that it binds to");
+    if (!call.source && !has_interface(callee) && is_gnu_intrinsic(callee.name))
+        refuse(" is an intrinsic of gfortran only, which is not supported",
+               "use the standard generic name, or add the source of your own routine");
+    if (has_other_label(call.interface()))
+        refuse(" is bound to another name outside a module, which is not supported",
+               "declare it in a module");
     const Symbol* result = call.interface().result;
     if (result && (result->has("POINTER") || (result->bounds.empty() ? is_handle(*result) : !call.source)))
         refuse(" has a kind of result that is not supported here", "return it through an argument");

@@ -12,7 +12,9 @@ Expr bound_of(const Context& context, const Value& array, std::size_t k, std::st
     const int dimension = static_cast<int>(array.axes.size() - k) - 1;
     const bool at_run_time = array.whole && !array.var->generated && !array.var->shape[dimension].upper &&
                              (array.var->assumed_shape || ir::is_handle(array.var));
-    if (name == "lbound") return axis.lower;
+    if (name == "lbound")
+        return at_run_time && !ir::is_constant(axis.lower, 1) ? reported_lower_bound(array.var, dimension)
+                                                              : axis.lower;
     if (at_run_time) return ir::upper_bound(array.var, dimension);
     return ir::is_constant(axis.lower, 1) ? clamped(axis.extent) : axis.upper();
 }

@@ -155,6 +155,8 @@ std::vector<Var> declare_locals(Context& context, const Node& specification, con
 
 // values.cpp
 
+/// What `lbound` gives at run time: 1 for an empty array, even if it is declared as `x(0:)`.
+Expr reported_lower_bound(const Var& var, int dimension);
 Value scalar_value(const Expr& expr);
 Value whole(const Var& var);
 /// `var` as if it had these bounds, which are in Fortran's order.

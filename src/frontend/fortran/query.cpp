@@ -101,6 +101,10 @@ const Symbol* callee_of(const Node& call) {
 // A generic that resolves to none of its specifics extends an intrinsic.
 bool is_intrinsic(const Symbol& callee) { return callee.has("INTRINSIC") || callee.has("Generic"); }
 
+bool has_other_label(const Symbol& procedure) {
+    return procedure.has("BIND_C") && procedure.binding != procedure.name && !is_in_module(procedure);
+}
+
 bool has_interface(const Symbol& callee) { return callee.has("Subprogram") || !callee.members.empty(); }
 
 Nodes arguments_of(const Node& call, const std::vector<std::string_view>& keywords) {

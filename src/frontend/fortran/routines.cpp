@@ -55,6 +55,11 @@ Var lower_parameter(Context& context, const Symbol* symbol) {
 
 void lower_interface(Context& context, ir::Routine& routine) {
     const Symbol& symbol = *context.procedure.symbol;
+    if (!context.procedure.host && has_other_label(symbol))
+        context.errors.push_back(
+            {context.position,
+             "'" + symbol.name + "' is bound to another name outside a module, which is not supported",
+             "move it into a module"});
     std::vector<const Symbol*> parameters = symbol.members;
     if (has_array_result(symbol)) parameters.push_back(symbol.result);
     parameters.insert(parameters.end(), context.procedure.captured.begin(), context.procedure.captured.end());

@@ -6,13 +6,8 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
-/// The same for `x(0:)` as for `x(:)`, where Fortran gives an empty array the bounds 1:0.
 Expr run_time_extent(const Var& var, int dimension) {
-    const Expr lower = ir::is_constant(var->shape[dimension].lower, 1)
-                           ? ir::integer(1)
-                           : std::make_shared<const ir::Node>(
-                                 ir::Node{.op = Op::LowerBound, .var = var, .integer = dimension});
-    return trip_count(lower, ir::upper_bound(var, dimension), ir::integer(1));
+    return trip_count(reported_lower_bound(var, dimension), ir::upper_bound(var, dimension), ir::integer(1));
 }
 
 /// Lower is better: constants, then declared bounds, then those known at run time only.
@@ -45,6 +40,11 @@ void loops_from(Context& context, const std::vector<Axis>& axes, std::size_t cou
 }
 
 } // namespace
+
+Expr reported_lower_bound(const Var& var, int dimension) {
+    if (ir::is_constant(var->shape[dimension].lower, 1)) return ir::integer(1);
+    return std::make_shared<const ir::Node>(ir::Node{.op = Op::LowerBound, .var = var, .integer = dimension});
+}
 
 Value scalar_value(const Expr& expr) {
     return {.type = expr->type, .at = [expr](const Exprs&) { return expr; }};
