@@ -37,7 +37,7 @@ TEST(ValuesFile, ReadsNumbersAsPeopleSaveThem) {
           "1.5\r\n-2\r\n300\r\n"s,
           "1.5\r-2\r300\r"s, "1.5D0\t-2.d0\t+3d+2"s, "Run 7\nx values\n1.5\n-2\n300\n"s,
           "# note\n1.5 ! first\n-2\n300\n"s, "\"1.5\",\"-2\",\"300\""s, "[1.5, -2, 300]"s,
-          "t,X\n0,1.5\n1,-2\n2,300\n"s, ",0\n0,1.5\n1,-2\n2,300\n"s,
+          "t,X\n0,1.5\n1,-2\n2,300\n"s, "t\tx\ns\tm\n0\t1.5\n1\t-2\n2\t300\n"s, ",0\n0,1.5\n1,-2\n2,300\n"s,
           "1.5 \xE2\x88\x92"
           "2 300"s,
           "\xFF\xFE"
@@ -55,6 +55,7 @@ TEST(ValuesFile, NamesTheLineThatItCannotRead) {
              {"nan\n1\n", "v.txt:1: error: 'nan' is not a finite number"},
              {"1\n1e999\n", "v.txt:2: error: '1e999' is not a finite number"},
              {"1\n#N/A\n", "v.txt:2: error: '#N/A' is not a finite number"},
+             {"x\nn/a\n1\n", "v.txt:2: error: 'n/a' is not a finite number"},
              {"1.0,,2\n", "v.txt:1: error: a value is missing"},
              {"0,5\n1,5\n", "v.txt:1: error: the commas in this file may be decimal commas"},
              {"only words\n", "v.txt: error: no line of this file begins with a number"}}) {

@@ -90,8 +90,10 @@ bool begins_like_a_number(const std::string& line) {
     const std::string first = lower_case(split(line, " \t,;\"").front());
     const std::size_t sign = first.find_first_not_of("+-.");
     if (sign == std::string::npos) return false;
-    return (first[sign] >= '0' && first[sign] <= '9') || first[sign] == '#' || first.substr(sign) == "nan" ||
-           first.substr(sign) == "inf";
+    // A first value that is missing or in full-width digits must be refused, not skipped as a header.
+    for (const char* word : {"nan", "inf", "n/a", "na", "null"})
+        if (first.substr(sign) == word) return true;
+    return (first[sign] >= '0' && first[sign] <= '9') || first[sign] == '#' || first.starts_with("\xEF\xBC");
 }
 
 std::string with_decimal_point(std::string text) {
@@ -122,16 +124,18 @@ struct Columns {
     std::size_t count = std::string::npos;
 };
 
-Columns columns_under(const Line& header, char separator, const std::string& name) {
-    const std::vector<std::string> titles = fields_of(header.text, separator);
-    const auto named = std::find_if(titles.begin(), titles.end(), [&](const std::string& title) {
-        return lower_case(title) == lower_case(name);
-    });
-    // Between blanks, "x values" is a title and not two of them.
-    if (named != titles.end() && titles.size() > 1 && separator != ' ')
-        return {static_cast<std::size_t>(named - titles.begin()), 1};
+Columns choose_columns(const std::vector<Line>& headers, const Line& first_row, char separator,
+                       const std::string& name) {
+    const std::size_t width = fields_of(first_row.text, separator).size();
+    for (const Line& header : headers) {
+        const std::vector<std::string> titles = fields_of(lower_case(header.text), separator);
+        const auto named = std::find(titles.begin(), titles.end(), lower_case(name));
+        // Between blanks, "x values" may be one title and not two.
+        if (named != titles.end() && titles.size() > 1 && (separator != ' ' || titles.size() == width))
+            return {static_cast<std::size_t>(named - titles.begin()), 1};
+    }
     // Data frames are saved with row numbers under an empty title.
-    return {titles.front().empty() ? 1U : 0U};
+    return {!headers.empty() && fields_of(headers.back().text, separator).front().empty() ? 1U : 0U};
 }
 
 } // namespace
@@ -157,12 +161,13 @@ std::vector<double> parse_values(std::string text, const std::string& path, cons
     if (rows.empty())
         throw ir::Refusal(position_of(path), "no line of this file begins with a number", advice);
     const char separator = separator_of(rows);
-    const bool has_header = first_row != lines.begin();
-    if (separator == ',' && !integers && !(has_header && has(first_row[-1].text, ',')) && is_ambiguous(rows))
+    const std::vector<Line> headers(lines.begin(), first_row);
+    if (separator == ',' && !integers && (headers.empty() || !has(headers.back().text, ',')) &&
+        is_ambiguous(rows))
         throw ir::Refusal(position_of(path, rows.front().number),
                           "the commas in this file may be decimal commas, or may separate whole numbers",
                           "write decimal points, or separate the numbers with semicolons");
-    const Columns columns = has_header ? columns_under(first_row[-1], separator, name) : Columns{};
+    const Columns columns = choose_columns(headers, rows.front(), separator, name);
 
     std::vector<double> values;
     for (const Line& row : rows) {
