@@ -1,8 +1,10 @@
 #include "driver/commands.h"
+#include "driver/process.h"
 #include "driver/report.h"
 
 #include <csignal>
 #include <pthread.h>
+#include <unistd.h>
 
 namespace ebbtide::driver {
 namespace {
@@ -24,6 +26,14 @@ int report_exceptions(const std::function<int()>& command) {
     return exit_refused;
 }
 
+void report_fatal_signal(int /*signal*/) {
+    constexpr std::string_view message =
+        "ebbtide: internal error: it was about to crash\n"
+        "note: this is a fault in Ebbtide; please report it with the input\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+    _exit(exit_refused);
+}
+
 struct Task {
     const std::function<int()>& command;
     sigset_t blocked_signals{};
@@ -33,7 +43,13 @@ struct Task {
 void* run_task(void* data) {
     Task& task = *static_cast<Task*>(data);
     pthread_sigmask(SIG_SETMASK, &task.blocked_signals, nullptr);
+    // The handler needs a stack of its own in case this one has run out.
+    static char handler_stack[1 << 16];
+    const stack_t stack{.ss_sp = handler_stack, .ss_size = sizeof handler_stack};
+    sigaltstack(&stack, nullptr);
+    handle_fatal_signals(report_fatal_signal);
     task.status = report_exceptions(task.command);
+    handle_fatal_signals(SIG_DFL);
     return nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <fcntl.h>
 #include <map>
@@ -77,6 +78,13 @@ std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& fol
         failure = {k, output.empty() ? in_quotes(jobs[k].command.front()) + " " + describe_exit(status)
                                      : output};
     }
+}
+
+void handle_fatal_signals(void (*handler)(int)) {
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_ONSTACK;
+    for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(signal, &action, nullptr);
 }
 
 std::string describe_exit(int status) {

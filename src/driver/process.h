@@ -18,6 +18,8 @@ struct JobFailure {
 /// Runs the jobs in `folder`, several at a time. Starts no more once one has failed, and returns the first.
 std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& folder);
 
+/// For the signals with which a program crashes.
+void handle_fatal_signals(void (*handler)(int));
 /// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from waitpid's status.
 std::string describe_exit(int status);
 /// Where PATH leads for `name`; empty if nowhere.

@@ -7,6 +7,7 @@
 #include "driver/report.h"
 #include "ir/text.h"
 
+#include <csignal>
 #include <gmock/gmock.h>
 
 namespace ebbtide::driver {
@@ -86,6 +87,11 @@ TEST(Guard, TurnsAnyExceptionIntoAStatus) {
     EXPECT_EQ(run_guarded([]() -> int { throw std::out_of_range("map::at"); }), exit_refused);
     EXPECT_EQ(run_guarded([]() -> int { throw UsageError("no such flag"); }), exit_usage);
     EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("ebbtide: internal error: map::at"));
+}
+
+TEST(Guard, TurnsACrashIntoAMessage) {
+    EXPECT_EXIT(_exit(run_guarded([] { return std::raise(SIGSEGV); })), testing::ExitedWithCode(exit_refused),
+                "internal error");
 }
 
 TEST(Files, AFailedUpdateChangesNothing) {

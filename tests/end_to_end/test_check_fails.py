@@ -118,6 +118,10 @@ class NothingToProve(Project):
         text = C_KERNEL.replace("sin", "log")
         self.assertIn("the original gives NaN", self.failure("k.c", text, "--set", "x=-2:-1"))
 
+    def test_chaos(self):
+        text = "void f(double *x, double *y) { *y = *x / 2; for (int t = 200; t--;) *y *= 4 * (1 - *y); }\n"
+        self.assertIn("too little is proved", self.failure("k.c", text))
+
     def test_stop(self):
         text = "subroutine f(n, x, y)\n  if (n > 1) stop 'too many'\n  y = x*x\nend\n"
         self.assertRegex(self.failure("k.f90", text), "the original stopped the program.*too many")

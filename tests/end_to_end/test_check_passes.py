@@ -68,6 +68,27 @@ double g(double x) { gain = table[1] = x; return f(x, 1); }
         table = self.check("m.f90", MODULE, "--head", "M::F", "--wrt", "x,a,gain", "--extent", "x=3,5")
         self.assertIn("x(3,5)", table)
 
+    def test_private_and_protected_state_of_another_module(self):
+        text = """\
+module physics
+  real(8), protected :: g = 9.8d0
+  real(8), private :: drag
+contains
+  real(8) function force(v)
+    real(8) :: v
+    force = g - drag*v**2
+  end function
+end module
+subroutine f(x, y)
+  use physics
+  real(8) :: x, y
+  y = force(x)*g
+end
+"""
+        table = self.check("k.f90", text, *HEAD)
+        self.assertIn("g = 9.8 (as the program starts)", table)
+        self.assertRegex(table, r"drag = \S+ \(default\)")
+
     def test_external_subroutine_with_assumed_shape_and_own_bounds(self):
         text = "subroutine f(x, y)\n  real :: x(0:), y(size(x))\n  y = x*x(0)\nend\n"
         self.assertIn("y(7)", self.check("k.f90", text, *HEAD, "--extent", "x=7"))

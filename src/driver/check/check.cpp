@@ -1,6 +1,7 @@
 #include "driver/check/extents.h"
 #include "driver/check/inputs.h"
 #include "driver/check/promises.h"
+#include "driver/check/shim.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/generate.h"

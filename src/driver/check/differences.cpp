@@ -175,12 +175,14 @@ Finding test_differences(const Trial& trial) {
                     {step_table(first, trial.precision)}};
     std::map<int, std::vector<std::size_t>> by_kind;
     std::vector<Summary> summaries;
-    std::size_t proved = 0; // Of the derivatives that are not zero.
+    // Of the derivatives that are not zero.
+std::size_t proved = 0;
+std::size_t unproved = 0;
     for (std::size_t e = 0; e < outputs.size(); ++e) {
         const auto& [kind, evidence] = summaries.emplace_back(summarise(e, first, nearby));
         by_kind[kind].push_back(e);
-        if (kind == Summary::Unproved) continue;
-        if (kind != Summary::Wrong && evidence.tangent != 0) ++proved;
+        if (evidence.tangent != 0) ++(kind == Summary::Unproved ? unproved : proved);
+if (kind == Summary::Unproved) continue;
         if (evidence.error / evidence.tolerance > *finding.error / finding.tolerance)
             std::tie(finding.error, finding.tolerance) = std::pair(evidence.error, evidence.tolerance);
     }
@@ -207,10 +209,10 @@ Finding test_differences(const Trial& trial) {
                                 ", and at nearby points too: the tangent gives " +
                                 formatted("%.10g", evidence.tangent) + ", the differences " +
                                 formatted("%.10g", evidence.difference));
-    } else if (proved == 0) {
+    } else if (proved <= unproved) {
         finding.verdict = Verdict::Failed;
         finding.error.reset();
-        finding.notes.emplace_back("nothing is proved; try smaller sizes or other values with --set");
+        finding.notes.emplace_back("too little is proved; try smaller sizes or other values with --set");
     }
     return finding;
 }

@@ -106,15 +106,9 @@ void apply_extents(const Routine& head, const std::string& text, Slot& slot) {
     if (!is_c) std::reverse(slot.bounds.begin(), slot.bounds.end());
 }
 
-/// Whether a global that no flag names needs values. State that the head looks after itself does not, nor
-/// can anything be done about the private parts of other files.
+/// Whether a global that no flag names needs values. State that the head looks after itself does not.
 bool needs_values(const Problem& problem, const Slot& slot) {
     const Var& var = slot.var;
-    const Routine& head = problem.head();
-    const bool is_beside_head =
-        var->position.file && head.position.file && *var->position.file == *head.position.file &&
-        var->container == head.container && (head.language == Language::C || !head.container.empty());
-    if (var->is_private && !is_beside_head) return false;
     if (!is_handle(var)) return !slot.written && (var->shape.empty() || var->shape.front().upper);
     return !reaches_stmt(*problem.program, problem.key, [&](const Stmt& stmt) {
         return stmt.kind == Kind::Allocate && stmt.target->var == var;

@@ -245,9 +245,9 @@ std::vector<Finding> test_promises(const Runner& runner, const Precision& precis
         test_values("tangent's value", trial, trial.tangent.values,
                     [](const Slot& slot) { return slot.of || is_passive_state(slot); })};
     if (has_zero_tangent(trial)) {
-        findings.push_back(
-            failed("derivative is not zero", "every derivative is zero, which proves nothing; check --wrt "
-                                             "and --of, or try other inputs with --set"));
+        findings.push_back(failed("derivative is not zero",
+                                  "every derivative is zero, which proves nothing; check --wrt "
+                                  "and --of, or try other inputs with --set"));
         return findings;
     }
     findings.push_back(test_differences(trial));

@@ -99,6 +99,7 @@ void run_entry(const Runner& runner, Entry entry, std::vector<void*> arguments, 
     setenv("OMP_DYNAMIC", "false", 1);
     setenv("OMP_WAIT_POLICY", "passive", 1);
     setenv("OMP_STACKSIZE", "64M", 0);
+    handle_fatal_signals(SIG_DFL);
     std::signal(SIGALRM, SIG_DFL);
     alarm(runner.timeout_seconds);
 

@@ -2,7 +2,8 @@
 // crash, a hang or a `stop` is only a failed call.
 #pragma once
 
-#include "driver/check/shim.h"
+#include "driver/check/entries.h"
+#include "driver/files.h"
 
 namespace ebbtide::driver {
 
