@@ -176,13 +176,13 @@ Finding test_differences(const Trial& trial) {
     std::map<int, std::vector<std::size_t>> by_kind;
     std::vector<Summary> summaries;
     // Of the derivatives that are not zero.
-std::size_t proved = 0;
-std::size_t unproved = 0;
+    std::size_t proved = 0;
+    std::size_t unproved = 0;
     for (std::size_t e = 0; e < outputs.size(); ++e) {
         const auto& [kind, evidence] = summaries.emplace_back(summarise(e, first, nearby));
         by_kind[kind].push_back(e);
         if (evidence.tangent != 0) ++(kind == Summary::Unproved ? unproved : proved);
-if (kind == Summary::Unproved) continue;
+        if (kind == Summary::Unproved) continue;
         if (evidence.error / evidence.tolerance > *finding.error / finding.tolerance)
             std::tie(finding.error, finding.tolerance) = std::pair(evidence.error, evidence.tolerance);
     }
