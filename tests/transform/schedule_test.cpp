@@ -197,9 +197,13 @@ TEST(Gather, PeelsBoundaryConditions) {
                     AllOf(is_threaded("gather"), HasSubstr("boundary condition")));
 }
 
+TEST(Gather, MovesTheScalarsOfARowInside) {
+    EXPECT_THAT(scheduled("for j = 0, m { k = j - 1\n if k < 0 { k = m }\n for i = 0, n { a[k, i] += x[i]\n a[j, i] += h } }"), is_threaded("gather"));
+}
+
 TEST(Partials, StoreACostlyValueOnce) {
     const std::string text =
-        scheduled(over_grid("t = pow(x[j*n + i], h)\n x[j*n + i] = 0\n y[j*n + i] += u[i]\n y[j*n + i + 1] "
+        scheduled(over_grid("t = sin(pow(x[j*n + i], h))\n x[j*n + i] = 0\n y[j*n + i] += u[i]\n y[j*n + i + 1] "
                             "+= t/h\n y[j*n + i - 1] += -t/h\n"
                             "w = 2*t\n y[(j + 1)*n + i] += w\n y[(j - 1)*n + i] += w\n s += t"));
     EXPECT_THAT(text, is_threaded("partials, then gather"));
@@ -209,11 +213,11 @@ TEST(Partials, StoreACostlyValueOnce) {
 
 TEST(Partials, HandleBranchesAndReassignedScalars) {
     for (const std::string& body :
-         {over_grid("t = exp(sin(x[i + j]))\n if t > 2.3 { y[j*n + i + 1] += t } else { y[(j - 1)*n + i] += "
+         {over_grid("t = exp(sin(x[i + j]))*exp(cos(h*i))*log(2 + sin(u[j]))\n if t > 3 { y[j*n + i + 1] += t } else { y[(j - 1)*n + i] += "
                     "t*t }\n y[j*n + i] += t"),
-          over_grid("t = exp(sin(x[i]))\n w = 2*t\n a[j + 1, i] += t\n t = t*t\n a[j, i + 1] += t\n a[j - 1, "
+          over_grid("t = exp(sin(x[i]))*cos(u[i])\n w = 2*t\n a[j + 1, i] += t\n t = t*t\n a[j, i + 1] += t\n a[j - 1, "
                     "i] += w\n a[j, i - 1] += t"),
-          std::string("for i = 1, n { t = exp(sin(x[i]))\n y[i - 1] += t\n y[i + 2] += t\n y[i] += t*t }")})
+          std::string("for i = 1, n { t = exp(sin(x[i]))*cos(u[i])\n y[i - 1] += t\n y[i + 2] += t\n y[i] += t*t }")})
         EXPECT_THAT(scheduled(body), is_threaded("partials, then gather")) << body;
 }
 
@@ -240,6 +244,12 @@ TEST(Interchange, KeepsATransposedProductParallel) {
         scheduled(over_grid("x[i] += a[j, i]\n y[j] += a[j, i]\n b[j + 1, i] += h\n b[j, i] += u[i]")),
         is_threaded("gather"));
     EXPECT_THAT(scheduled("for i = 0, n { y[i] += x[i]\n y[n - i] += u[i] }"), HasSubstr("threads"));
+}
+
+TEST(Copies, SumWhatEveryIterationAddsTo) {
+    EXPECT_THAT(scheduled("for j = 0, m { t = 0.0\n for i = 0, n { t += x[i]*x[j] }\n"
+                          " for i = 0, n { y[2*i] += t\n y[2*j] += x[i]\n a[1, i] += t\n s += t } }"),
+                AllOf(is_threaded("partials, then gather"), HasSubstr("y_parts"), HasSubstr("a_parts")));
 }
 
 TEST(Serial, IsLeftForScatteredIncrements) {

@@ -10,8 +10,9 @@ using namespace ir;
 using namespace analysis;
 namespace {
 
-/// Writing an array and reading it back, in the units of cost_of.
-constexpr std::int64_t cost_of_storing = 20;
+/// In the units of cost_of: writing an array and reading it back, and one more pass over an adjoint.
+constexpr std::int64_t cost_of_storing = 50;
+constexpr std::int64_t cost_of_pass = 30;
 constexpr std::size_t most_partials = 24;
 
 struct Term {
@@ -160,7 +161,7 @@ std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& collid
     if (shared.partials.size() < plan.partials.size()) plan = std::move(shared);
     if (plan.partials.empty() || plan.partials.size() > most_partials) return std::nullopt;
 
-    plan.cost = cost_of(nest.body) + static_cast<std::int64_t>(plan.uses.size());
+    plan.cost = cost_of(nest.body) + std::ssize(plan.uses) + cost_of_pass * std::ssize(plan.stencils);
     for (const Stmt* stmt : plan.replaced) plan.cost -= cost_of(stmt->value);
     for (const PartialsPlan::Partial& partial : plan.partials) {
         plan.cost += cost_of_storing;

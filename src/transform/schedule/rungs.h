@@ -53,6 +53,9 @@ ir::Block colour_blocks(ir::Stmt loop, const Reach& reach, const Site& site);
 /// Puts a loop of the nest that has no races outermost.
 std::optional<ir::Block> interchange(const Nest& nest, const std::string& remark, const Site& site);
 
+/// Gives each block of the loop a copy of the elements that every iteration adds to, and adds the copies.
+std::optional<ir::Block> sum_in_copies(const ir::Stmt& loop, const ir::VarSet& colliding, const Site& site);
+
 /// A nest whose boundary conditions are settled, and a serial loop over the points that it leaves out.
 struct Peeled {
     Nest interior;

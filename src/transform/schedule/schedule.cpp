@@ -129,7 +129,8 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
     if (const auto reach = find_reach(loop, site))
         return colour_blocks(with_inner_loops_scheduled(), *reach, site);
     if (auto result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt) return result;
-    return may_split ? distribute(loop, races.variables, site) : std::nullopt;
+    if (auto result = sum_in_copies(loop, races.variables, site)) return result;
+return may_split ? distribute(loop, races.variables, site) : std::nullopt;
 }
 
 /// Whether the loop is too short to share out, but has one inside it that may not be.

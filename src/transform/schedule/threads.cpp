@@ -29,19 +29,12 @@ VarSet sums_among(const std::vector<Access>& accesses) {
     return sums;
 }
 
-Polynomial trips_of(const Stmt& loop, Type type) {
-    const Polynomial distance = Polynomial(loop.last) - Polynomial(loop.first);
-    const Polynomial step(loop.step);
-    if (step == 1 || step == -1) return step * distance + 1;
-    return Polynomial(divide(to_expr(distance + step, type), to_expr(step, type)));
-}
-
 Polynomial inner_work(const Block& block, const VarSet& varying, const Program& program) {
     Polynomial most = 1;
     for (const Stmt& stmt : block) {
         Polynomial work = inner_work(stmt.body, varying, program);
         if (stmt.kind == Kind::For) {
-            const Polynomial trips = trips_of(stmt, index_type(stmt.first));
+            const Polynomial trips = trips_of(stmt);
             const bool known = !mentions(trips, varying) && is_safe_early(to_expr(trips, Type::I64));
             work = work * (known ? trips : typical_trips);
         } else if (calls_routine(stmt) && any_stmt(program.routines.at(stmt.callee).body, is_loop)) {
@@ -83,7 +76,7 @@ void mark_simd(Stmt& loop, const Site& site) {
     constexpr std::int64_t fewest_lanes = 4;
     // The compiler unrolls a loop that is too short for SIMD, and may then vectorise the one around it.
     if (!can_vectorise(loop) ||
-        constant_value(trips_of(loop, Type::I64)).value_or(fewest_lanes + 1) <= fewest_lanes)
+        constant_value(trips_of(loop)).value_or(fewest_lanes + 1) <= fewest_lanes)
         return;
     const Conflicts races = find_races(loop, site);
     if (!races.variables.empty() || !races.assumptions.empty()) return;
@@ -198,8 +191,16 @@ void vectorise(Block& block, const Site& site) {
     block = std::move(result);
 }
 
+Polynomial trips_of(const Stmt& loop) {
+    const Type type = index_type(loop.first);
+    const Polynomial distance = Polynomial(loop.last) - Polynomial(loop.first);
+    const Polynomial step(loop.step);
+    if (step == 1 || step == -1) return step * distance + 1;
+    return Polynomial(divide(to_expr(distance + step, type), to_expr(step, type)));
+}
+
 Polynomial work_of(const Stmt& loop, const Site& site) {
-    return trips_of(loop, index_type(loop.first)) * work_of_iteration(loop, site);
+    return trips_of(loop) * work_of_iteration(loop, site);
 }
 
 Polynomial block_size(const Stmt& loop, const Polynomial& size, Block& before) {
@@ -212,7 +213,7 @@ Polynomial block_size(const Stmt& loop, const Polynomial& size, Block& before) {
 Stmt cut_into_blocks(Stmt loop, const Polynomial& size, const Site& site) {
     const Type type = index_type(loop.first);
     const Var block = temporary(loop.index->name + "_block", type);
-    const Polynomial trips = trips_of(loop, type);
+    const Polynomial trips = trips_of(loop);
     const Polynomial first(loop.first);
     const Polynomial step(loop.step);
     const Polynomial done = Polynomial(load(block)) * size;

@@ -16,6 +16,8 @@ ir::Block sum_fixed_elements(ir::Stmt loop, const Site& site);
 /// Sets `simd` on each innermost independent loop in the block that has no races.
 void vectorise(ir::Block& block, const Site& site);
 
+/// How many iterations the loop has; zero or less if none.
+analysis::Polynomial trips_of(const ir::Stmt& loop);
 /// About how many innermost iterations the loop has.
 analysis::Polynomial work_of(const ir::Stmt& loop, const Site& site);
 
