@@ -187,6 +187,16 @@ TEST(Gather, ClearsTheSeedAfterwards) {
     EXPECT_GT(text.find("x[i] = 0"), text.find("the rim"));
 }
 
+TEST(Gather, TellsComponentsApart) {
+    for (const char* body : {"for i = 1, n { t = x[2*i]\n x[2*i] = 0\n w = x[2*i + 1]\n x[2*i + 1] = 0\n y[i "
+                             "- 1] += t\n y[i] += w }",
+                             "for i = 1, n { t = a[1, i]\n a[1, i] = 0\n a[0, i - 1] += t\n a[0, i] += h*t }",
+                             "for i = 1, n, 2 { t = y[i]\n y[i] = 0\n y[i - 1] += t\n y[i + 1] += t }"})
+        EXPECT_THAT(scheduled(body), is_threaded("gather")) << body;
+    EXPECT_THAT(scheduled("for i = 1, n { x[i] = u[i]\n y[i - 1] += x[i]\n y[i] += x[i] }"),
+                is_threaded("partials"));
+}
+
 TEST(Gather, PeelsBoundaryConditions) {
     for (const char* body : {"if i < n - 1 { y[j*n + i + 1] += x[i] }\n y[j*n + i] += h\n if j != 0 { y[(j - "
                              "1)*n + i] += x[j] }",
@@ -198,14 +208,16 @@ TEST(Gather, PeelsBoundaryConditions) {
 }
 
 TEST(Gather, MovesTheScalarsOfARowInside) {
-    EXPECT_THAT(scheduled("for j = 0, m { k = j - 1\n if k < 0 { k = m }\n for i = 0, n { a[k, i] += x[i]\n a[j, i] += h } }"), is_threaded("gather"));
+    EXPECT_THAT(scheduled("for j = 0, m { k = j - 1\n if k < 0 { k = m }\n for i = 0, n { a[k, i] += x[i]\n "
+                          "a[j, i] += h } }"),
+                is_threaded("gather"));
 }
 
 TEST(Partials, StoreACostlyValueOnce) {
-    const std::string text =
-        scheduled(over_grid("t = sin(pow(x[j*n + i], h))\n x[j*n + i] = 0\n y[j*n + i] += u[i]\n y[j*n + i + 1] "
-                            "+= t/h\n y[j*n + i - 1] += -t/h\n"
-                            "w = 2*t\n y[(j + 1)*n + i] += w\n y[(j - 1)*n + i] += w\n s += t"));
+    const std::string text = scheduled(
+        over_grid("t = sin(pow(x[j*n + i], h))\n x[j*n + i] = 0\n y[j*n + i] += u[i]\n y[j*n + i + 1] "
+                  "+= t/h\n y[j*n + i - 1] += -t/h\n"
+                  "w = 2*t\n y[(j + 1)*n + i] += w\n y[(j - 1)*n + i] += w\n s += t"));
     EXPECT_THAT(text, is_threaded("partials, then gather"));
     EXPECT_EQ(text.find("pow("), text.rfind("pow("));
     EXPECT_EQ(text.find("allocate t_partial"), text.rfind("allocate t_partial"));
@@ -213,11 +225,14 @@ TEST(Partials, StoreACostlyValueOnce) {
 
 TEST(Partials, HandleBranchesAndReassignedScalars) {
     for (const std::string& body :
-         {over_grid("t = exp(sin(x[i + j]))*exp(cos(h*i))*log(2 + sin(u[j]))\n if t > 3 { y[j*n + i + 1] += t } else { y[(j - 1)*n + i] += "
+         {over_grid("t = exp(sin(x[i + j]))*exp(cos(h*i))*log(2 + sin(u[j]))\n if t > 3 { y[j*n + i + 1] += "
+                    "t } else { y[(j - 1)*n + i] += "
                     "t*t }\n y[j*n + i] += t"),
-          over_grid("t = exp(sin(x[i]))*cos(u[i])\n w = 2*t\n a[j + 1, i] += t\n t = t*t\n a[j, i + 1] += t\n a[j - 1, "
+          over_grid("t = exp(sin(x[i]))*cos(u[i])\n w = 2*t\n a[j + 1, i] += t\n t = t*t\n a[j, i + 1] += "
+                    "t\n a[j - 1, "
                     "i] += w\n a[j, i - 1] += t"),
-          std::string("for i = 1, n { t = exp(sin(x[i]))*cos(u[i])\n y[i - 1] += t\n y[i + 2] += t\n y[i] += t*t }")})
+          std::string(
+              "for i = 1, n { t = exp(sin(x[i]))*cos(u[i])\n y[i - 1] += t\n y[i + 2] += t\n y[i] += t*t }")})
         EXPECT_THAT(scheduled(body), is_threaded("partials, then gather")) << body;
 }
 
@@ -237,8 +252,7 @@ TEST(Colours, AreAsWideAsAConvolution) {
 
 TEST(Interchange, KeepsATransposedProductParallel) {
     EXPECT_THAT(
-        scheduled(
-            "for j = 0, m { t = y[j]\n y[j] = 0\n for i = 0, n { x[i] += a[j, i]*t\n b[j, i] += u[i]*t } }"),
+        scheduled("for j = 0, m { t = y[j]\n for i = 0, n { x[i] += a[j, i]*t\n b[j, i] += u[i]*t } }"),
         is_threaded("gather: the loop over i goes outermost"));
     EXPECT_THAT(
         scheduled(over_grid("x[i] += a[j, i]\n y[j] += a[j, i]\n b[j + 1, i] += h\n b[j, i] += u[i]")),
@@ -383,6 +397,7 @@ private:
         shifts_ = below(3) > 0;
         const bool produces = below(2) == 0;
         read_ = produces ? std::vector<std::string>{"x", "b"} : std::vector<std::string>{"x", "t"};
+        if (below(4) == 0) read_.emplace_back("a");
         written_ = produces ? std::vector<std::string>{"t", "y"} : std::vector<std::string>{"y", "a"};
         std::string text = header_ + "p = " + any({element("x"), "b[j, i]"}) + "\n";
         for (int count = 1 + below(5); count > 0; --count) text += statement() + "\n";

@@ -36,7 +36,8 @@ std::optional<Region> common_region(const Stmt& loop, const Var& array, const Si
 }
 
 /// The bounds of a region, in scalars that `before` sets. They are empty if it is.
-std::vector<Dimension> named_bounds(const Region& region, const Var& array, const Position& position, Block& before) {
+std::vector<Dimension> named_bounds(const Region& region, const Var& array, const Position& position,
+                                    Block& before) {
     std::vector<Dimension> bounds;
     for (const auto& [lower, upper] : region.box) {
         const auto named = [&](const Expr& value, const std::string& suffix) {
@@ -52,12 +53,14 @@ std::vector<Dimension> named_bounds(const Region& region, const Var& array, cons
 
 Stmt add_copies(const Var& array, const Var& copies, const Stmt& blocks) {
     std::vector<Expr> subscripts;
-    for (std::size_t d = 1; d < copies->shape.size(); ++d) subscripts.push_back(load(temporary("k", copies->shape[d].upper->type)));
+    for (std::size_t d = 1; d < copies->shape.size(); ++d)
+        subscripts.push_back(load(temporary("k", copies->shape[d].upper->type)));
     std::vector<Expr> in_copy = subscripts;
     in_copy.insert(in_copy.begin(), load(blocks.index));
     Stmt stmt = accumulate(load(array, subscripts), load(copies, in_copy), blocks.position);
     for (std::size_t d = copies->shape.size(); d-- > 0;) {
-        stmt = for_loop(in_copy[d]->var, copies->shape[d].lower, copies->shape[d].upper, nullptr, {std::move(stmt)}, blocks.position);
+        stmt = for_loop(in_copy[d]->var, copies->shape[d].lower, copies->shape[d].upper, nullptr,
+                        {std::move(stmt)}, blocks.position);
         stmt.parallel.independent = stmt.parallel.simd = d + 1 == copies->shape.size();
     }
     return stmt;
@@ -68,13 +71,15 @@ Stmt add_copies(const Var& array, const Var& copies, const Stmt& blocks) {
 std::optional<Block> sum_in_copies(const Stmt& loop, const VarSet& colliding, const Site& site) {
     for (const Access& access : shared_accesses(site.program, loop))
         for (const Var& array : colliding)
-            if (access.mode != Mode::Accumulate && (loop.parallel.disjoint ? access.var == array : may_alias(access.var, array)))
+            if (access.mode != Mode::Accumulate &&
+                (loop.parallel.disjoint ? access.var == array : may_alias(access.var, array)))
                 return std::nullopt;
     Block result, after;
     const Type type = index_type(loop.first);
     const Expr share = divide(to_expr(trips_of(loop) + most_copies - 1, type), integer(most_copies, type));
     const Polynomial least = std::min(fewest_iterations, site.grain);
-    Stmt blocks = cut_into_blocks(loop, block_size(loop, extreme(Op::Max, {Polynomial(share), least}, {}, type), result), site);
+    Stmt blocks = cut_into_blocks(
+        loop, block_size(loop, extreme(Op::Max, {Polynomial(share), least}, {}, type), result), site);
     for (const Var& array : colliding) {
         const auto region = is_array(array) ? common_region(loop, array, site) : std::nullopt;
         if (!region) return std::nullopt;
@@ -94,12 +99,15 @@ std::optional<Block> sum_in_copies(const Stmt& loop, const VarSet& colliding, co
     Stmt others = loop;
     for_each_block(others.body, [&](Block& block) {
         std::erase_if(block, [&](const Stmt& stmt) {
-            return stmt.accumulate && colliding.contains(stmt.target->var) && adds_alike(stmt, stmt.target->var, loop);
+            return stmt.accumulate && colliding.contains(stmt.target->var) &&
+                   adds_alike(stmt, stmt.target->var, loop);
         });
     });
     const Conflicts races = find_races(others, site);
     if (!races.variables.empty()) return std::nullopt;
-    append(result, spread(std::move(blocks), races.assumptions, "partials, then gather: each block sums into its own copy", site, work_of(loop, site)));
+    append(result,
+           spread(std::move(blocks), races.assumptions,
+                  "partials, then gather: each block sums into its own copy", site, work_of(loop, site)));
     append(result, std::move(after));
     return result;
 }

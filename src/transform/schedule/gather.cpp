@@ -22,11 +22,13 @@ Pieces pieces_of(const GatherPlan& plan, std::size_t depth) {
     return pieces;
 }
 
-std::optional<Remainder> remainder_of(const Nest& nest, const std::vector<Stencil>& stencils) {
+std::optional<Remainder> remainder_of(const Nest& nest, const std::vector<Stencil>& stencils,
+                                      const Site& site) {
     Statements taken;
     for (const Stencil& stencil : stencils)
         for (const Increment& increment : stencil.increments) taken.insert(increment.stmt);
-    return remainder_without(nest.body, nest.privates, nest.disjoint, taken);
+    return remainder_without(nest.body, nest.privates, nest.disjoint, taken,
+                             facts_within(nest, nest.box, site.facts));
 }
 
 bool is_certain(const Stencil& stencil) {
@@ -133,8 +135,13 @@ VarSet claim_fresh(const Nest& nest, const GatherPlan& plan, const FreshArrays& 
         const Var& array = stencil.element->var;
         const auto of_array = [&](const Stencil& other) { return other.element->var == array; };
         const auto allocation = fresh.find(array);
-        if (allocation == fresh.end() || std::ranges::count_if(plan.stencils, of_array) > 1 ||
-            !is_certain(stencil) || !fills(stencil, nest, allocation->second->bounds))
+        const auto uses_otherwise = [&](const Stmt& stmt) {
+            return variables_of(stmt.value).contains(array) ||
+                   (stmt.target && stmt.target->var == array && !stmt.accumulate);
+        };
+        if (allocation == fresh.end() || any_stmt(nest.body, uses_otherwise) ||
+            std::ranges::count_if(plan.stencils, of_array) > 1 || !is_certain(stencil) ||
+            !fills(stencil, nest, allocation->second->bounds))
             continue;
         allocation->second->zeroed = false;
         claimed.insert(array);
@@ -155,7 +162,7 @@ std::optional<GatherPlan> plan_gather(const Nest& nest, const VarSet& colliding,
         if (!stencils || stencils->empty()) return false;
         std::vector<Stencil> all = plan.stencils;
         all.insert(all.end(), stencils->begin(), stencils->end());
-        const auto remainder = remainder_of(nest, all);
+        const auto remainder = remainder_of(nest, all, site);
         if (!remainder) return false;
         plan.stencils = std::move(all);
         plan.remainder = *remainder;

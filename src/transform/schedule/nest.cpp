@@ -62,9 +62,10 @@ bool can_descend(const Nest& nest) {
             return written.contains(var) || (!nest.disjoint && var->alias_class != 0);
         };
         const auto is_shared_work = [&](const Stmt& part) {
-  return part.kind != Kind::If && (part.kind != Kind::Assign || is_array(part.target->var) || !nest.privates.contains(part.target->var));
-};
-return !any_stmt({stmt}, is_shared_work) && std::ranges::none_of(variables_of(stmt), is_overwritten);
+            return part.kind != Kind::If && (part.kind != Kind::Assign || is_array(part.target->var) ||
+                                             !nest.privates.contains(part.target->var));
+        };
+        return !any_stmt({stmt}, is_shared_work) && std::ranges::none_of(variables_of(stmt), is_overwritten);
     };
     return std::all_of(nest.body.begin(), nest.body.end() - 1, can_sink) &&
            !any_stmt(inner.body, [](const Stmt& stmt) { return stmt.kind == Kind::Call; });

@@ -88,7 +88,9 @@ std::optional<Block> distribute(const Stmt& loop, const VarSet& colliding, const
         group->second.insert(&stmt);
         taken.insert(&stmt);
     });
-    const auto remainder = remainder_without(loop.body, privates, loop.parallel.disjoint, taken);
+    Facts facts = site.facts;
+    enter(facts, enclosure_of(loop));
+    const auto remainder = remainder_without(loop.body, privates, loop.parallel.disjoint, taken, facts);
     if (!remainder || groups.size() > most_loops) return std::nullopt;
     if (!remainder->writes.empty()) groups.emplace_back().second = remainder->writes;
     if (groups.size() < 2) return std::nullopt;
@@ -130,7 +132,7 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
         return colour_blocks(with_inner_loops_scheduled(), *reach, site);
     if (auto result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt) return result;
     if (auto result = sum_in_copies(loop, races.variables, site)) return result;
-return may_split ? distribute(loop, races.variables, site) : std::nullopt;
+    return may_split ? distribute(loop, races.variables, site) : std::nullopt;
 }
 
 /// Whether the loop is too short to share out, but has one inside it that may not be.

@@ -84,6 +84,45 @@ Block extract(const Block& block, const Statements& kept) {
     return result;
 }
 
+using Elements = VarMap<std::set<Expr, ByStructure>>;
+
+/// Of elements within one iteration. That is enough, since the loop is independent.
+struct Comparison {
+    const VarSet& privates;
+    const analysis::Facts& facts;
+    bool disjoint;
+
+    bool differ(const Expr& a, const Expr& b) const {
+        for (std::size_t d = 0; d < a->operands.size(); ++d) {
+            const analysis::Polynomial x(a->operands[d]), y(b->operands[d]);
+            if (!mentions(x, privates) && !mentions(y, privates) &&
+                (facts.proves_nonnegative(x - y - 1) || facts.proves_nonnegative(y - x - 1)))
+                return true;
+        }
+        return false;
+    }
+
+    bool may_be_among(const Expr& element, const Elements& others) const {
+        constexpr std::size_t most_compared = 64;
+        const Var& var = element->var;
+        const auto is_alias = [&](const auto& entry) {
+            return entry.first != var && may_alias(entry.first, var);
+        };
+        if (!disjoint && var->alias_class != 0 && std::ranges::any_of(others, is_alias)) return true;
+        const auto own = others.find(var);
+        return own != others.end() &&
+               (own->second.size() > most_compared ||
+                !std::ranges::all_of(own->second, [&](const Expr& other) { return differ(element, other); }));
+    }
+
+    bool may_overlap(const Elements& a, const Elements& b) const {
+        return std::ranges::any_of(a, [&](const auto& entry) {
+            return std::ranges::any_of(entry.second,
+                                       [&](const Expr& element) { return may_be_among(element, b); });
+        });
+    }
+};
+
 } // namespace
 
 bool is_plain(const Block& block) {
@@ -97,40 +136,38 @@ Block slice(const Block& body, const VarSet& privates, const Statements& roots) 
 }
 
 std::optional<Remainder> remainder_without(const Block& body, const VarSet& privates, bool disjoint,
-                                           const Statements& taken) {
+                                           const Statements& taken, const analysis::Facts& facts) {
     if (!is_plain(body)) return std::nullopt;
-    const auto overlaps = [&](const VarSet& a, const VarSet& b) {
-        return std::ranges::any_of(a, [&](const Var& x) {
-            return b.contains(x) || (!disjoint && x->alias_class != 0 &&
-                                     std::ranges::any_of(b, [&](const Var& y) { return may_alias(x, y); }));
-        });
-    };
     const Statements kept = feeding(body, privates, taken);
     Remainder remainder;
-    VarSet added_to, otherwise_used, read, written;
+    Elements added_to, otherwise_used, read, written;
+    const Comparison compare{privates, facts, disjoint};
     bool read_after_write = false;
-    const auto scan = [&](const Stmt& stmt) {
-        const VarSet reads = own_reads(stmt);
-        otherwise_used.insert(reads.begin(), reads.end());
-        if (kept.contains(&stmt)) {
-            read_after_write |= overlaps(reads, written);
-            read.insert(reads.begin(), reads.end());
-        }
-        if (!stmt.target || privates.contains(stmt.target->var)) return;
-        if (!stmt.accumulate) otherwise_used.insert(stmt.target->var);
-        (taken.contains(&stmt) ? added_to : written).insert(stmt.target->var);
-        if (!taken.contains(&stmt)) remainder.writes.insert(&stmt);
-    };
     for_each_stmt(body, [&](const Stmt& stmt) {
         // A loop's writes come before the reads of its next iteration.
         if (is_loop(stmt))
             for_each_stmt(stmt.body, [&](const Stmt& inner) {
-                if (inner.target && !privates.contains(inner.target->var)) written.insert(inner.target->var);
+                if (inner.target && !taken.contains(&inner) && !privates.contains(inner.target->var))
+                    written[inner.target->var].insert(inner.target);
             });
-        scan(stmt);
+        for_each_expr(stmt, [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (node->op != Op::Load || privates.contains(node->var) ||
+                    (&expr == &stmt.target && node == expr))
+                    return;
+                otherwise_used[node->var].insert(node);
+                if (!kept.contains(&stmt)) return;
+                read[node->var].insert(node);
+                read_after_write = read_after_write || compare.may_be_among(node, written);
+            });
+        });
+        if (!stmt.target || privates.contains(stmt.target->var)) return;
+        if (!stmt.accumulate) otherwise_used[stmt.target->var].insert(stmt.target);
+        (taken.contains(&stmt) ? added_to : written)[stmt.target->var].insert(stmt.target);
+        if (!taken.contains(&stmt)) remainder.writes.insert(&stmt);
     });
-    if (read_after_write || overlaps(added_to, otherwise_used)) return std::nullopt;
-    remainder.must_follow = overlaps(read, written);
+    if (read_after_write || compare.may_overlap(added_to, otherwise_used)) return std::nullopt;
+    remainder.must_follow = compare.may_overlap(written, read);
     return remainder;
 }
 

@@ -1,7 +1,7 @@
 // The part of a loop's body that some of its writes depend on.
 #pragma once
 
-#include "ir/ir.h"
+#include "analysis/facts.h"
 
 #include <optional>
 
@@ -23,7 +23,8 @@ struct Remainder {
 };
 
 /// Nothing if the accumulations `taken` cannot all run before the rest of an independent loop's body.
+/// `facts` hold in it, and `privates` has its inner indices too.
 std::optional<Remainder> remainder_without(const ir::Block& body, const ir::VarSet& privates, bool disjoint,
-                                           const Statements& taken);
+                                           const Statements& taken, const analysis::Facts& facts);
 
 } // namespace ebbtide::transform

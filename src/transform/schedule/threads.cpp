@@ -75,8 +75,7 @@ bool can_vectorise(const Stmt& loop) {
 void mark_simd(Stmt& loop, const Site& site) {
     constexpr std::int64_t fewest_lanes = 4;
     // The compiler unrolls a loop that is too short for SIMD, and may then vectorise the one around it.
-    if (!can_vectorise(loop) ||
-        constant_value(trips_of(loop)).value_or(fewest_lanes + 1) <= fewest_lanes)
+    if (!can_vectorise(loop) || constant_value(trips_of(loop)).value_or(fewest_lanes + 1) <= fewest_lanes)
         return;
     const Conflicts races = find_races(loop, site);
     if (!races.variables.empty() || !races.assumptions.empty()) return;
