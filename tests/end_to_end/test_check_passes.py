@@ -149,6 +149,20 @@ class Inputs(Passes):
         self.assertIn("more than a check can hold", huge)
 
 
+class Rounding(Passes):
+    def test_cancellation_raises_no_false_alarm(self):
+        for real, value in (
+            ("double", "1e9 + sin(x[i])"),
+            ("double", "(1e8 + x[i] * x[i - 1]) - 1e8"),
+            ("float", "(1e3f + x[i] * x[i - 1]) - 1e3f"),
+            ("float", "i % 2 ? x[i] : x[i] * x[i - 1] / x[i] - x[i - 1]"),
+            ("float", "1 / (x[i] - x[i - 1])"),
+        ):
+            with self.subTest(value):
+                text = C_KERNEL.replace("sin(x[i]) * x[i - 1]", value).replace("double", real)
+                self.check("k.c", text, *HEAD, "--set", "n=3000")
+
+
 class Kinks(Passes):
     def test_a_kink_is_reported_as_one(self):
         for value in (

@@ -14,6 +14,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double margin = 10;
 /// Differences that leave more room than this, relative to the derivative, prove nothing.
 constexpr double coarsest = 0.05;
+/// So does an output that jitters by more than this, relative to its value.
+constexpr double wildest = 1e-3;
 
 enum class Match { Agrees, Unresolved, Differs };
 
@@ -50,9 +52,37 @@ Vectors central_differences(const Trial& trial, const std::vector<Element>& outp
     return differences;
 }
 
+/// A step that is too small to change the last bit of `value` gives a zero that says nothing.
+void drop_absorbed(std::vector<double>& differences, double value, const Precision& precision) {
+    double last_seen = 0;
+    for (std::size_t s = 0; s < differences.size(); ++s) {
+        const bool is_below_rounding =
+            last_seen * precision.steps[s] < 2 * precision.epsilon * std::abs(value);
+        if (differences[s] != 0)
+            last_seen = std::abs(differences[s]);
+        else if (last_seen > 0 && is_below_rounding)
+            differences[s] = std::nan("");
+    }
+}
+
+/// How much the original's output jitters. The smallest steps show it, even where a large intermediate value
+/// is its cause.
+double jitter_of(const std::vector<double>& differences, double value, const Precision& precision) {
+    double jitter = precision.epsilon * std::abs(value);
+    for (std::size_t s = differences.size() - 1, seen = 0; s > 0 && seen < 2; --s) {
+        const double change = std::abs(differences[s] - differences[s - 1]);
+        if (!(change > 0)) continue;
+        jitter = std::max(jitter, change * precision.steps[s]);
+        ++seen;
+    }
+    return jitter;
+}
+
 /// `differences` has one for each step, and `scale` is the size against which errors count.
-Comparison compare(const std::vector<double>& differences, double value, double tangent, double scale,
+Comparison compare(std::vector<double> differences, double value, double tangent, double scale,
                    const Precision& precision) {
+    drop_absorbed(differences, value, precision);
+    const double jitter = jitter_of(differences, value, precision);
     Comparison comparison{.tangent = tangent, .difference = std::nan("")};
     double mismatch = infinity;
     double uncertainty = infinity;
@@ -60,8 +90,7 @@ Comparison compare(const std::vector<double>& differences, double value, double 
         mismatch = std::fmin(mismatch, std::abs(differences[s] - tangent));
         if (s == 0 || s + 1 == differences.size()) continue;
         const double spread = std::abs(differences[s] - differences[s - 1]) +
-                              std::abs(differences[s] - differences[s + 1]) +
-                              precision.epsilon * std::abs(value) / precision.steps[s];
+                              std::abs(differences[s] - differences[s + 1]) + jitter / precision.steps[s];
         if (!(spread < uncertainty)) continue;
         uncertainty = spread;
         comparison.difference = differences[s];
@@ -70,11 +99,22 @@ Comparison compare(const std::vector<double>& differences, double value, double 
     comparison.error = mismatch == 0 ? 0 : mismatch / scale;
     comparison.tolerance = precision.difference_tolerance;
     if (comparison.error > comparison.tolerance) comparison.tolerance += margin * uncertainty / scale;
-    if (std::isfinite(mismatch) && comparison.error > comparison.tolerance)
+    // Beside a pole, or in chaos, even the smallest step changes the output's leading digits.
+    const bool is_wild = jitter > wildest * std::abs(value);
+    if (std::isfinite(mismatch) && comparison.error > comparison.tolerance && !is_wild)
         comparison.match = Match::Differs;
     else if (comparison.error <= comparison.tolerance && comparison.tolerance <= coarsest)
         comparison.match = Match::Agrees;
     return comparison;
+}
+
+/// The differences of a constant that is computed with rounding vanish at some steps, and keep no steady
+/// size.
+bool is_mere_rounding(const std::vector<double>& differences) {
+    const bool is_steady = std::adjacent_find(differences.begin(), differences.end(), [](double a, double b) {
+                               return std::abs(a - b) < coarsest * std::abs(a);
+                           }) != differences.end();
+    return !is_steady && std::count(differences.begin(), differences.end(), 0.0) > 0;
 }
 
 Sweep sweep_steps(const Trial& trial, const std::vector<Element>& outputs) {
@@ -83,6 +123,9 @@ Sweep sweep_steps(const Trial& trial, const std::vector<Element>& outputs) {
     typical.reserve(trial.tangent.derivatives.size());
     for (const std::vector<double>& derivatives : trial.tangent.derivatives)
         typical.push_back(root_mean_square(derivatives));
+
+    // What cancels in exact arithmetic may leave this much in the tangent.
+    const double dust = 32 * trial.precision.epsilon * *std::max_element(typical.begin(), typical.end());
 
     Sweep sweep{.error_at_step = std::vector(differences.size(), 0.0)};
     std::vector<double> column(differences.size());
@@ -98,8 +141,11 @@ Sweep sweep_steps(const Trial& trial, const std::vector<Element>& outputs) {
                     std::fmax(sweep.error_at_step[s],
                               std::abs(column[s] - tangent) / std::max(scale, std::abs(column[s])));
         }
-        sweep.comparisons.push_back(
-            compare(column, trial.original.values[slot][index], tangent, scale, trial.precision));
+        Comparison comparison =
+            compare(column, trial.original.values[slot][index], tangent, scale, trial.precision);
+        if (comparison.match != Match::Agrees && std::abs(tangent) < dust && is_mere_rounding(column))
+            comparison = {.match = Match::Agrees, .tolerance = trial.precision.difference_tolerance};
+        sweep.comparisons.push_back(comparison);
     }
     return sweep;
 }

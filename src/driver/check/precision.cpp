@@ -45,7 +45,7 @@ Precision precision_of(const Problem& problem) {
                 .widest_weighting = 1e2};
     return {.name = "double",
             .epsilon = 0x1p-53,
-            .steps = {1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9},
+            .steps = {1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9},
             .nudge = 1e-3,
             .value_tolerance = 1e-11,
             .difference_tolerance = 1e-7,
