@@ -50,19 +50,24 @@ bool may_define_modules(const std::string& text) {
 Words compile_command(const Unit& unit, const Words& user_flags, Purpose purpose) {
     Words command = compiler_for(unit.language);
     const bool flang = is_named(command, "flang");
-    if (flang || is_named(command, "clang"))
-        command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
+    const bool llvm = flang || is_named(command, "clang");
+    if (llvm) command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
     extend(command, purpose == Purpose::Use ? Words{"-O3", "-march=native"} : Words{"-O1"});
     extend(command, {"-fopenmp", "-fPIC"});
     if (!flang) extend(command, {"-fno-math-errno", "-fno-trapping-math"});
     if (unit.language == Language::C) command.emplace_back("-fno-semantic-interposition");
+    // Either pass keeps GCC from vectorising some loops that have a condition.
+    if (!llvm && (unit.role == Role::Derivative || unit.role == Role::Replacement))
+        extend(command, {"-fno-thread-jumps", "-fno-tree-pre"});
     if (unit.role == Role::Replacement)
         command.push_back("-I" + fs::absolute(unit.replaces).parent_path().string());
     if (unit.role != Role::Original) command.push_back("-I" + generated_folder.string());
 
     Words flags = with_folders(flags_for(unit.language, user_flags), full_path);
     if (unit.role == Role::Derivative) flags = flags_for_new_file(flags);
-    if (unit.role == Role::Runtime) flags.clear();
+    // The runtime states its kinds, but for that of its logicals.
+    if (unit.role == Role::Runtime)
+        std::erase_if(flags, [](const std::string& flag) { return flag != "-fdefault-integer-8"; });
     if (unit.language == Language::Fortran && !flang) command.emplace_back("-ffree-line-length-none");
     extend(command, flags);
     extend(command, words_in_environment(unit.language == Language::C ? "CFLAGS" : "FFLAGS"));
