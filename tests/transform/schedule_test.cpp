@@ -135,6 +135,10 @@ TEST(Threads, CutsOneLoopIntoFixedBlocks) {
     EXPECT_THAT(scheduled("for i = 0, 99 { y[i] = x[i] }", "", 4096), Not(HasSubstr("threads")));
 }
 
+TEST(Threads, NameAFunctionThatTheBoundsRepeat) {
+    EXPECT_THAT(scheduled("for i = max(m, 2), n { y[i] = x[i] }"), HasSubstr("i_bound = max(m, 2)"));
+}
+
 TEST(Threads, SumsInParts) {
     for (const std::string& body : {over_grid("s += x[j*n + i]"), over_grid("y[0] += x[i]\n y[1] += x[j]"),
                                     std::string("for j = m, 0, -1 { for i = 0, j { s += x[i] } }")})

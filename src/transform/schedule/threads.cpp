@@ -87,6 +87,21 @@ void mark_simd(Stmt& loop, const Site& site) {
     if (!loop.parallel.simd) loop.parallel.simd_sums.clear();
 }
 
+/// A query or a function that the loop's bounds hold twice, or null.
+Expr repeated_in_bounds(const Stmt& loop) {
+    std::set<Expr, ByStructure> seen;
+    Expr repeated;
+    for (const Expr& bound : {loop.first, loop.last, loop.step})
+        for_each_node(bound, [&](const Expr& node) {
+            const bool is_function =
+                node->op > Op::Div || (node->op >= Op::LowerBound && node->op <= Op::Select);
+            if (is_function && is_integer(node->type) && !seen.insert(node).second && !repeated &&
+                is_safe_early(node))
+                repeated = node;
+        });
+    return repeated;
+}
+
 /// Gives each iteration its own part of each sum, and adds the parts afterwards.
 Block with_partial_sums(Stmt loop, const VarSet& sums, const Site& site) {
     const Expr lower =
@@ -258,6 +273,25 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
     loop.parallel.threads = true;
     if (!is_constant(test, 1)) loop.parallel.threads_if = test;
     return with_partial_sums(std::move(loop), sums, site);
+}
+
+void name_repeated_bounds(Block& block, const Site& site) {
+    Block result;
+    for (Stmt& stmt : block) {
+        name_repeated_bounds(stmt.body, site);
+        name_repeated_bounds(stmt.otherwise, site);
+        while (const Expr repeated =
+                   stmt.parallel.threads || stmt.parallel.simd ? repeated_in_bounds(stmt) : nullptr) {
+            const Expr scalar = load(temporary(stmt.index->name + "_bound", repeated->type));
+            result.push_back(assign(scalar, repeated, stmt.position));
+            for (Expr* bound : {&stmt.first, &stmt.last, &stmt.step})
+                *bound =
+                    rewrite(*bound, [&](const Expr& node) { return same(node, repeated) ? scalar : node; });
+        }
+        if (stmt.parallel.independent) complete_privates(stmt, site);
+        result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
 }
 
 } // namespace ebbtide::transform

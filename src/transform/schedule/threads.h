@@ -34,4 +34,8 @@ ir::Block spread(ir::Stmt loop, const std::vector<analysis::Polynomial>& assumpt
                  const std::string& remark, const Site& site,
                  const std::optional<analysis::Polynomial>& work = std::nullopt);
 
+/// Computes beforehand each function that the bounds of a `threads` or `simd` loop repeat. That reads
+/// better, and gfortran 12 crashes without it.
+void name_repeated_bounds(ir::Block& block, const Site& site);
+
 } // namespace ebbtide::transform
