@@ -164,7 +164,12 @@ TEST(Gather, SumsTheShiftedIncrements) {
         scheduled(
             "for i = 1, n - 2 { y[i - 1] += u[i]*x[i]\n y[i] += -2*u[i]*x[i]\n y[i + 1] += u[i]*x[i] }"),
         AllOf(is_threaded("gather"),
-              HasSubstr("y[i] += u[i + 1]*x[i + 1] - 2.0*u[i]*x[i] + u[i - 1]*x[i - 1]")));
+              HasSubstr("y[i] += u[i + 1]*x[i + 1] + u[i - 1]*x[i - 1] - 2.0*(u[i]*x[i])")));
+}
+
+TEST(Gather, AppliesEachWeightOnce) {
+    EXPECT_THAT(scheduled("for i = 1, n { t = x[i]/h\n y[i - 1] += 0.5*u[i]*t\n y[i] += -(v[i]*(t*0.5)) }"),
+                HasSubstr("y[i] += 0.5*(u[i + 1]*x[i + 1] - v[i]*x[i])/h"));
 }
 
 TEST(Gather, HandlesEachLayout) {

@@ -2,8 +2,10 @@
 #include "ir/walk.h"
 #include "transform/schedule/rungs.h"
 #include "transform/schedule/threads.h"
+#include "transform/schedule/weights.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -89,6 +91,15 @@ public:
             }
             body_.push_back(assign(sum.element, total, nest_.position));
             body_.back().accumulate = !overwritten.contains(sum.element->var);
+        }
+        collect_weights(body_, sums_.size(), nest_);
+        // After a store the compiler has to load everything again, so all the sums come first.
+        for (std::size_t k = 1; k < sums_.size(); ++k) {
+            const auto updates = body_.end() - std::ssize(sums_);
+            Stmt& update = updates[static_cast<long>(k)];
+            const Expr total = load(temporary(update.target->var->name + "_total", update.target->type));
+            Stmt early = assign(total, std::exchange(update.value, total), nest_.position);
+            body_.insert(updates, std::move(early));
         }
         return std::move(body_);
     }

@@ -3,6 +3,7 @@
 #include "ir/walk.h"
 #include "transform/schedule/rungs.h"
 #include "transform/schedule/threads.h"
+#include "transform/schedule/weights.h"
 
 #include <algorithm>
 
@@ -134,27 +135,6 @@ Block find_row_ends(const Nest& nest, const Stencil& stencil, const Var& from, c
     return result;
 }
 
-/// Terms of equal weight are added first.
-Expr weighted_sum(const Nest& nest, const PartialsPlan& plan, std::size_t stencil,
-                  const std::vector<Var>& arrays) {
-    std::vector<std::pair<Expr, Expr>> by_weight;
-    for (const PartialsPlan::Use& use : plan.uses) {
-        if (use.stencil != stencil) continue;
-        const Expr value = element_at(arrays[use.partial], nest, use.shift);
-        const auto like = std::ranges::find_if(by_weight, [&](const auto& term) {
-            return same(term.first, use.weight) || same(term.first, neg(use.weight));
-        });
-        if (like == by_weight.end())
-            by_weight.emplace_back(use.weight, value);
-        else
-            like->second = apply(same(like->first, use.weight) ? Op::Add : Op::Sub, {like->second, value});
-    }
-    Expr sum;
-    for (const auto& [weight, values] : by_weight)
-        sum = sum ? add(sum, mul(weight, values)) : mul(weight, values);
-    return sum;
-}
-
 Block gather_stencil(const Nest& nest, const Stencil& stencil, const Expr& sum, const Site& site) {
     const std::size_t last = nest.indices.size() - 1;
     Block update{accumulate(stencil.element, sum, nest.position)};
@@ -220,11 +200,14 @@ Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::str
     }
 
     for (std::size_t k = 0; k < plan.stencils.size(); ++k) {
-        const Expr sum = weighted_sum(nest, plan, k, arrays);
-        if (!sum) continue;
+        std::vector<Term> terms;
+        for (const PartialsPlan::Use& use : plan.uses)
+            if (use.stencil == k)
+                terms.push_back({use.weight, element_at(arrays[use.partial], nest, use.shift)});
+        if (terms.empty()) continue;
         const Stencil& stencil = plan.stencils[k];
 
-        append(result, spread(gather_stencil(nest, stencil, sum, site).front(), plan.assumptions[k],
+        append(result, spread(gather_stencil(nest, stencil, sum_of(terms), site).front(), plan.assumptions[k],
                               "gathers the partials into " + stencil.element->var->name, site, work));
     }
     for (const Var& array : arrays) result.push_back(free_pooled(array));

@@ -2,6 +2,7 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/schedule/rungs.h"
+#include "transform/schedule/weights.h"
 
 #include <algorithm>
 
@@ -15,65 +16,19 @@ constexpr std::int64_t cost_of_storing = 50;
 constexpr std::int64_t cost_of_pass = 30;
 constexpr std::size_t most_partials = 24;
 
-struct Term {
-    Expr weight; ///< The same at every point.
-    Expr factor;
-};
-
-/// Goes through the top of a body in order, and sees values as weighted sums.
-class Weigher {
-public:
-    explicit Weigher(const Nest& nest) : varying_(assigned_in(nest.body)) {
-        varying_.insert(nest.privates.begin(), nest.privates.end());
-        varying_.insert(nest.indices.begin(), nest.indices.end());
-    }
-
-    std::vector<Term> terms_of(const Expr& value) const {
-        const auto& operands = value->operands;
-        const auto scaled = [&](const Expr& operand, const std::function<Expr(const Expr&)>& scale) {
-            std::vector<Term> terms = terms_of(operand);
-            for (Term& term : terms) term.weight = scale(term.weight);
-            return terms;
-        };
-        if (value->op == Op::Load && multiples_.contains(value->var)) return {multiples_.at(value->var)};
-        if (value->op == Op::Neg) return scaled(operands[0], neg);
-        if (value->op == Op::Mul && is_fixed(operands[0]))
-            return scaled(operands[1], [&](const Expr& weight) { return mul(operands[0], weight); });
-        if ((value->op == Op::Mul || (value->op == Op::Div && is_real(value->type))) && is_fixed(operands[1]))
-            return scaled(operands[0],
-                          [&](const Expr& weight) { return apply(value->op, {weight, operands[1]}); });
-        if (value->op != Op::Add && value->op != Op::Sub) return {{number(1, value->type), value}};
-        std::vector<Term> terms = terms_of(operands[0]);
-        for (Term& term : value->op == Op::Add ? terms_of(operands[1]) : scaled(operands[1], neg))
-            terms.push_back(std::move(term));
-        return terms;
-    }
-
-    /// Returns the variables that the statement may have changed.
-    VarSet pass(const Stmt& stmt) {
-        const bool sets_scalar = stmt.kind == Kind::Assign && !stmt.accumulate && !is_array(stmt.target->var);
-        const std::vector<Term> terms = sets_scalar ? terms_of(stmt.value) : std::vector<Term>{};
-        VarSet changed = stmt.kind == Kind::Assign ? VarSet{stmt.target->var} : variables_of(stmt);
-        if (terms.size() == 1 && terms[0].factor->op == Op::Load && !is_array(terms[0].factor->var))
-            multiples_[stmt.target->var] = terms[0];
-        else
-            for (const Var& var : changed) multiples_.erase(var);
-        std::erase_if(multiples_,
-                      [&](const auto& entry) { return changed.contains(entry.second.factor->var); });
-        return changed;
-    }
-
-private:
-    bool is_fixed(const Expr& expr) const {
-        return !any_node(expr, [&](const Expr& node) {
-            if (!node->var || node->var->scope == Scope::Constant) return false;
-            return varying_.contains(node->var) || (is_array(node->var) && node->var->alias_class != 0);
-        });
-    }
-
-    VarSet varying_;
-    VarMap<Term> multiples_; ///< Scalars that are now a multiple of another.
-};
+/// Notes which scalars are a multiple of another after `stmt`. Returns what it may have changed.
+VarSet step_past(const Stmt& stmt, Weigher& weigher) {
+    const bool sets_scalar = stmt.kind == Kind::Assign && !stmt.accumulate && !is_array(stmt.target->var);
+    const std::vector<Term> terms = sets_scalar ? weigher.terms_of(stmt.value) : std::vector<Term>{};
+    VarSet changed = stmt.kind == Kind::Assign ? VarSet{stmt.target->var} : variables_of(stmt);
+    if (terms.size() == 1 && terms[0].factor->op == Op::Load && !is_array(terms[0].factor->var))
+        weigher.definitions[stmt.target->var] = terms;
+    else
+        for (const Var& var : changed) weigher.definitions.erase(var);
+    std::erase_if(weigher.definitions,
+                  [&](const auto& entry) { return changed.contains(entry.second[0].factor->var); });
+    return changed;
+}
 
 /// Stores one value for each element that a point adds to, or with `share`, one for each distinct factor.
 PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
@@ -83,7 +38,7 @@ PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
             increments[increment.stmt] = {k, &increment};
     std::map<std::pair<std::size_t, Shift>, std::size_t> by_element;
     std::map<Expr, std::size_t, ByStructure> by_factor;
-    Weigher weigher(nest);
+    Weigher weigher(nest, nest.body);
 
     const auto place = [&](const Stmt& stmt) {
         const auto found = increments.find(&stmt);
@@ -119,7 +74,7 @@ PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
         for_each_stmt(stmt.body, place);
         for_each_stmt(stmt.otherwise, place);
         if (plan.partials.size() > most_partials) break;
-        const VarSet changed = weigher.pass(stmt);
+        const VarSet changed = step_past(stmt, weigher);
         std::erase_if(by_factor, [&](const auto& entry) {
             const auto is_stale = [&](const Var& var) {
                 return changed.contains(var) || (!nest.disjoint && var->alias_class != 0);
