@@ -54,7 +54,7 @@ std::vector<std::pair<Product, Expr>> by_weight(const std::vector<Term>& terms) 
             like->second = apply(like->first.negative == weight.negative ? Op::Add : Op::Sub,
                                  {like->second, term.factor});
     }
-return groups;
+    return groups;
 }
 
 Term as_one(const std::vector<Term>& terms) {
