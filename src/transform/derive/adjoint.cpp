@@ -5,8 +5,10 @@
 #include "transform/derive/reverser.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/pool_arrays.h"
+#include "transform/prepare/tidy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -53,6 +55,13 @@ VarSet arrays_read(const Block& reverse, const VarSet& arrays, const Block& orig
     return read;
 }
 
+bool has_costly_kernel(const Block& body) {
+    return any_stmt(body, [](const Stmt& loop) {
+        return loop.parallel.independent &&
+               any_stmt(loop.body, [](const Stmt& stmt) { return any_node(stmt.value, is_library_call); });
+    });
+}
+
 /// A scalar that is saved before its first assignment must not be read uninitialised.
 Block initialise_saved_scalars(const Block& forward, const VarSet& candidates) {
     Block initial;
@@ -89,19 +98,22 @@ public:
         const analysis::Liveness liveness(body, effects, analysis::visible_to_caller(original_, effects));
         VarSet scoped = scoped_arrays(body);
         for (const Var& var : arrays_given_to_pointers(derivation_.program, body)) scoped.erase(var);
-        const auto attempt = [&](const VarSet& retained) {
-            ReversedRoutine routine{derivation_, original_, shadows_, chain,          liveness,
-                                    split,       retained,  scoped,   lost != nullptr};
+        const auto attempt = [&](const VarSet& retained, const VarSet& computed) {
+            ReversedRoutine routine{derivation_, original_, shadows_, chain,    liveness,
+                                    split,       retained,  scoped,   computed, lost != nullptr};
             const Availability available(body, effects, lost != nullptr ? *lost : VarSet{}, retained);
             return lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
                                          .reverse(body, Ending::Closed)
                                    : Reverser(routine, available, tape, Reverser::Store::Variables)
                                          .reverse(body, Ending::Open);
         };
-        // Which arrays must outlive the forward sweep shows only once there is a reverse sweep.
+        // Which arrays must outlive the forward sweep, and which of its loops will run at all, shows only
+        // once there is a reverse sweep.
         const VarSet pooled = pooled_arrays(body);
-        Step both = attempt(pooled);
-        if (const VarSet read = arrays_read(both.reverse, pooled, body); read != pooled) both = attempt(read);
+        Step both = attempt(pooled, {});
+        const VarSet read = arrays_read(both.reverse, pooled, body);
+        const VarSet computed = has_costly_kernel(body) ? computed_by(both, lost != nullptr) : VarSet{};
+        if (read != pooled || !computed.empty()) both = attempt(read, computed);
 
         forward = initialise_saved_scalars(both.forward, both.overwrites);
         append(forward, std::move(both.forward));
@@ -121,6 +133,24 @@ public:
     Block reverse;
 
 private:
+    /// What the forward sweep must write for the reverse sweep, and for a caller that goes on.
+    VarSet computed_by(const Step& both, bool for_caller) const {
+        const analysis::EffectAnalysis& effects = derivation_.effects;
+        VarSet live_out;
+        for_each_stmt(both.reverse, [&](const Stmt& stmt) {
+            if (stmt.kind != Kind::Free)
+                for_each_expr(stmt, [&](const Expr& expr) { collect_variables(expr, live_out); });
+        });
+        if (for_caller) live_out.merge(analysis::visible_to_caller(original_, effects));
+        Block useful = both.forward;
+        remove_dead_code(useful, effects, live_out);
+        VarSet computed;
+        for_each_stmt(std::as_const(useful), [&](const Stmt& stmt) {
+            if (stmt.kind == Kind::Assign && is_array(stmt.target->var)) computed.insert(stmt.target->var);
+        });
+        return computed;
+    }
+
     /// The shadows of the head's work arrays are set up by add_work_shadows.
     static bool has_own_shadow(const Var& var) {
         return !is_array(var) || var->scope == Scope::Local || var->scope == Scope::Constant;

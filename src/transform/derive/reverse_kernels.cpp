@@ -7,6 +7,7 @@
 #include "transform/derive/reverser.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/loop_indices.h"
+#include "transform/prepare/tidy.h"
 
 #include <algorithm>
 
@@ -16,6 +17,19 @@ namespace {
 
 /// What an array with fewer dimensions than the nest counts for.
 constexpr double slice_weight = 0.1;
+
+/// What a call of the maths library in each reversed iteration counts for.
+constexpr double library_call_weight = 1.5;
+
+double library_calls_in(const Block& block) {
+    std::set<Expr, ByStructure> calls;
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        for_each_node(stmt.value, [&](const Expr& node) {
+            if (is_library_call(node)) calls.insert(node);
+        });
+    });
+    return static_cast<double>(calls.size());
+}
 
 bool is_straight(const Block& body) {
     return !any_stmt(body,
@@ -93,10 +107,15 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
     Steps bounds;
     for (const Stmt* level : nest.loops) nest.headers.push_back(header_of(*level, loop, bounds));
 
-    std::optional<Plan> plan = store_per_iteration(nest);
+    const bool runs_anyway = intersects(routine_.derivation.effects.of(loop).writes, routine_.computed);
+    std::optional<Plan> plan = store_per_iteration(nest, runs_anyway);
     if (!plan || plan->arrays_stored > 0) {
         std::optional<Plan> replay = replay_iterations(nest, !plan && !in_loop_);
-        if (replay && (!plan || replay->arrays_stored < plan->arrays_stored)) plan = std::move(replay);
+        const auto cost = [&](const Plan& option) {
+            return option.arrays_stored +
+                   (runs_anyway ? library_call_weight * library_calls_in(option.steps.back().reverse) : 0);
+        };
+        if (replay && (!plan || cost(*replay) < cost(*plan))) plan = std::move(replay);
     }
     if (!plan) return false;
     for (Steps* part : {&bounds, &plan->steps}) std::ranges::move(*part, std::back_inserter(steps));
@@ -117,6 +136,7 @@ Step Reverser::kernel_step(const Nest& nest, Block forward_body, Block reverse_b
                            const std::string& remark) {
     Stmt backward = enclosed(nest, std::move(reverse_body));
     backward.remark = remark;
+    refresh_labels(backward.body);
     Step step = forward_step(enclosed(nest, std::move(forward_body)));
     step.needs = restorables_in(variables_of(backward));
     VarSet own = backward.parallel.privates;
@@ -129,7 +149,7 @@ Step Reverser::kernel_step(const Nest& nest, Block forward_body, Block reverse_b
     return step;
 }
 
-std::optional<Reverser::Plan> Reverser::store_per_iteration(const Nest& nest) {
+std::optional<Reverser::Plan> Reverser::store_per_iteration(const Nest& nest, bool keep_library_calls) {
     if (!is_straight(nest.body())) return std::nullopt;
     std::vector<Dimension> box;
     std::vector<Expr> subscripts;
@@ -144,6 +164,7 @@ std::optional<Reverser::Plan> Reverser::store_per_iteration(const Nest& nest) {
     std::vector<Var> arrays;
     Reverser inner(routine_, available_, tape_, Store::Arrays);
     inner.in_kernel_ = true;
+    inner.keeps_library_calls_ = keep_library_calls;
     inner.save_in_array_ = [&](const Var& var) {
         arrays.push_back(temporary_array(var->name + "_stored", var->type, box));
         const Expr element = load(arrays.back(), subscripts);

@@ -58,6 +58,11 @@ private:
     bool largest_;
 };
 
+std::string name_for_copy(const Expr& value) {
+    if (value->op == Op::Load) return value->var->name + "_then";
+    return value->type == Type::Bool ? "holds" : value->op == Op::Pow ? "power" : "factor";
+}
+
 Expr replaced(const Expr& node, const std::map<Expr, Expr, ByStructure>& copies) {
     if (const auto found = copies.find(node); found != copies.end()) return found->second;
     std::vector<Expr> operands;
@@ -116,6 +121,8 @@ Expr Reverser::kept(const Expr& value, const std::string& name, const Position& 
 Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, const VarSet& also_lost,
                                             Steps& steps) const {
     const LostValues::Test is_lost = [&](const Expr& node) {
+        if (keeps_library_calls_ && is_library_call(node))
+            return any_node(stmt.value, [&](const Expr& part) { return same(part, node); });
         return node->var && !routine_.shadows.holds_derivative(node->var) &&
                (available_.loses(node, stmt) || (node->op == Op::Load && also_lost.contains(node->var)));
     };
@@ -124,8 +131,7 @@ Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, co
     const LostValues largest(reverse, is_lost, routine_.shadows, true);
     Copies copies;
     for (const Expr& value : (largest.values.size() <= smallest.values.size() ? largest : smallest).values)
-        copies[value] =
-            kept(value, value->op == Op::Load ? value->var->name + "_then" : "factor", stmt.position, steps);
+        copies[value] = kept(value, name_for_copy(value), stmt.position, steps);
     for_each_stmt(reverse, [&](Stmt& part) {
         replace_exprs(part, [&](const Expr& expr) { return replaced(expr, copies); });
     });
@@ -171,9 +177,11 @@ void Reverser::add_assignment(const Stmt& stmt, Steps& steps) {
     Step step = forward_step(forward);
     // A second evaluation may round differently, which a count or a flag must not depend on. In a serial
     // loop the tape is cheaper than a second division or call.
-    step.repeatable = !step.defines.empty() && available_.keeps(forward.value, stmt) &&
-                      (is_real(forward.value->type) || !has_reals(forward.value)) &&
-                      (store_ == Store::Arrays || !any_node(forward.value, is_costly));
+    step.repeatable =
+        !step.defines.empty() && available_.keeps(forward.value, stmt) &&
+        (is_real(forward.value->type) || !has_reals(forward.value)) &&
+        (store_ == Store::Arrays ? !keeps_library_calls_ || !any_node(forward.value, is_library_call)
+                                 : !any_node(forward.value, is_costly));
     steps.push_back(std::move(step));
 }
 

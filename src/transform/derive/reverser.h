@@ -37,6 +37,7 @@ struct ReversedRoutine {
     Splitter split;
     ir::VarSet retained; ///< Pooled arrays that the reverse sweep frees, since it reads them.
     ir::VarSet scoped;   ///< Arrays whose shadows exist in the reverse sweep only.
+    ir::VarSet computed; ///< What the forward sweep is known to compute, rather than drop as dead.
     bool is_split = false;
     ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
 };
@@ -81,7 +82,7 @@ private:
     void add_call(const ir::Stmt& call, const analysis::ActivityContext& context, Steps& steps);
     bool add_kernel(const ir::Stmt& loop, Steps& steps);
 
-    std::optional<Plan> store_per_iteration(const Nest& nest);
+    std::optional<Plan> store_per_iteration(const Nest& nest, bool keep_library_calls);
     std::optional<Plan> replay_iterations(const Nest& nest, bool whole_arrays_allowed);
     ir::Block replayed_body(const Nest& nest);
     std::optional<ir::Var> add_snapshot(const Nest& nest, const ir::Block& body, const ir::Var& array,
@@ -114,6 +115,7 @@ private:
     Saver save_in_array_;
     bool in_loop_ = false;
     bool in_kernel_ = false;
+    bool keeps_library_calls_ = false;
 };
 
 } // namespace ebbtide::transform

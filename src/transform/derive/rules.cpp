@@ -1,6 +1,7 @@
 #include "transform/derive/rules.h"
 
 #include "ir/build.h"
+#include "ir/walk.h"
 
 #include <numbers>
 
@@ -23,8 +24,7 @@ Term operator-(const Term& a, const Term& b) { return of(Op::Sub, a, b); }
 Term operator*(const Term& a, const Term& b) {
     if (b.expr->op == Op::Neg) return -(a * Term{b.expr->operands[0]});
     if (b.expr->op == Op::Mul) return a * Term{b.expr->operands[0]} * Term{b.expr->operands[1]};
-    if (b.expr->op != Op::Real || a.expr->op == Op::Real) return of(Op::Mul, a, b);
-    return b * a;
+    return b.expr->op == Op::Real && !variables_of(a.expr).empty() ? b * a : of(Op::Mul, a, b);
 }
 Term operator/(const Term& a, const Term& b) { return of(Op::Div, a, b); }
 Term operator+(double a, const Term& b) { return b.like(a) + b; }

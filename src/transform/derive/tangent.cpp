@@ -81,7 +81,10 @@ private:
         }
         mirror.pooled = stmt.kind == Kind::Allocate || stmt.kind == Kind::Free;
         out.push_back(std::move(mirror));
-        if (stmt.target->var->storage != Storage::Allocatable || stmt.kind == Kind::Allocate) return;
+        // The shadow of an allocatable is a pointer, which does not reset itself.
+        if (stmt.target->var->storage != Storage::Allocatable ||
+            (stmt.kind != Kind::Free && stmt.kind != Kind::Bind))
+            return;
         out.push_back(ir::bind(shadows_.of(stmt.value ? stmt.value->var : stmt.target->var), nullptr));
     }
 

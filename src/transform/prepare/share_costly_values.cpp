@@ -113,11 +113,15 @@ private:
 
 } // namespace
 
+bool is_library_call(const Expr& node) {
+    if (node->op == Op::Pow) return is_real(node->operands[1]->type) && !is_constant(node->operands[1], 2);
+    return node->op == Op::Cbrt || node->op == Op::Hypot || (node->op >= Op::Exp && node->op <= Op::Erfc);
+}
+
 bool is_costly(const Expr& node) {
-    if (!is_real(node->type)) return false;
-    if (node->op == Op::Div) return any_node(node, [](const Expr& part) { return part->var != nullptr; });
-    if (node->op == Op::Pow) return !integer_value(node->operands[1]);
-    return node->op >= Op::Sqrt && node->op <= Op::Erfc && node->op != Op::Fma;
+    if (node->op == Op::Div)
+        return is_real(node->type) && any_node(node, [](const Expr& part) { return part->var != nullptr; });
+    return node->op == Op::Sqrt || is_library_call(node);
 }
 
 void share_costly_values(Block& body, const EffectAnalysis& effects) { Sharer(effects).run(body); }

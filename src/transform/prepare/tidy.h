@@ -12,6 +12,9 @@ void merge_assignments(ir::Block& body, const analysis::EffectAnalysis& effects,
 /// Computes once, into a scalar, each division and call of the maths library that a block repeats.
 void share_costly_values(ir::Block& body, const analysis::EffectAnalysis& effects);
 
+/// Whether the operation is a call of the maths library, which takes longer than a value takes from memory.
+bool is_library_call(const ir::Expr& node);
+
 /// Whether the operation takes far longer than a multiplication.
 bool is_costly(const ir::Expr& node);
 
