@@ -123,6 +123,11 @@ Expr ChainRule::weighted(const Expr& node, std::size_t operand, Expr& weight, co
                          Block& before) {
     if (node->op == Op::Convert || node->op == Op::Neg || node->op == Op::Add || node->op == Op::Sub)
         return times_partial(node, operand, weight);
+    // The compiler takes the division out of the loop.
+    if (node->op == Op::Div && operand == 0 && is_fixed(node->operands[1]) &&
+        !is_constant(node->operands[1], 1))
+        return times_partial(mul(node->operands[0], divide(number(1, node->type), node->operands[1])), 0,
+                             weight);
     const Expr probe = load(temporary("weight", weight->type));
     const Expr partial = times_partial(node, operand, probe);
     int uses = 0;

@@ -82,7 +82,7 @@ const std::map<Op, Rule>& rules() {
         {Op::Add,      {PARTIAL(w), PARTIAL(w)}},
         {Op::Sub,      {PARTIAL(w), PARTIAL(-w)}},
         {Op::Mul,      {PARTIAL(b * w), PARTIAL(a * w)}},
-        {Op::Div,      {PARTIAL(w / b), PARTIAL(-(r * (w / b)))}},
+        {Op::Div,      {PARTIAL(w / b), PARTIAL(-(is_constant(a.expr, 1) ? r * r * w : r * (w / b)))}},
         {Op::Fma,      {PARTIAL(b * w), PARTIAL(a * w), PARTIAL(w)}},
         {Op::Rem,      {PARTIAL(w), remainder_by_divisor}},
         {Op::Modulo,   {PARTIAL(w), remainder_by_divisor}},

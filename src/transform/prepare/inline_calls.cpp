@@ -108,6 +108,11 @@ private:
             prologue_.push_back(assign(load(parameter), argument, call_.position));
             return true;
         }
+        if (parameter->type == Type::Tape) {
+            ir::rename(copy_.body, {{parameter, argument->var}});
+            return true;
+        }
+        if (is_handle(parameter)) return false;
         const Expr place = frozen(argument);
         if (place->operands.size() != place->var->shape.size() || place->type != parameter->type ||
             any_stmt(copy_.body, [&](const Stmt& stmt) { return stmt.index == parameter; }))

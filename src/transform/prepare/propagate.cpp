@@ -123,10 +123,10 @@ private:
         if (stmt.kind == Kind::Allocate) bound_[var] = {boolean(true), clock_.now()};
         if (stmt.kind == Kind::Bind && !stmt.value) bound_[var] = {boolean(false), clock_.now()};
         if (!stmt.value || stmt.accumulate || variables_of(stmt.value).contains(var)) return;
-        const bool pointer = stmt.kind == Kind::Bind && var->storage == Storage::Pointer &&
+        const bool pointer = stmt.kind == Kind::Bind && is_array(var) && var->storage == Storage::Pointer &&
                              stmt.bounds.empty() && rebindings_[var] == 1;
-        if (pointer ||
-            (stmt.kind == Kind::Assign && !is_array(var) && is_worth_substituting(var, stmt.value)))
+        if (pointer || (stmt.kind == Kind::Assign && !is_array(var) && !is_handle(var) &&
+                        is_worth_substituting(var, stmt.value)))
             facts_[var] = {stmt.value, clock_.now()};
     }
 

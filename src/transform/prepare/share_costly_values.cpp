@@ -19,6 +19,13 @@ std::string name_for(Op op) {
     }
 }
 
+bool is_guard(const Expr& selection) {
+    const Expr& test = selection->operands[0];
+    return (test->op == Op::Or || is_comparison(test->op)) && !any_node(test, [](const Expr& node) {
+               return is_comparison(node->op) && !is_real(node->operands[0]->type);
+           });
+}
+
 /// A value that is computed for certain by one statement, and perhaps again by later ones.
 struct Occurrence {
     int time = 0;
@@ -63,12 +70,15 @@ private:
     /// `certain` is false under a lazy operator, where a value may be reused but not computed ahead.
     Expr visit(const Expr& node, bool certain, const Stmt& stmt, Block& out, std::vector<Expr>& made_here) {
         if (node->op < Op::Convert) return node;
+        certain &= is_real(node->type);
         const int number = is_costly(node) ? identify(node, certain, made_here) : -1;
         if (number >= 0 &&
             (replacing_ ? occurrences_[number].holder != nullptr : occurrences_[number].uses > 1))
             return replacing_ ? load(occurrences_[number].holder) : node;
 
-        const bool lazy = node->op == Op::Select || node->op == Op::And || node->op == Op::Or;
+        // The user's own selections of reals are branches by now; those that are left only guard against NaN.
+        const bool lazy =
+            (node->op == Op::Select && !is_guard(node)) || node->op == Op::And || node->op == Op::Or;
         std::vector<Expr> operands;
         operands.reserve(node->operands.size());
         for (const Expr& operand : node->operands)
