@@ -16,17 +16,19 @@ constexpr std::int64_t cost_of_storing = 50;
 constexpr std::int64_t cost_of_pass = 30;
 constexpr std::size_t most_partials = 24;
 
-/// Notes which scalars are a multiple of another after `stmt`. Returns what it may have changed.
+/// Notes which scalars are a multiple of a few others after `stmt`. Returns what it may have changed.
 VarSet step_past(const Stmt& stmt, Weigher& weigher) {
     const bool sets_scalar = stmt.kind == Kind::Assign && !stmt.accumulate && !is_array(stmt.target->var);
     const std::vector<Term> terms = sets_scalar ? weigher.terms_of(stmt.value) : std::vector<Term>{};
     VarSet changed = stmt.kind == Kind::Assign ? VarSet{stmt.target->var} : variables_of(stmt);
-    if (terms.size() == 1 && terms[0].factor->op == Op::Load && !is_array(terms[0].factor->var))
+    if (terms.size() == 1 && cost_of(terms[0].factor) <= 2 &&
+        std::ranges::none_of(variables_of(terms[0].factor), is_array))
         weigher.definitions[stmt.target->var] = terms;
     else
         for (const Var& var : changed) weigher.definitions.erase(var);
-    std::erase_if(weigher.definitions,
-                  [&](const auto& entry) { return changed.contains(entry.second[0].factor->var); });
+    std::erase_if(weigher.definitions, [&](const auto& entry) {
+        return intersects(changed, variables_of(entry.second[0].factor));
+    });
     return changed;
 }
 
@@ -113,7 +115,7 @@ std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& collid
     }
     PartialsPlan shared = choose_partials(plan, nest, true);
     plan = choose_partials(std::move(plan), nest, false);
-    if (shared.partials.size() < plan.partials.size()) plan = std::move(shared);
+    if (shared.partials.size() <= plan.partials.size()) plan = std::move(shared);
     if (plan.partials.empty() || plan.partials.size() > most_partials) return std::nullopt;
 
     plan.cost = cost_of(nest.body) + std::ssize(plan.uses) + cost_of_pass * std::ssize(plan.stencils);
