@@ -26,7 +26,7 @@ void expect_same_results(const Program& before, const Program& after) {
     std::vector<double> scattered(64);
     for (std::size_t k = 0; k < scattered.size(); ++k) scattered[k] = static_cast<double>(k * k % 5);
     for (const auto& [n, m, ld] :
-         {std::array{0., 0., 0.}, {1, 6, 1}, {6, 1, 9}, {2, 2, 2}, {3, 5, 3}, {5, 4, 2}, {13, 12, 15}})
+         {std::array{0., 0., 0.}, {1, 6, 1}, {6, 1, 9}, {2, 2, 2}, {3, 5, 3}, {5, 4, 2}, {10, 19, 15}})
         ASSERT_TRUE(support::same_results(before, after, "f",
                                           {{"n", {n}}, {"m", {m}}, {"ld", {ld}}, {"at", scattered}}, 1e-11))
             << "n = " << n << ", m = " << m;
@@ -333,6 +333,19 @@ TEST(Fusion, JoinsNestsOverOneBox) {
           std::string("for i = 0, n { s += x[i] }\n for i = 0, n { y[i] = x[i]/s }"),
           std::string("for i = 0, n { y[i] = x[i] }\n for i = 1, n { u[i] = y[i] }")})
         EXPECT_THAT(scheduled(loops), Not(HasSubstr("fused"))) << loops;
+}
+
+TEST(Pipeline, InterleavesNestsThatShareNearbyRows) {
+    const std::string first = over_grid("a[j, i] = x[i] + b[j + 1, i]");
+    const std::string second = "for j = 0, m { for i = 0, n { b[j, i] = a[j - 1, i]*a[j + 1, i] } }\n";
+    const std::string third =
+        over_grid("t = exp(sin(b[j, i]))*cos(u[i])\n a[j + 1, i] += t\n a[j - 1, i] += t\n a[j, i + 1] += t");
+    for (const std::string& loops : {first + second, first + second + third, third + second})
+        EXPECT_THAT(scheduled(loops), HasSubstr("seams")) << loops;
+    for (const std::string& loops :
+         {first + over_grid("b[j, i] = a[m - j, i]"), first + over_grid("b[j, i] = a[1, i]"),
+          first + "s = a[1, 1]\n" + second})
+        EXPECT_THAT(scheduled(loops), Not(HasSubstr("seams"))) << loops;
 }
 
 /// Writes nests that mix layouts, shifts, steps, guards and private scalars. Most are independent.

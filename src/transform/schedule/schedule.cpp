@@ -221,6 +221,7 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
             rewrite(routine.body, with_signed_subscripts);
             fuse(routine, effects, site);
             routine.body = schedule(routine.body, site);
+            pipeline_nests(routine.body, site);
             name_repeated_bounds(routine.body, site);
         }
         const auto note_call = [&](const Stmt& stmt) {
