@@ -1,7 +1,11 @@
 #include "analysis/effects.h"
 
+#include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+
+#include <algorithm>
+#include <utility>
 
 namespace ebbtide::analysis {
 using namespace ir;
@@ -80,27 +84,33 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
 
 EffectAnalysis::EffectAnalysis(const Program& program) {
     VarSet globals;
-    for (const auto& [key, routine] : program.routines)
-        for (const Var& var : variables_of(routine))
-            if (var->scope == Scope::Global) globals.insert(var);
-    const auto has_body = [](const Routine& routine) {
-        return routine.origin != Origin::External && routine.unsupported.empty();
-    };
-    for (const auto& [key, routine] : program.routines)
+    if (!std::ranges::all_of(program.routines, [](const auto& entry) { return has_body(entry.second); }))
+        for (const auto& [key, routine] : program.routines)
+            for (const Var& var : variables_of(routine))
+                if (var->scope == Scope::Global) globals.insert(var);
+    std::set<std::string> stale;
+    std::map<std::string, std::set<std::string>> callers;
+    for (const auto& [key, routine] : program.routines) {
         summaries_[key] = {routine.parameters,
                            has_body(routine) ? Effects{} : assumed_effects(routine, globals)};
+        if (has_body(routine)) stale.insert(key);
+        for_each_stmt(routine.body, [&, &caller = key](const Stmt& stmt) {
+            if (calls_routine(stmt)) callers[stmt.callee].insert(caller);
+        });
+    }
 
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (const auto& [key, routine] : program.routines) {
+    while (!stale.empty()) {
+        for (const std::string& key : std::exchange(stale, {})) {
+            const Routine& routine = program.routines.at(key);
             if (!has_body(routine)) continue;
             Effects effects = of(routine.body);
             for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
             follow_pointers(*this, routine, effects);
             keep_visible(effects);
             Effects& known = summaries_[key].effects;
-            changed |= effects.reads != known.reads || effects.writes != known.writes ||
-                       effects.rebinds != known.rebinds || effects.observable != known.observable;
+            if (effects.reads != known.reads || effects.writes != known.writes ||
+                effects.rebinds != known.rebinds || effects.observable != known.observable)
+                stale.insert(callers[key].begin(), callers[key].end());
             known = std::move(effects);
         }
     }

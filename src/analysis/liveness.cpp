@@ -1,205 +1,233 @@
 #include "analysis/liveness.h"
 
+#include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ebbtide::analysis {
 using namespace ir;
 namespace {
 
-/// Each variable's id has a byte of bits.
-enum Aspect { Scalar, Handle, Own, Class, ShadowClass };
-std::size_t bit_of(int id, Aspect aspect) { return 8 * static_cast<std::size_t>(id) + aspect; }
-
-void read(const Expr& expr, LiveSet& live) {
-    for_each_node(expr, [&](const Expr& node) {
-        if (!node->var) return;
-        if (node->op == Op::Load || node->op == Op::Address) live.add(node->var);
-        if (is_array(node->var) || is_handle(node->var)) live.add_handle(node->var);
-        for (const Dimension& dimension : node->var->shape) {
-            read(dimension.lower, live);
-            read(dimension.upper, live);
-        }
-    });
+enum Aspect { Elements, Handle, Class, Aspects };
+std::int64_t key_of(int id, Aspect aspect) { return std::int64_t{Aspects} * id + aspect; }
+std::int64_t elements_key(const Var& var) {
+    return var->alias_class == 0 ? key_of(var->id, Elements) : key_of(var->alias_class, Class);
 }
 
-void read_own(const Stmt& stmt, LiveSet& live) {
-    for_each_expr(stmt, [&](const Expr& expr) {
-        if (&expr != &stmt.target || stmt.accumulate) return read(expr, live);
-        if (expr->op == Op::Load || stmt.kind == Kind::Free) live.add_handle(expr->var);
-        for (const Expr& subscript : expr->operands) read(subscript, live);
-        for (const Dimension& dimension : expr->var->shape) {
-            read(dimension.lower, live);
-            read(dimension.upper, live);
-        }
-    });
-}
-
-bool matters(const Stmt& stmt, const Effects& own, const LiveSet& live) {
-    if (own.observable || stmt.kind == Kind::Free) return true;
-    // Pushes and pops must stay in step.
-    const auto is_live = [&](const Var& var) { return var->type == Type::Tape || live.has_elements(var); };
-    return std::ranges::any_of(own.writes, is_live) ||
-           std::ranges::any_of(own.rebinds, [&](const Var& var) { return live.has_handle(var); });
+bool is_compound(const Stmt& stmt) {
+    return is_loop(stmt) || stmt.kind == Kind::If || stmt.kind == Kind::Labelled;
 }
 
 } // namespace
 
-std::size_t LiveSet::elements_bit(const Var& var) {
-    if (var->alias_class == 0) return bit_of(var->id, is_array(var) ? Own : Scalar);
-    return bit_of(std::abs(var->alias_class), var->alias_class > 0 ? Class : ShadowClass);
-}
-
-std::size_t LiveSet::handle_bit(const Var& var) { return bit_of(var->id, Handle); }
-
-LiveSet LiveSet::scalars() const {
-    constexpr std::uint64_t first_of_each_byte = 0x0101010101010101;
-    LiveSet result = *this;
-    for (std::uint64_t& word : result.words_)
-        word &= first_of_each_byte << Scalar | first_of_each_byte << Handle;
-    return result;
-}
-
-bool LiveSet::test(std::size_t bit) const {
-    return bit / 64 < words_.size() && ((words_[bit / 64] >> (bit % 64)) & 1U) != 0;
-}
-
-void LiveSet::set(std::size_t bit, bool value) {
-    if (test(bit) == value) return;
-    if (bit / 64 >= words_.size()) words_.resize(bit / 64 + 1);
-    words_[bit / 64] ^= std::uint64_t{1} << (bit % 64);
-}
-
-void LiveSet::add(const Var& var) {
-    set(elements_bit(var), true);
-    if (is_array(var) || is_handle(var)) add_handle(var);
-}
-
-void LiveSet::remove_elements(const Var& var) {
-    if (var->alias_class == 0) set(elements_bit(var), false);
-}
-
-bool LiveSet::merge(const LiveSet& other) {
-    if (other.words_.size() > words_.size()) words_.resize(other.words_.size());
-    std::uint64_t added = 0;
-    for (std::size_t k = 0; k < other.words_.size(); ++k) {
-        added |= other.words_[k] & ~words_[k];
-        words_[k] |= other.words_[k];
-    }
-    return added != 0;
-}
-
 Liveness::Liveness(const Block& block, const EffectAnalysis& effects, const VarSet& live_out, Reads reads)
-    : effects_(effects), reads_(reads) {
-    for (const Var& var : live_out) at_return_.add(var);
+    : reads_(reads) {
+    for (const Var& var : live_out) {
+        at_return_.push_back(elements_of(var));
+        at_return_.push_back(handle_of(var));
+    }
+    Values indices;
+    Values named;
+    describe(block, effects, indices, named);
     // Each pass visits every loop once and only grows its sets, so the cost is not exponential in depth.
     do {
         changed_ = false;
-        LiveSet live = at_return_;
-        flow(block, live);
+        live_.assign(values_.size(), 0);
+        set(at_return_, true);
+        flow(block);
     } while (changed_);
 }
 
+int Liveness::value_of(std::int64_t key, bool is_array) {
+    const auto [entry, is_new] = values_.try_emplace(key, static_cast<int>(values_.size()));
+    if (is_new) is_array_.push_back(is_array ? 1 : 0);
+    return entry->second;
+}
+
+int Liveness::elements_of(const Var& var) { return value_of(elements_key(var), is_array(var)); }
+int Liveness::handle_of(const Var& var) { return value_of(key_of(var->id, Handle), false); }
+
+void Liveness::add_bounds(const Var& var, Values& uses) {
+    for (const Dimension& dimension : var->shape) {
+        add_uses(dimension.lower, uses);
+        add_uses(dimension.upper, uses);
+    }
+}
+
+void Liveness::add_uses(const Expr& expr, Values& uses) {
+    if (!expr) return;
+    if (expr->op == Op::Load || expr->op == Op::Address) uses.push_back(elements_of(expr->var));
+    if (expr->var && is_handle(expr->var)) uses.push_back(handle_of(expr->var));
+    if (expr->var) add_bounds(expr->var, uses);
+    for (const Expr& operand : expr->operands) add_uses(operand, uses);
+}
+
+void Liveness::describe(const Block& block, const EffectAnalysis& effects, Values& indices, Values& named) {
+    for (const Stmt& stmt : block) {
+        Record& record = records_[&stmt];
+        for_each_expr(stmt, [&](const Expr& expr) {
+            if (&expr != &stmt.target || stmt.accumulate) return add_uses(expr, record.uses);
+            if (is_handle(expr->var) && (expr->op == Op::Load || stmt.kind == Kind::Free))
+                record.uses.push_back(handle_of(expr->var));
+            for (const Expr& subscript : expr->operands) add_uses(subscript, record.uses);
+            add_bounds(expr->var, record.uses);
+        });
+        if (stmt.index) record.kills.push_back(elements_of(stmt.index));
+        if (is_compound(stmt)) {
+            if (stmt.label != 0) labelled_[stmt.label] = &record;
+            if (stmt.index) indices.push_back(record.kills[0]);
+            describe(stmt.body, effects, indices, record.named);
+            describe(stmt.otherwise, effects, indices, record.named);
+            if (stmt.index) indices.pop_back();
+        } else if (is_jump(stmt)) {
+            record.named = indices;
+        } else {
+            describe_simple(stmt, effects, record);
+        }
+        for (const Values* own : {&record.uses, &record.kills, &record.results})
+            record.named.insert(record.named.end(), own->begin(), own->end());
+        std::ranges::sort(record.named);
+        record.named.erase(std::ranges::unique(record.named).begin(), record.named.end());
+        named.insert(named.end(), record.named.begin(), record.named.end());
+    }
+}
+
+void Liveness::describe_simple(const Stmt& stmt, const EffectAnalysis& effects, Record& record) {
+    if (stmt.target && stmt.kind != Kind::Free) {
+        const Var& var = stmt.target->var;
+        if (var->alias_class == 0 && (!is_array(var) || stmt.kind == Kind::Allocate))
+            record.kills.push_back(elements_of(var));
+        if (stmt.target->op == Op::Address) record.kills.push_back(handle_of(var));
+    }
+    if (stmt.kind == Kind::Assign) return record.results.push_back(elements_of(stmt.target->var));
+    Effects own;
+    effects.add_own(stmt, own);
+    record.essential = own.observable || stmt.kind == Kind::Free;
+    for (const Var& var : own.writes) {
+        record.results.push_back(elements_of(var));
+        record.essential |= var->type == Type::Tape; // Pushes and pops must stay in step.
+    }
+    for (const Var& var : own.rebinds) record.results.push_back(handle_of(var));
+    for (const Var& var : own.reads)
+        if (stmt.kind == Kind::Call && var->scope == Scope::Global) add_uses(address(var), record.uses);
+}
+
+Liveness::Snapshot Liveness::snapshot(const Record& record) const {
+    Snapshot flags;
+    flags.reserve(record.named.size());
+    for (const int value : record.named) flags.push_back(live_[value]);
+    return flags;
+}
+
+void Liveness::revive(const Record& record, const Snapshot& flags) {
+    for (std::size_t k = 0; k < flags.size(); ++k)
+        if (flags[k] != 0) live_[record.named[k]] = 1;
+}
+
+void Liveness::set(const Values& values, bool live) {
+    for (const int value : values) live_[value] = live ? 1 : 0;
+}
+
+bool Liveness::lookup(const Record& record, const Snapshot& flags, const Var& var) const {
+    const auto value = values_.find(elements_key(var));
+    if (value == values_.end()) return true;
+    const auto place = std::ranges::lower_bound(record.named, value->second);
+    return place == record.named.end() || *place != value->second || flags[place - record.named.begin()] != 0;
+}
+
 bool Liveness::live_after(const Stmt& stmt, const Var& var) const {
-    return sets_.at(&stmt).after.has_elements(var);
+    const Record& record = records_.at(&stmt);
+    return lookup(record, record.after, var);
 }
 
 bool Liveness::live_after_iteration(const Stmt& loop, const Var& var) const {
-    return sets_.at(&loop).after_iteration.has_elements(var);
+    const Record& record = records_.at(&loop);
+    return lookup(record, record.after_iteration, var);
 }
 
-bool Liveness::flow(const Block& block, LiveSet& live) {
+bool Liveness::flow(const Block& block) {
     bool any_useful = false;
     for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) {
-        bool useful = true;
-        switch (stmt->kind) {
-        case Kind::If: useful = flow_branch(*stmt, live); break;
-        case Kind::For:
-        case Kind::While: useful = flow_loop(*stmt, live); break;
-        case Kind::Labelled:
-            labelled_[stmt->label] = &*stmt;
-            sets_[&*stmt].after = live;
-            useful = flow(stmt->body, live);
-            break;
-        case Kind::Exit:
-        case Kind::Cycle:
-            // A jump out of the block that is analysed ends it.
-            if (const auto target = labelled_.find(stmt->label); target == labelled_.end())
-                live = at_return_;
-            else if (stmt->kind == Kind::Exit)
-                live = sets_[target->second].after;
-            else
-                live = sets_[target->second].after_iteration;
-            break;
-        case Kind::Return: live = at_return_; break;
-        default: useful = flow_simple(*stmt, live);
+        Record& record = records_.at(&*stmt);
+        if (is_compound(*stmt) || stmt->kind == Kind::Call) record.after = snapshot(record);
+        if (stmt->kind == Kind::If) {
+            flow_branch(*stmt, record);
+        } else if (is_loop(*stmt)) {
+            flow_loop(*stmt, record);
+        } else if (stmt->kind == Kind::Labelled) {
+            record.useful = flow(stmt->body);
+        } else if (is_jump(*stmt)) {
+            flow_jump(*stmt, record);
+        } else {
+            record.useful = reads_ == Reads::All || record.essential ||
+                            std::ranges::any_of(record.results, [&](int value) { return live_[value] != 0; });
+            if (record.useful) set(record.kills, false);
         }
-        if (is_jump(*stmt)) sets_[&*stmt].after = live;
-        if (useful) useful_.insert(&*stmt);
-        any_useful |= useful;
+        if (record.useful) set(record.uses, true);
+        any_useful |= record.useful;
     }
     return any_useful;
 }
 
-bool Liveness::flow_branch(const Stmt& stmt, LiveSet& live) {
-    LiveSet other = live;
-    bool useful = flow(stmt.body, live);
-    useful |= flow(stmt.otherwise, other);
-    live.merge(other);
-    if (useful || reads_ == Reads::All) read_own(stmt, live);
-    return useful;
+void Liveness::flow_branch(const Stmt& stmt, Record& record) {
+    record.useful = flow(stmt.body) || reads_ == Reads::All;
+    const Snapshot before_body = snapshot(record);
+    set(record.named, false);
+    revive(record, record.after);
+    record.useful |= flow(stmt.otherwise);
+    revive(record, before_body);
 }
 
-bool Liveness::flow_loop(const Stmt& loop, LiveSet& live) {
-    if (loop.label != 0) labelled_[loop.label] = &loop;
-    Sets& sets = sets_[&loop];
-    sets.after = live;
-    sets.after_iteration.merge(live);
-    LiveSet inside = sets.after_iteration;
-    bool useful = flow(loop.body, inside) || reads_ == Reads::All;
-    if (loop.kind == Kind::While && useful) read_own(loop, inside);
-    if (loop.kind == Kind::For) {
-        useful |= live.has_elements(loop.index);
-        inside.remove_elements(loop.index);
-        live.remove_elements(loop.index);
-    }
+void Liveness::flow_loop(const Stmt& loop, Record& record) {
+    revive(record, record.after_iteration);
+    record.after_iteration = snapshot(record);
+    record.useful =
+        flow(loop.body) || reads_ == Reads::All || (loop.index && lookup(record, record.after, loop.index));
+    if (loop.kind == Kind::While && record.useful) set(record.uses, true);
+    set(record.kills, false);
     // An independent iteration reads no element of a shared array that another wrote.
     const bool independent = loop.parallel.independent && reads_ == Reads::OfUsefulStatements;
-    changed_ |= sets.after_iteration.merge(independent ? inside.scalars() : inside);
-    live.merge(inside);
-    if (useful) read_own(loop, live);
-    return useful;
+    for (std::size_t k = 0; k < record.named.size(); ++k) {
+        const int value = record.named[k];
+        if (live_[value] == 0 || record.after_iteration[k] != 0 || (independent && is_array_[value] != 0))
+            continue;
+        record.after_iteration[k] = 1;
+        changed_ = true;
+    }
+    revive(record, record.after);
+    set(record.kills, false);
 }
 
-bool Liveness::flow_simple(const Stmt& stmt, LiveSet& live) {
-    if (stmt.kind == Kind::Call) sets_[&stmt].after = live;
-    Effects own;
-    if (stmt.kind == Kind::Assign)
-        own.writes.insert(stmt.target->var);
+/// What is live past the jump stays so, which errs on the safe side; the jump's own record is exact.
+void Liveness::flow_jump(const Stmt& jump, Record& record) {
+    const Snapshot past = snapshot(record);
+    set(record.named, false);
+    const auto target = labelled_.find(jump.label);
+    if (target == labelled_.end())
+        set(at_return_, true);
     else
-        effects_.add_own(stmt, own);
-    if (reads_ == Reads::OfUsefulStatements && !matters(stmt, own, live)) return false;
-
-    if (stmt.target && stmt.kind != Kind::Free) {
-        const Var& var = stmt.target->var;
-        if (!is_array(var) || stmt.kind == Kind::Allocate) live.remove_elements(var);
-        if (stmt.target->op == Op::Address) live.remove_handle(var);
-    }
-    read_own(stmt, live);
-    for (const Var& var : own.reads)
-        if (stmt.kind == Kind::Call && var->scope == Scope::Global) live.add(var);
-    return true;
+        revive(*target->second,
+               jump.kind == Kind::Exit ? target->second->after : target->second->after_iteration);
+    record.after = snapshot(record);
+    revive(record, past);
+    record.useful = true;
 }
 
 VarSet visible_to_caller(const Routine& routine, const EffectAnalysis& effects) {
     VarSet visible;
-    const Effects all = effects.of(routine.body);
-    for (const VarSet* named : {&all.reads, &all.writes, &all.rebinds})
-        for (const Var& var : *named)
-            if (var->scope == Scope::Global) visible.insert(var);
+    const auto add = [&](const Var& var) {
+        if (var && var->scope == Scope::Global) visible.insert(var);
+    };
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        add(stmt.index);
+        if (stmt.target) add(stmt.target->var);
+        if (!calls_routine(stmt) && stmt.kind != Kind::Opaque && stmt.kind != Kind::Bind) return;
+        const Effects own = effects.of(stmt);
+        for (const VarSet* named : {&own.reads, &own.writes, &own.rebinds})
+            std::ranges::for_each(*named, add);
+    });
     for (const Var& parameter : routine.parameters)
         if (parameter->storage != Storage::Value) visible.insert(parameter);
     if (routine.result) visible.insert(routine.result);

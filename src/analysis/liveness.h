@@ -4,34 +4,11 @@
 #include "analysis/effects.h"
 
 #include <unordered_map>
-#include <unordered_set>
 
 namespace ebbtide::analysis {
 
-/// A set of values: the elements of a variable and of its aliases are one, and a handle is another.
-class LiveSet {
-public:
-    bool has_elements(const ir::Var& var) const { return test(elements_bit(var)); }
-    bool has_handle(const ir::Var& var) const { return test(handle_bit(var)); }
-    void add(const ir::Var& var);
-    void add_handle(const ir::Var& var) { set(handle_bit(var), true); }
-    /// Nothing happens if an alias may still read them.
-    void remove_elements(const ir::Var& var);
-    void remove_handle(const ir::Var& var) { set(handle_bit(var), false); }
-    /// Returns whether anything was new.
-    bool merge(const LiveSet& other);
-    /// The scalars and handles alone.
-    LiveSet scalars() const;
-
-private:
-    static std::size_t elements_bit(const ir::Var& var);
-    static std::size_t handle_bit(const ir::Var& var);
-    bool test(std::size_t bit) const;
-    void set(std::size_t bit, bool value);
-
-    std::vector<std::uint64_t> words_;
-};
-
+/// The elements of a variable and of its aliases count as one value, and a handle as another. A statement
+/// remembers only the values that it names, so the cost is linear in the size of the block.
 /// Statements are known by address, so the block must not move while this is asked.
 class Liveness {
 public:
@@ -44,33 +21,51 @@ public:
     Liveness(const ir::Block& block, const EffectAnalysis& effects, const ir::VarSet& live_out,
              Reads reads = Reads::All);
 
-    /// `stmt` is a loop, a call or a jump.
+    /// `stmt` is a loop or a call that names `var`, or a jump inside a loop whose index it is.
     bool live_after(const ir::Stmt& stmt, const ir::Var& var) const;
     /// Whether the next iteration, or what follows the loop, may read what an iteration leaves in `var`.
     bool live_after_iteration(const ir::Stmt& loop, const ir::Var& var) const;
     /// Whether the statement has an effect that matters. Meaningful with Reads::OfUsefulStatements.
-    bool is_useful(const ir::Stmt& stmt) const { return useful_.contains(&stmt); }
+    bool is_useful(const ir::Stmt& stmt) const { return records_.at(&stmt).useful; }
 
 private:
-    struct Sets {
-        LiveSet after;
-        LiveSet after_iteration;
+    using Values = std::vector<int>;
+    using Snapshot = std::vector<char>; ///< One flag for each of a statement's `named`.
+    struct Record {
+        Values uses, kills, results;
+        Values named; ///< Sorted; with those of the statements inside.
+        Snapshot after, after_iteration;
+        bool essential = false;
+        bool useful = false;
     };
-    bool flow(const ir::Block& block, LiveSet& live);
-    bool flow_branch(const ir::Stmt& stmt, LiveSet& live);
-    bool flow_loop(const ir::Stmt& loop, LiveSet& live);
-    bool flow_simple(const ir::Stmt& stmt, LiveSet& live);
 
-    const EffectAnalysis& effects_;
+    int value_of(std::int64_t key, bool is_array);
+    int elements_of(const ir::Var& var);
+    int handle_of(const ir::Var& var);
+    void add_uses(const ir::Expr& expr, Values& uses);
+    void add_bounds(const ir::Var& var, Values& uses);
+    void describe(const ir::Block& block, const EffectAnalysis& effects, Values& indices, Values& named);
+    void describe_simple(const ir::Stmt& stmt, const EffectAnalysis& effects, Record& record);
+
+    bool flow(const ir::Block& block);
+    void flow_branch(const ir::Stmt& stmt, Record& record);
+    void flow_loop(const ir::Stmt& loop, Record& record);
+    void flow_jump(const ir::Stmt& jump, Record& record);
+    Snapshot snapshot(const Record& record) const;
+    void revive(const Record& record, const Snapshot& flags);
+    void set(const Values& values, bool live);
+    bool lookup(const Record& record, const Snapshot& flags, const ir::Var& var) const;
+
     Reads reads_;
-    LiveSet at_return_;
-    std::unordered_map<const ir::Stmt*, Sets> sets_;
-    std::unordered_map<int, const ir::Stmt*> labelled_;
-    std::unordered_set<const ir::Stmt*> useful_;
+    std::unordered_map<std::int64_t, int> values_;
+    std::vector<char> live_, is_array_;
+    Values at_return_;
+    std::unordered_map<const ir::Stmt*, Record> records_;
+    std::unordered_map<int, const Record*> labelled_;
     bool changed_ = false;
 };
 
-/// What a caller can read after `routine`: its result, the globals it names, and what it has by reference.
+/// What a caller can read after `routine`: its result, the globals it may set, and what it has by reference.
 ir::VarSet visible_to_caller(const ir::Routine& routine, const EffectAnalysis& effects);
 
 } // namespace ebbtide::analysis

@@ -39,11 +39,19 @@ Var managed_by(const Stmt& stmt) {
 }
 
 bool remove_unused_storage(Block& block, const VarSet& live_out) {
+    if (!any_stmt(block, [](const Stmt& stmt) { return managed_by(stmt) != nullptr; })) return false;
     VarSet used = live_out;
+    const std::function<void(const Expr&)> note = [&](const Expr& node) {
+        if (!node->var || (node->op == Op::Load && !is_array(node->var) && !is_handle(node->var)) ||
+            !used.insert(node->var).second)
+            return;
+        for (const auto& [lower, upper] : node->var->shape)
+            for (const Expr& bound : {lower, upper}) for_each_node(bound, note);
+    };
     for_each_stmt(block, [&](const Stmt& stmt) {
         const bool manages = managed_by(stmt) != nullptr;
         for_each_expr(stmt, [&](const Expr& expr) {
-            if (!manages || expr->op != Op::Address) collect_variables(expr, used);
+            if (!manages || expr->op != Op::Address) for_each_node(expr, note);
         });
         if (stmt.tape) used.insert(stmt.tape);
         used.insert(stmt.written.begin(), stmt.written.end());
