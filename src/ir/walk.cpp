@@ -95,7 +95,9 @@ Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& replace) 
     std::vector<Expr> operands;
     operands.reserve(expr->operands.size());
     for (const Expr& operand : expr->operands) operands.push_back(rewrite(operand, replace));
-    return replace(operands == expr->operands ? expr : rebuild(expr, std::move(operands)));
+    const Expr rebuilt = operands == expr->operands ? expr : rebuild(expr, std::move(operands));
+    // Folding may leave only an operand, which has had its turn.
+    return rebuilt->op == expr->op ? replace(rebuilt) : rebuilt;
 }
 
 void rewrite(Block& block, const std::function<Expr(const Expr&)>& replace) {

@@ -60,10 +60,24 @@ ChainRule::ChainRule(Shadows& shadows, const Block& body, const analysis::Effect
     for_each_stmt(body, [&](const Stmt& stmt) {
         if (is_loop(stmt)) changing_.merge(effects.of(stmt).writes);
     });
-    for_each_stmt(body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Assign && !is_array(stmt.target->var) && may_be_infinite(stmt.value))
-            unbounded_.insert(stmt.target->var);
+    // Following values through arrays would put guards in every linear stencil, so that is done only where
+    // something can discard them.
+    const bool discards = any_stmt(body, [](const Stmt& stmt) {
+        return any_node(stmt.value, [&](const Expr& node) {
+            const bool picks = is_real(node->type) && (node->op == Op::Min || node->op == Op::Max);
+            return picks || (stmt.kind == Kind::If &&
+                             (is_real(node->type) || (node->op == Op::Load && is_array(node->var))));
+        });
     });
+    for (std::size_t known = 1; known != unbounded_.size();) {
+        known = unbounded_.size();
+        for_each_stmt(body, [&](const Stmt& stmt) {
+            if (!stmt.target || !is_real(stmt.target->type) || (is_array(stmt.target->var) && !discards))
+                return;
+            if (stmt.kind == Kind::Call || (stmt.kind == Kind::Assign && may_be_infinite(stmt.value)))
+                unbounded_.insert(stmt.target->var);
+        });
+    }
 }
 
 /// A coefficient such as a grid spacing: if it is singular, then so is the whole computation.
@@ -132,6 +146,13 @@ Expr ChainRule::weighted(const Expr& node, std::size_t operand, Expr& weight, co
     const Expr partial = times_partial(node, operand, probe);
     int uses = 0;
     for_each_node(partial, [&](const Expr& part) { uses += part->var == probe->var ? 1 : 0; });
+    // These return their other operand for a NaN. The rule's test is false then, which picks the second.
+    if ((node->op == Op::Min || node->op == Op::Max) && may_be_infinite(node->operands[1])) {
+        weight = named(weight, position, before);
+        const Expr is_nan = apply(Op::NotEqual, {node->operands[1], node->operands[1]});
+        return select(is_nan, operand == 0 ? weight : number(0, weight->type),
+                      times_partial(node, operand, weight));
+    }
     const bool guarded = guarding_ && may_be_infinite(partial);
     guards_made_ += guarded ? 1 : 0;
     if (guarded || uses > 1) weight = named(weight, position, before);

@@ -42,7 +42,7 @@ private:
     bool guarding_ = true;
     int guards_made_ = 0;
     ir::VarSet changing_;  ///< Written in a loop.
-    ir::VarSet unbounded_; ///< Scalars that may be infinite or NaN although all inputs are finite.
+    ir::VarSet unbounded_; ///< Variables that may be infinite or NaN although all inputs are finite.
 };
 
 } // namespace ebbtide::transform

@@ -159,7 +159,7 @@ private:
                 follow_handle(std::move(stmt), result);
                 continue;
             }
-            if (!touch_regions(stmt, result)) touch_elements(stmt, result);
+            if (stmt.runtime == Runtime::None && !touch_regions(stmt, result)) touch_elements(stmt, result);
             result.push_back(std::move(stmt));
         }
         block = std::move(result);
@@ -213,7 +213,7 @@ private:
                     std::ranges::any_of(stmt.arguments, [&](const Expr& argument) {
                         return argument->op == Op::Address && argument->var == var;
                     }))
-                    throw Refusal(stmt.position,
+                    throw Refusal(stmt.position.file ? stmt.position : routine_.position,
                                   "the part of '" + array_->name +
                                       "' that this statement reaches cannot be told",
                                   "declare the array's extent in '" + routine_.name + "'");

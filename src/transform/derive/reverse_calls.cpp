@@ -60,7 +60,7 @@ void Reverser::add_call(const Stmt& call, const analysis::ActivityContext& conte
         if (slot.role != Slot::Role::Shadow || slot.global) continue;
         const Expr& argument = call.arguments[slot.position];
         if (may_be_copied(argument, callee.parameters[slot.position], callee.language) ||
-            (routine_.is_split && argument->var->storage == Storage::Value))
+            routine_.dies_between_sweeps(argument->var))
             derivation.refuse(call.position,
                               "'" + callee.name + "' points at '" + argument->var->name +
                                   "', which may be passed as a temporary copy",

@@ -115,7 +115,9 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
             return option.arrays_stored +
                    (runs_anyway ? library_call_weight * library_calls_in(option.steps.back().reverse) : 0);
         };
-        if (replay && (!plan || cost(*replay) < cost(*plan))) plan = std::move(replay);
+        // What a time loop stores adds up, so there speed may cost one more array at most.
+        const bool too_large = plan && replay && in_loop_ && plan->arrays_stored > replay->arrays_stored + 1;
+        if (replay && (!plan || too_large || cost(*replay) < cost(*plan))) plan = std::move(replay);
     }
     if (!plan) return false;
     for (Steps* part : {&bounds, &plan->steps}) std::ranges::move(*part, std::back_inserter(steps));

@@ -205,7 +205,7 @@ void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
     }
     if (stmt.kind == Kind::Bind) {
         if (active) {
-            if (stmt.value && routine_.is_split && stmt.value->var->storage == Storage::Value)
+            if (stmt.value && routine_.dies_between_sweeps(stmt.value->var))
                 routine_.derivation.refuse(
                     stmt.position,
                     "'" + stmt.value->var->name + "' carries a derivative and cannot be pointed at here",

@@ -40,6 +40,11 @@ struct ReversedRoutine {
     ir::VarSet computed; ///< What the forward sweep is known to compute, rather than drop as dead.
     bool is_split = false;
     ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
+
+    /// Whether its shadow is in the frame of `g_fwd`, so that a pointer to it would dangle in `g_bwd`.
+    bool dies_between_sweeps(const ir::Var& var) const {
+        return is_split && var->storage == ir::Storage::Value && var->scope != ir::Scope::Global;
+    }
 };
 
 /// Values in memory that will be overwritten are copied to scalars where they are used; scalars and pointers

@@ -102,10 +102,32 @@ private:
         return address(place->var, std::move(operands));
     }
 
+    /// Whether the callee cannot change the value.
+    bool is_stable(const Expr& value) const {
+        return !any_node(value, [&](const Expr& node) {
+            const auto passes_it = [&](const Expr& argument) {
+                return argument->op == Op::Address && argument->var == node->var;
+            };
+            const auto sets_it = [&](const Stmt& stmt) {
+                return calls_routine(stmt) || stmt.index == node->var || stmt.written.contains(node->var) ||
+                       (stmt.target && stmt.target->var == node->var);
+            };
+            return node->op == Op::Load &&
+                   (is_array(node->var) || std::ranges::any_of(call_.arguments, passes_it) ||
+                    (node->var->scope == Scope::Global && any_stmt(copy_.body, sets_it)));
+        });
+    }
+
     bool tie_scalar(const Var& parameter, const Expr& argument) {
         make_local(parameter, Storage::Value);
         if (argument->op != Op::Address) {
             prologue_.push_back(assign(load(parameter), argument, call_.position));
+            // In the caller's terms, an extent can be compared with that of the array that is passed.
+            if (is_stable(argument))
+                for (const Var& array : copy_.parameters)
+                    for (Dimension& dimension : array->shape)
+                        for (Expr* bound : {&dimension.lower, &dimension.upper})
+                            *bound = substitute(*bound, {{parameter, argument}});
             return true;
         }
         if (parameter->type == Type::Tape) {

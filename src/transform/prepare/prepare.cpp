@@ -7,6 +7,7 @@
 #include "transform/prepare/find_sums.h"
 #include "transform/prepare/inline_calls.h"
 #include "transform/prepare/loop_indices.h"
+#include "transform/prepare/merge_arguments.h"
 #include "transform/prepare/pool_arrays.h"
 #include "transform/prepare/propagate.h"
 #include "transform/prepare/remove_jumps.h"
@@ -37,6 +38,7 @@ void remove_dead_definitions(Routine& routine, const EffectAnalysis& effects) {
 void prepare(Program& program, const std::string& head) {
     pass_unwritten_scalars_by_value(program);
     inline_small_routines(program, head);
+    merge_repeated_arguments(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         confine_loop_indices(routine, effects);
         remove_jumps(routine);
