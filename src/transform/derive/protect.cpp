@@ -107,7 +107,7 @@ public:
           accesses_(mode == JournalMode::Restore ? Accesses::Writes : Accesses::All) {}
 
     void run() {
-        inline_calls(program_, routine_, [&](const Stmt& call, const Stmt*) {
+        inline_calls(program_, routine_, [&](const Stmt& call) {
             return std::ranges::any_of(touched_by(call),
                                        [&](const Var& var) { return !region_of(call, var); });
         });
