@@ -102,10 +102,17 @@ void settle(ir::Stmt& loop, const ir::VarSet& carried) {
     });
 }
 
+/// Allocating, testing and freeing an array passes no value through its elements.
 void add_unshared_mentions(const Block& block, const std::map<int, ir::VarSet>& shared, ir::VarSet& found) {
     for (const ir::Stmt& stmt : block) {
         if (stmt.kind == ir::Kind::While && shared.contains(stmt.label)) continue;
-        ir::for_each_expr(stmt, [&](const Expr& expr) { ir::collect_variables(expr, found); });
+        const bool is_storage = stmt.kind == ir::Kind::Allocate || stmt.kind == ir::Kind::Free;
+        ir::for_each_expr(stmt, [&](const Expr& expr) {
+            if (is_storage && &expr == &stmt.target) return;
+            ir::for_each_node(expr, [&](const Expr& node) {
+                if (node->var && node->op != Op::IsBound) ir::collect_variables(node, found);
+            });
+        });
         add_unshared_mentions(stmt.body, shared, found);
         add_unshared_mentions(stmt.otherwise, shared, found);
     }

@@ -1,6 +1,7 @@
 #include "frontend/clang/loops.h"
 #include "frontend/clang/lower.h"
 #include "frontend/frontend.h"
+#include "frontend/shared/thread_arrays.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -95,6 +96,7 @@ ir::Program read_c(const Sources& sources) {
             if (function.body && &linker.definition(function) == &function)
                 program.routines[linker.key(function)] = c::lower_function(linker, function);
     c::count_loops(program);
+    allocate_in_iterations(program);
     return program;
 }
 

@@ -180,6 +180,17 @@ bool may_be_ordered(const Context& context, const Node& construct, const Usage& 
     return ordered;
 }
 
+/// Allocating or freeing an array between the loops of a region passes no value through its elements.
+void discount_allocations(const Node& block, Usage& region) {
+    walk(block, [&](const Node& node) {
+        if (is(node, "OpenMPLoopConstruct")) return false;
+        if (is(node, "AllocateStmt")) return outermost(node, "AllocOpt::Source").empty();
+        if (!is(node, "AllocateObject")) return true;
+        --region.mentions[base_symbol(node)];
+        return false;
+    });
+}
+
 std::size_t collapsed_depth(const Node& construct) {
     for (const Node* clause : outermost(heading_of(construct), "OmpClause::Collapse"))
         if (const auto& depth = clause->children.front().constant) return depth->integers.front();
@@ -307,6 +318,7 @@ void lower_openmp(Context& context, const Node& construct) {
     Usage region;
     if (const Node* block = starts_threads ? child(construct, "Block") : nullptr) {
         region = usage_of(context.global.catalogue, *block);
+        discount_allocations(*block, region);
         for (const Symbol* symbol : privates_of(construct).initialised) ++region.mentions[symbol];
     }
     const Scoped in_region(context.region, starts_threads ? &region : context.region);

@@ -1,6 +1,7 @@
 // `read_fortran`: Flang, then the catalogue, then lowering.
 #include "frontend/fortran/lowering.h"
 #include "frontend/fortran/settings.h"
+#include "frontend/shared/thread_arrays.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -117,6 +118,7 @@ ir::Program read(const Sources& sources) {
     ProgramContext global{.logical_kind = settings.integer_kind};
     fill_catalogue(*tree, global.catalogue);
     lower_procedures(global);
+    allocate_in_iterations(global.program);
     global.program.files = in_compile_order(settings.files, *tree);
     global.program.reserved_names = outer_names(*tree);
     return std::move(global.program);
