@@ -175,5 +175,11 @@ class Kinks(Passes):
                 text = C_KERNEL.replace("sin(x[i]) * x[i - 1]", value)
                 self.assertIn("a kink at y[", self.check("k.c", text, *HEAD, "--set", "x=1"))
 
+    def test_rounding_is_not_a_kink(self):
+        text = C_KERNEL.replace("sin(x[i]) * x[i - 1]", "x[i] * x[i] * 1e-3f + 100").replace(
+            "double", "float"
+        )
+        self.assertNotIn("kink", self.check("k.c", text, *HEAD, "--set", "n=3000"))
+
     def test_a_kink_elsewhere_is_not_mentioned(self):
         self.assertNotIn("kink", self.check("k.c", C_KERNEL.replace("sin", "fabs"), *HEAD, "--set", "x=-1:1"))

@@ -26,6 +26,7 @@ struct Comparison {
     double difference = 0; ///< At the step where the differences are steadiest.
     double error = 0;      ///< Relative, at the step where it is least.
     double tolerance = 0;
+    bool is_last_bit = false; ///< Even the largest step sees no more error than the output's own rounding.
 };
 
 struct Sweep {
@@ -81,9 +82,11 @@ double jitter_of(const std::vector<double>& differences, double value, const Pre
 /// `differences` has one for each step, and `scale` is the size against which errors count.
 Comparison compare(std::vector<double> differences, double value, double tangent, double scale,
                    const Precision& precision) {
+    const bool is_last_bit =
+        std::abs(differences[0] - tangent) * precision.steps[0] <= 2 * precision.epsilon * std::abs(value);
     drop_absorbed(differences, value, precision);
     const double jitter = jitter_of(differences, value, precision);
-    Comparison comparison{.tangent = tangent, .difference = std::nan("")};
+    Comparison comparison{.tangent = tangent, .difference = std::nan(""), .is_last_bit = is_last_bit};
     double mismatch = infinity;
     double uncertainty = infinity;
     for (std::size_t s = 0; s < differences.size(); ++s) {
@@ -199,7 +202,7 @@ Summary summarise(std::size_t element, const Sweep& first, const std::vector<Swe
     if (here.match == Match::Agrees) return {Summary::Right, here};
     if (there[Match::Agrees].empty())
         return {here.match == Match::Differs ? Summary::Wrong : Summary::Unproved, here};
-    const bool is_rough = here.match == Match::Differs || !(here.error < coarsest);
+    const bool is_rough = !here.is_last_bit && (here.match == Match::Differs || !(here.error < coarsest));
     return {is_rough ? Summary::Kink : Summary::Right, there[Match::Agrees].front()};
 }
 
