@@ -193,7 +193,7 @@ TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
         {"read (*, *, end=9) y\n9 continue", "jump"},
         {"y(1) = dgamma(x(1))", "gfortran only"},
         {"interface\nsubroutine g() bind(c, name='G')\nend\nend interface\ncall g", "another name"},
-        {"y = pack(x, x > 0)", "pack"},
+        {"y = transfer(x, y)", "transfer"},
         {"!$ integer, external :: omp_get_thread_num\n!$ y = omp_get_thread_num()", "threads"},
         {"call inner\ncontains\nsubroutine inner\ncomplex z\nz = 1\nend subroutine", "complex"},
     };

@@ -36,6 +36,30 @@ Expr scaled(const Operands& x, ir::Type type) {
     return ir::mul(x[0], ir::apply(Op::Exp2, {ir::convert(x[1], type)}));
 }
 
+Expr nearest_remainder(const Operands& x, ir::Type /*type*/) {
+    return ir::apply(Op::Fma, {ir::neg(ir::apply(Op::Rint, {ir::divide(x[0], x[1])})), x[1], x[0]});
+}
+
+void store_through(Lowering& l, const Node& pointer, const Expr& value, Block& out) {
+    store(l, value_in(dereference(lower_pointer(l, pointer, out), *pointer.type->element)), value, out);
+}
+
+/// Its value is a dummy.
+Expr lower_sincos(Lowering& l, const Node& call, Block& out) {
+    Expr angle = saved(l, lower_value(l, call[1], out), "angle", out);
+    store_through(l, call[2], ir::apply(Op::Sin, {angle}), out);
+    store_through(l, call[3], ir::apply(Op::Cos, {angle}), out);
+    return angle;
+}
+
+/// `modf`, which also stores the whole part.
+Expr lower_fraction(Lowering& l, const Node& call, Block& out) {
+    const Expr value = saved(l, lower_value(l, call[1], out), "value", out);
+    const Expr whole = ir::apply(Op::Trunc, {value});
+    store_through(l, call[2], whole, out);
+    return ir::sub(value, whole);
+}
+
 const std::map<std::string, Rule>& rules() {
     using ir::Type;
     static const std::map<std::string, Rule> table{
@@ -82,6 +106,7 @@ const std::map<std::string, Rule>& rules() {
         {"fmin", {2, Op::Min}},
         {"fmax", {2, Op::Max}},
         {"fmod", {2, Op::Rem}},
+        {"remainder", {2, {}, nearest_remainder}},
         {"copysign", {2, Op::CopySign}},
         {"isless", {2, Op::Less}},
         {"islessequal", {2, Op::LessEqual}},
@@ -148,9 +173,12 @@ std::string library_name(const Lowering& l, const Node& call) {
 
 Expr lower_maths(Lowering& l, const Node& call, Block& out) {
     const std::string name = library_name(l, call);
+    if ((name == "sincos" || name == "sincosf") && call.children.size() == 4)
+        return lower_sincos(l, call, out);
     if (call.type->kind != Type::Scalar || name.empty()) return nullptr;
     if (name == "nan" || name == "nanf")
         return ir::real(std::numeric_limits<double>::quiet_NaN(), call.type->scalar);
+    if ((name == "modf" || name == "modff") && call.children.size() == 3) return lower_fraction(l, call, out);
     auto found = rules().find(name);
     if (found == rules().end() && name.ends_with('f')) found = rules().find(name.substr(0, name.size() - 1));
     if (found == rules().end() || found->second.arity + 1 != call.children.size()) return nullptr;

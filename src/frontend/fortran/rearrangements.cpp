@@ -66,6 +66,51 @@ Value lower_spread(Context& context, const Node& call) {
     });
 }
 
+/// Runs `action` where `mask` holds, in array element order, with how often it has run before. Gives the
+/// total.
+Expr for_each_chosen(Context& context, const std::vector<Axis>& axes, const Value& mask,
+                     const std::function<void(const Exprs&, const Expr&)>& action) {
+    Expr chosen = remember(context, "chosen", ir::integer(0));
+    loop_nest(context, axes, [&](const Exprs& offsets) {
+        masked(context, mask, offsets, [&] {
+            action(offsets, chosen);
+            emit(context, ir::accumulate(chosen, ir::integer(1)));
+        });
+    });
+    return chosen;
+}
+
+Value lower_pack(Context& context, const Node& call) {
+    const Nodes arguments = arguments_of(call, {"array", "mask", "vector"});
+    const Value source = lower_value(context, *arguments[0]);
+    const Value mask = stored(context, lower_value(context, *arguments[1]));
+    Value packed;
+    if (arguments[2]) {
+        packed = copy_of(context, lower_value(context, *arguments[2]), "packed");
+    } else {
+        const Expr length = for_each_chosen(context, source.axes, mask, [](const Exprs&, const Expr&) {});
+        packed = new_array(context, "packed", source.type, {{length}});
+    }
+    for_each_chosen(context, source.axes, mask, [&](const Exprs& offsets, const Expr& place) {
+        const Expr item = source.at(offsets);
+        emit(context, ir::assign(packed.at({place}), item));
+    });
+    return packed;
+}
+
+Value lower_unpack(Context& context, const Node& call) {
+    const Nodes arguments = arguments_of(call, {"vector", "mask", "field"});
+    const Value vector = lower_value(context, *arguments[0]);
+    const Value mask = lower_value(context, *arguments[1]);
+    Value unpacked = new_array(context, "unpacked", vector.type, mask.axes);
+    copy_elements(context, unpacked, lower_value(context, *arguments[2]));
+    for_each_chosen(context, mask.axes, mask, [&](const Exprs& offsets, const Expr& place) {
+        const Expr item = vector.at({place});
+        emit(context, ir::assign(unpacked.at(offsets), item));
+    });
+    return unpacked;
+}
+
 /// `cshift` or `eoshift`.
 struct Shift {
     Context& context;
@@ -154,6 +199,8 @@ Value lower_shift(Context& context, const Node& call, bool circular) {
 std::optional<Value> lower_rearrangement(Context& context, const Node& call, std::string_view name) {
     if (name == "reshape") return lower_reshape(context, call);
     if (name == "spread") return lower_spread(context, call);
+    if (name == "pack") return lower_pack(context, call);
+    if (name == "unpack") return lower_unpack(context, call);
     if (name == "cshift" || name == "eoshift") return lower_shift(context, call, name == "cshift");
     if (name != "transpose") return std::nullopt;
     const Value matrix = lower_value(context, *arguments_of(call)[0]);

@@ -34,15 +34,21 @@ struct Operands {
     std::optional<std::size_t> dim; ///< Only if the result is an array.
 };
 
-Operands lower_operands(Context& context, const Node& call, std::string_view first) {
-    Nodes arguments = arguments_of(call, {first, "dim", first == "mask" ? "" : "mask", "kind", "back"});
+/// `arguments` are ARRAY, DIM, MASK, KIND and BACK.
+Operands lower_operands(Context& context, const Node& call, Nodes arguments) {
     if (arguments[1] && arguments[1]->type.category == Category::Logical)
         std::swap(arguments[1], arguments[2]);
     if (arguments[4]) unsupported(context, call, "BACK is not supported", "search the reversed section");
     Operands operands{lower_value(context, *arguments[0])};
     if (arguments[1] && operands.array.axes.size() > 1) operands.dim = lower_dim(context, *arguments[1]);
-    if (arguments[2] && first != "mask") operands.mask = lower_value(context, *arguments[2]);
+    if (arguments[2]) operands.mask = lower_value(context, *arguments[2]);
     return operands;
+}
+
+Operands lower_operands(Context& context, const Node& call, std::string_view first) {
+    Nodes arguments = arguments_of(call, {first, "dim", first == "mask" ? "" : "mask", "kind", "back"});
+    if (first == "mask") arguments[2] = nullptr;
+    return lower_operands(context, call, arguments);
 }
 
 Value reduce(Context& context, const Node& call, const Reduction& reduction, const Operands& operands) {
@@ -97,9 +103,8 @@ Value line_of(const Value& array, std::size_t dim, const Exprs& others) {
             }};
 }
 
-Value lower_location(Context& context, const Node& call, Op better) {
+Value lower_location(Context& context, const Node& call, const Operands& operands, Op better) {
     const ir::Type type = type_of(context, call);
-    const Operands operands = lower_operands(context, call, "array");
     if (!operands.dim) {
         const Exprs places = locate(context, operands.array, operands.mask, better, type);
         return call.rank == 0 ? scalar_value(places[0]) : list_of(places);
@@ -113,6 +118,18 @@ Value lower_location(Context& context, const Node& call, Op better) {
         emit(context, ir::assign(result.at(others), places[0]));
     });
     return result;
+}
+
+/// The first match is the `maxloc` of equal elements, masked by the matches.
+Value lower_findloc(Context& context, const Node& call) {
+    const Nodes arguments = arguments_of(call, {"array", "value", "dim", "mask", "kind", "back"});
+    Operands operands = lower_operands(context, call, without(arguments, 1));
+    const Value mask = operands.mask.value_or(scalar_value(ir::boolean(true)));
+    operands.mask =
+        elementwise({operands.array, lower_value(context, *arguments[1]), mask}, ir::Type::Bool,
+                    [](const Exprs& x) { return ir::both(x[2], ir::apply(Op::Equal, {x[0], x[1]})); });
+    operands.array = {.axes = operands.array.axes, .at = scalar_value(ir::integer(0)).at};
+    return lower_location(context, call, operands, Op::Greater);
 }
 
 Value lower_dot_product(Context& context, const Node& call) {
@@ -175,8 +192,10 @@ std::optional<Value> lower_reduction(Context& context, const Node& call, std::st
         operands.array.at = scalar_value(ir::integer(1)).at;
         return reduce(context, call, {"tally", Op::Add}, operands);
     }
-    if (name == "maxloc") return lower_location(context, call, Op::Greater);
-    if (name == "minloc") return lower_location(context, call, Op::Less);
+    if (name == "maxloc" || name == "minloc")
+        return lower_location(context, call, lower_operands(context, call, "array"),
+                              name == "maxloc" ? Op::Greater : Op::Less);
+    if (name == "findloc") return lower_findloc(context, call);
     if (name == "dot_product") return lower_dot_product(context, call);
     if (name == "norm2") return lower_norm(context, call);
     if (name == "matmul") return lower_matmul(context, call);
