@@ -45,14 +45,14 @@ void ebbtide_previous_chunk(ebbtide_tape* tape);
         if (__builtin_expect((uintptr_t)tape->end - (uintptr_t)tape->top < sizeof value, 0))                 \
             ebbtide_next_chunk(tape);                                                                        \
         char* const slot = tape->top;                                                                        \
-        __builtin_memcpy(slot, &value, sizeof value);                                                        \
+        __builtin_memcpy(slot, (const void*)&value, sizeof value);                                           \
         tape->top = slot + sizeof value;                                                                     \
     }                                                                                                        \
     inline POPPED ebbtide_pop_##NAME(ebbtide_tape* tape) {                                                   \
         POPPED value;                                                                                        \
         if (__builtin_expect(tape->top == tape->begin, 0)) ebbtide_previous_chunk(tape);                     \
         tape->top -= sizeof value;                                                                           \
-        __builtin_memcpy(&value, tape->top, sizeof value);                                                   \
+        __builtin_memcpy((void*)&value, tape->top, sizeof value);                                            \
         return value;                                                                                        \
     }
 EBBTIDE_TAPE_OF(double, double, double)

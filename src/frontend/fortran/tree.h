@@ -57,7 +57,7 @@ struct Symbol {
     const Symbol* result = nullptr;
     std::string binding; ///< The name under `bind(c)`.
 
-    bool has(std::string_view trait) const { return traits.contains(trait); }
+    bool has(std::string_view trait) const { return traits.count(trait) != 0; }
 };
 
 /// A union or statement that has one child is merged with it, so a node may have several kinds.

@@ -1,13 +1,14 @@
 // Runs Flang's parser and semantics, and copies symbols, types and constants.
 #include "frontend/fortran/flang/copy.h"
 
-#include <bit>
+#include <algorithm>
 #include <flang/Common/default-kinds.h>
 #include <flang/Evaluate/fold.h>
 #include <flang/Evaluate/tools.h>
 #include <flang/Parser/parsing.h>
 #include <flang/Semantics/semantics.h>
 #include <flang/Semantics/tools.h>
+#include <llvm/ADT/bit.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 
 namespace ebbtide::frontend::fortran {
@@ -45,9 +46,9 @@ void copy_values(const semantics::SomeExpr& expr, std::optional<Constant>& copy)
             copy->integers.push_back(value.IsTrue() ? 1 : 0);
         else if constexpr (kind == 4)
             copy->reals.push_back(
-                std::bit_cast<float>(static_cast<std::uint32_t>(value.RawBits().ToUInt64())));
+                llvm::bit_cast<float>(static_cast<std::uint32_t>(value.RawBits().ToUInt64())));
         else
-            copy->reals.push_back(std::bit_cast<double>(value.RawBits().ToUInt64()));
+            copy->reals.push_back(llvm::bit_cast<double>(value.RawBits().ToUInt64()));
     }
 }
 
@@ -110,7 +111,7 @@ public:
         const auto place = sources.GetSourcePosition(range->start());
         if (!place) return {};
         const parser::SourceFile& file = *place->sourceFile;
-        if (!names_.contains(&file)) name_file(file, file.path());
+        if (names_.count(&file) == 0) name_file(file, file.path());
         return {names_[&file], place->trueLineNumber, place->column};
     }
 
@@ -121,7 +122,7 @@ public:
     const Symbol* copy(const semantics::Symbol* local) {
         if (!local) return nullptr;
         const semantics::Symbol& symbol = local->GetUltimate();
-        if (symbols_.contains(&symbol)) return symbols_[&symbol];
+        if (symbols_.count(&symbol) != 0) return symbols_[&symbol];
         Symbol& copied = tree_.symbols.emplace_back();
         symbols_[&symbol] = &copied;
         copied.name = symbol.name().ToString();
@@ -148,7 +149,7 @@ public:
 
 private:
     const Scope* copy(const semantics::Scope& scope) {
-        if (scopes_.contains(&scope)) return scopes_[&scope];
+        if (scopes_.count(&scope) != 0) return scopes_[&scope];
         Scope& copied = tree_.scopes.emplace_back();
         scopes_[&scope] = &copied;
         copied.kind = semantics::Scope::EnumToString(scope.kind());
@@ -164,7 +165,7 @@ private:
 };
 
 void annotate(Annotator& annotator, Node& node, std::string_view source) {
-    if (source.data() != node.text.data()) node.position = annotator.position(source.data());
+    if (source.data() != node.text.data()) node.position = annotator.position(&*source.begin());
     node.text = source;
 }
 
@@ -199,7 +200,8 @@ public:
     Analysis(const Settings& settings, Tree& tree) : settings_(settings), tree_(tree), annotator_(tree) {
         for (std::size_t k = 0; k < common::LanguageFeature_enumSize; ++k) {
             const auto feature = static_cast<common::LanguageFeature>(k);
-            if (std::ranges::count(settings.features, common::EnumToString(feature)) > 0)
+            if (std::count(settings.features.begin(), settings.features.end(),
+                           common::EnumToString(feature)) > 0)
                 features_.Enable(feature);
         }
         kinds_.set_defaultIntegerKind(settings.integer_kind)

@@ -16,9 +16,19 @@ template <class T> constexpr bool is_transparent = !std::is_class_v<T> || is_tem
 template <class T, bool B> constexpr bool is_transparent<Fortran::common::Indirection<T, B>> = true;
 template <> constexpr bool is_transparent<parser::CharBlock> = true;
 
+// The files that include Flang keep to C++17, the only form in which clang-tidy accepts its headers.
+template <template <class> class Member, class T, class = void> constexpr bool has = false;
+template <template <class> class Member, class T>
+constexpr bool has<Member, T, std::void_t<Member<T>>> = true;
+template <class T> using Alternatives = decltype(T::u);
+template <class T> using SourceText = decltype(std::declval<const T&>().source.begin());
+template <class T> using TypedExpr = decltype(T::typedExpr);
+template <class T> using TypedCall = decltype(T::typedCall);
+template <class T> using TypedAssignment = decltype(T::typedAssignment);
+
 std::string_view unqualified(std::string_view name) {
     constexpr std::string_view prefix = "Fortran::parser::";
-    return name.starts_with(prefix) ? name.substr(prefix.size()) : name;
+    return name.substr(0, prefix.size()) == prefix ? name.substr(prefix.size()) : name;
 }
 
 class Copier {
@@ -32,11 +42,11 @@ public:
     }
     template <class T> void Post(const T& x) {
         if constexpr (!is_transparent<T>) {
-            Node& node = close(unqualified(llvm::getTypeName<T>()), requires { x.u; });
-            if constexpr (requires { x.source.begin(); }) locate(node, x.source);
-            if constexpr (requires { x.typedExpr; }) attach(node, x.typedExpr.get());
-            if constexpr (requires { x.typedCall; }) attach(node, x.typedCall.get());
-            if constexpr (requires { x.typedAssignment; }) attach(node, x.typedAssignment.get());
+            Node& node = close(unqualified(llvm::getTypeName<T>()), has<Alternatives, T>);
+            if constexpr (has<SourceText, T>) locate(node, x.source);
+            if constexpr (has<TypedExpr, T>) attach(node, x.typedExpr.get());
+            if constexpr (has<TypedCall, T>) attach(node, x.typedCall.get());
+            if constexpr (has<TypedAssignment, T>) attach(node, x.typedAssignment.get());
             if constexpr (std::is_same_v<T, parser::Name>) attach(node, x.symbol);
         }
     }
