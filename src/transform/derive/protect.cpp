@@ -1,12 +1,11 @@
 #include "transform/derive/protect.h"
 
-#include "analysis/calls.h"
-#include "analysis/effects.h"
+#include "analysis/polynomial.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/derive/journal.h"
 #include "transform/derive/shadows.h"
-#include "transform/prepare/inline_calls.h"
 
 #include <algorithm>
 
@@ -21,34 +20,65 @@ void surround(Block& body, Block before, Block after) {
     body = std::move(before);
 }
 
-/// Whether the first statement to name `array` assigns every element without reading any.
-bool is_overwritten_first(const Block& body, const Var& array) {
-    const auto first =
-        std::ranges::find_if(body, [&](const Stmt& stmt) { return variables_of(stmt).contains(array); });
-    if (first == body.end() || array->alias_class != 0) return false;
+/// The box that the first statement to name `array` assigns without reading any of it, if there is one.
+std::optional<std::vector<Dimension>> box_assigned_first(const Block& body, const Var& array) {
+    const auto names_it = [&](const Stmt& stmt) { return variables_of(stmt).contains(array); };
+    const auto first = std::ranges::find_if(body, names_it);
+    if (first == body.end() || array->alias_class != 0 || !is_array(array)) return std::nullopt;
     const Stmt* loop = &*first;
     std::vector<Expr> indices;
-    for (const Dimension& dimension : whole_extent(array)) {
-        if (!indices.empty()) loop = loop->body.size() == 1 ? loop->body.data() : nullptr;
-        if (loop == nullptr || loop->kind != Kind::For || loop->label != 0 || !is_constant(loop->step, 1) ||
-            !same(loop->first, dimension.lower) || !same(loop->last, dimension.upper))
-            return false;
+    std::vector<Dimension> box;
+    while (box.size() < array->shape.size()) {
+        if (!box.empty()) loop = loop->body.size() == 1 ? loop->body.data() : nullptr;
+        if (loop == nullptr || loop->kind != Kind::For || loop->label != 0 || !is_constant(loop->step, 1))
+            return std::nullopt;
         indices.push_back(load(loop->index));
+        box.push_back({loop->first, loop->last});
     }
-    if (indices.empty()) return false;
-    const auto use = std::ranges::find_if(
-        loop->body, [&](const Stmt& stmt) { return variables_of(stmt).contains(array); });
     const Expr element = load(array, indices);
-    const bool other_elements = any_stmt(loop->body, [&](const Stmt& stmt) {
-        bool found = false;
+    bool other_elements = false;
+    for_each_stmt(loop->body, [&](const Stmt& stmt) {
         for_each_expr(stmt, [&](const Expr& expr) {
-            found |=
+            other_elements |=
                 any_node(expr, [&](const Expr& node) { return node->var == array && !same(node, element); });
         });
-        return found;
     });
-    return use != loop->body.end() && use->kind == Kind::Assign && !use->accumulate &&
-           same(use->target, element) && !variables_of(use->value).contains(array) && !other_elements;
+    const auto use = std::ranges::find_if(loop->body, names_it);
+    if (other_elements || use == loop->body.end() || use->kind != Kind::Assign || use->accumulate ||
+        !same(use->target, element) || variables_of(use->value).contains(array))
+        return std::nullopt;
+    return box;
+}
+
+/// Zeroes only the faces of `array` where a stencil is about to assign all the rest. Returns whether it
+/// could.
+bool clear_margins(Routine& routine, const Var& array) {
+    const auto assigned = box_assigned_first(routine.body, array);
+    if (!assigned) return false;
+    const std::vector<Dimension> whole = whole_extent(array);
+    Block faces;
+    for (std::size_t k = 0; k < whole.size(); ++k) {
+        const auto& [lower, upper] = whole[k];
+        const auto width = [](const Expr& from, const Expr& to) {
+            return integer_value(
+                analysis::to_expr(analysis::Polynomial(to) - analysis::Polynomial(from), Type::I64));
+        };
+        const auto below = width(lower, (*assigned)[k].lower);
+        const auto above = width((*assigned)[k].upper, upper);
+        if (!below || !above) return false;
+        const auto clear = [&](const Dimension& range) {
+            std::vector<Dimension> face = whole;
+            face[k] = range;
+            faces.push_back(for_each_element(face, routine.language, [&](const std::vector<Expr>& at) {
+                return assign(load(array, at), number(0, array->type), routine.position);
+            }));
+            faces.back().remark = "a face of " + array->name + " that nothing assigns";
+        };
+        if (*below > 0) clear({lower, apply(Op::Min, {add(lower, *below - 1), upper})});
+        if (*above > 0) clear({apply(Op::Max, {add(upper, 1 - *above), lower}), upper});
+    }
+    surround(routine.body, std::move(faces), {});
+    return true;
 }
 
 void protect_box(Routine& routine, const Var& var, analysis::Region region, JournalMode mode) {
@@ -98,154 +128,11 @@ void protect_box(Routine& routine, const Var& var, analysis::Region region, Jour
     surround(routine.body, std::move(before), std::move(after));
 }
 
-/// Tells a journal of each access. Every pointer that may stand for the array has a companion that holds
-/// the journal while it does, and 0 while it points elsewhere.
-class JournalKeeper {
-public:
-    JournalKeeper(const Program& program, Routine& routine, const Var& array, JournalMode mode)
-        : program_(program), effects_(program), routine_(routine), array_(array), mode_(mode),
-          accesses_(mode == JournalMode::Restore ? Accesses::Writes : Accesses::All) {}
-
-    void run() {
-        inline_calls(program_, routine_, [&](const Stmt& call) {
-            return std::ranges::any_of(touched_by(call),
-                                       [&](const Var& var) { return !region_of(call, var); });
-        });
-        adopt_new_pointers();
-        Block before;
-        for (const Var& var : variables_of(routine_.body))
-            if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
-        before.push_back(call(Runtime::OpenJournal,
-                              {integer(static_cast<int>(mode_)), integer(bytes_of(array_->type))},
-                              companion(array_)));
-        instrument(routine_.body);
-        surround(routine_.body, std::move(before), {call(Runtime::CloseJournal, {companion(array_)})});
-    }
-
-private:
-    /// Inlining leaves pointers to the array that alias analysis has not seen.
-    void adopt_new_pointers() {
-        for_each_stmt(routine_.body, [&](const Stmt& stmt) {
-            if (stmt.kind != Kind::Bind || !stmt.value || stmt.target->var->alias_class != 0) return;
-            const Var& storage = stmt.value->var;
-            if (storage->alias_class == 0) storage->alias_class = storage->id;
-            stmt.target->var->alias_class = storage->alias_class;
-        });
-    }
-
-    Expr companion(const Var& var) {
-        Var& journal = companions_[var];
-        if (!journal) journal = temporary(var->name + "_journal", Type::I64);
-        return load(journal);
-    }
-
-    VarSet touched_by(const Stmt& stmt) const {
-        analysis::Effects effects = effects_.of(stmt);
-        if (accesses_ == Accesses::All) effects.writes.merge(effects.reads);
-        std::erase_if(effects.writes, [&](const Var& var) { return !may_alias(var, array_); });
-        return effects.writes;
-    }
-
-    std::optional<analysis::Region> region_of(const Stmt& stmt, const Var& var) const {
-        return analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
-                                         analysis::Fit::Inside);
-    }
-
-    void instrument(Block& block) {
-        Block result;
-        for (Stmt& stmt : block) {
-            const Expr& moved = stmt.kind == Kind::Push ? stmt.value : stmt.target;
-            if (moved && moved->op == Op::Address) {
-                follow_handle(std::move(stmt), result);
-                continue;
-            }
-            if (stmt.runtime == Runtime::None && !touch_regions(stmt, result)) touch_elements(stmt, result);
-            result.push_back(std::move(stmt));
-        }
-        block = std::move(result);
-    }
-
-    void follow_handle(Stmt stmt, Block& out) {
-        const Var handle = (stmt.kind == Kind::Push ? stmt.value : stmt.target)->var;
-        const bool ours = may_alias(handle, array_);
-        if (ours && stmt.kind == Kind::Pop) out.push_back(pop(stmt.tape, companion(handle)));
-        if (ours && (stmt.kind == Kind::Bind || stmt.kind == Kind::Allocate))
-            out.push_back(assign(companion(handle), stmt.value ? companion(stmt.value->var) : integer(0)));
-        const Var pushed_on = ours && stmt.kind == Kind::Push ? stmt.tape : nullptr;
-        out.push_back(std::move(stmt));
-        if (pushed_on) out.push_back(push(pushed_on, companion(handle)));
-    }
-
-    bool touch_regions(const Stmt& stmt, Block& out) {
-        const auto is_ours = [&](const Var& var) { return may_alias(var, array_); };
-        const bool saves_handle =
-            any_stmt(stmt.body,
-                     [](const Stmt& inner) {
-                         return inner.kind == Kind::Push && inner.value->op == Op::Address;
-                     }) ||
-            any_stmt(stmt.otherwise, [](const Stmt& inner) {
-                return inner.kind == Kind::Push && inner.value->op == Op::Address;
-            });
-        if (saves_handle || std::ranges::any_of(effects_.of(stmt).rebinds, is_ours)) return false;
-        Block touches;
-        for (const Var& var : touched_by(stmt)) {
-            const auto region = region_of(stmt, var);
-            if (!region) return false;
-            std::vector<Expr> first;
-            std::vector<Expr> last;
-            for (const auto& [lower, upper] : region->box) {
-                first.push_back(lower);
-                last.push_back(upper);
-            }
-            Stmt touch = call(Runtime::Touch, {companion(var), address(var, first), address(var, last)});
-            touches.push_back(is_constant(region->nonempty, 1)
-                                  ? std::move(touch)
-                                  : if_then(region->nonempty, {std::move(touch)}));
-        }
-        append(out, std::move(touches));
-        return true;
-    }
-
-    void touch_elements(Stmt& stmt, Block& out) {
-        if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
-            for (const Var& var : touched_by(stmt))
-                if (var->scope == Scope::Global ||
-                    std::ranges::any_of(stmt.arguments, [&](const Expr& argument) {
-                        return argument->op == Op::Address && argument->var == var;
-                    }))
-                    throw Refusal(stmt.position.file ? stmt.position : routine_.position,
-                                  "the part of '" + array_->name +
-                                      "' that this statement reaches cannot be told",
-                                  "declare the array's extent in '" + routine_.name + "'");
-        }
-        for_each_expr(stmt, [&](const Expr& expr) {
-            for_each_node(expr, [&](const Expr& node) {
-                if (node->op != Op::Load || !may_alias(node->var, array_) ||
-                    (accesses_ == Accesses::Writes && node != stmt.target))
-                    return;
-                const Expr element = address(node->var, node->operands);
-                out.push_back(call(Runtime::Touch, {companion(node->var), element, element}));
-            });
-        });
-        stmt.parallel = {};
-        instrument(stmt.body);
-        instrument(stmt.otherwise);
-    }
-
-    const Program& program_;
-    analysis::EffectAnalysis effects_;
-    Routine& routine_;
-    Var array_;
-    JournalMode mode_;
-    Accesses accesses_;
-    VarMap<Var> companions_;
-};
-
 } // namespace
 
 void protect(const Program& program, Routine& routine, const Var& var, JournalMode mode) {
     if (has_known_extent(var, routine.language)) {
-        if (mode != JournalMode::Clear || !is_overwritten_first(routine.body, var))
+        if (mode != JournalMode::Clear || !clear_margins(routine, var))
             protect_box(routine, var, {whole_extent(var), boolean(true)}, mode);
         return;
     }
@@ -257,7 +144,7 @@ void protect(const Program& program, Routine& routine, const Var& var, JournalMo
     if (region)
         protect_box(routine, var, *region, mode);
     else
-        JournalKeeper(program, routine, var, mode).run();
+        keep_journal(program, routine, var, mode);
 }
 
 } // namespace ebbtide::transform

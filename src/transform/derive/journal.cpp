@@ -1,0 +1,163 @@
+#include "transform/derive/journal.h"
+
+#include "analysis/effects.h"
+#include "analysis/regions.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/prepare/inline_calls.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using analysis::Accesses;
+namespace {
+
+/// Every pointer that may stand for the array has a companion that holds
+/// the journal while it does, and 0 while it points elsewhere.
+class JournalKeeper {
+public:
+    JournalKeeper(const Program& program, Routine& routine, const Var& array, JournalMode mode)
+        : program_(program), effects_(program), routine_(routine), array_(array), mode_(mode),
+          accesses_(mode == JournalMode::Restore ? Accesses::Writes : Accesses::All) {}
+
+    void run() {
+        inline_calls(program_, routine_, [&](const Stmt& call) {
+            return std::ranges::any_of(touched_by(call),
+                                       [&](const Var& var) { return !region_of(call, var); });
+        });
+        adopt_new_pointers();
+        Block before;
+        for (const Var& var : variables_of(routine_.body))
+            if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
+        before.push_back(call(Runtime::OpenJournal,
+                              {integer(static_cast<int>(mode_)), integer(bytes_of(array_->type))},
+                              companion(array_)));
+        instrument(routine_.body);
+        routine_.body.insert(routine_.body.begin(), before.begin(), before.end());
+        routine_.body.push_back(call(Runtime::CloseJournal, {companion(array_)}));
+    }
+
+private:
+    /// Inlining leaves pointers to the array that alias analysis has not seen.
+    void adopt_new_pointers() {
+        for_each_stmt(routine_.body, [&](const Stmt& stmt) {
+            if (stmt.kind != Kind::Bind || !stmt.value || stmt.target->var->alias_class != 0) return;
+            const Var& storage = stmt.value->var;
+            if (storage->alias_class == 0) storage->alias_class = storage->id;
+            stmt.target->var->alias_class = storage->alias_class;
+        });
+    }
+
+    Expr companion(const Var& var) {
+        Var& journal = companions_[var];
+        if (!journal) journal = temporary(var->name + "_journal", Type::I64);
+        return load(journal);
+    }
+
+    VarSet touched_by(const Stmt& stmt) const {
+        analysis::Effects effects = effects_.of(stmt);
+        if (accesses_ == Accesses::All) effects.writes.merge(effects.reads);
+        std::erase_if(effects.writes, [&](const Var& var) { return !may_alias(var, array_); });
+        return effects.writes;
+    }
+
+    std::optional<analysis::Region> region_of(const Stmt& stmt, const Var& var) const {
+        return analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
+                                         analysis::Fit::Inside);
+    }
+
+    void instrument(Block& block) {
+        Block result;
+        for (Stmt& stmt : block) {
+            const Expr& moved = stmt.kind == Kind::Push ? stmt.value : stmt.target;
+            if (moved && moved->op == Op::Address) {
+                follow_handle(std::move(stmt), result);
+                continue;
+            }
+            if (stmt.runtime == Runtime::None && !touch_regions(stmt, result)) touch_elements(stmt, result);
+            result.push_back(std::move(stmt));
+        }
+        block = std::move(result);
+    }
+
+    void follow_handle(Stmt stmt, Block& out) {
+        const Var handle = (stmt.kind == Kind::Push ? stmt.value : stmt.target)->var;
+        const bool ours = may_alias(handle, array_);
+        if (ours && stmt.kind == Kind::Pop) out.push_back(pop(stmt.tape, companion(handle)));
+        if (ours && (stmt.kind == Kind::Bind || stmt.kind == Kind::Allocate))
+            out.push_back(assign(companion(handle), stmt.value ? companion(stmt.value->var) : integer(0)));
+        const Var pushed_on = ours && stmt.kind == Kind::Push ? stmt.tape : nullptr;
+        out.push_back(std::move(stmt));
+        if (pushed_on) out.push_back(push(pushed_on, companion(handle)));
+    }
+
+    bool touch_regions(const Stmt& stmt, Block& out) {
+        const auto is_ours = [&](const Var& var) { return may_alias(var, array_); };
+        const auto saves_handle = [](const Stmt& inner) {
+            return inner.kind == Kind::Push && inner.value->op == Op::Address;
+        };
+        if (any_stmt(stmt.body, saves_handle) || any_stmt(stmt.otherwise, saves_handle) ||
+            std::ranges::any_of(effects_.of(stmt).rebinds, is_ours))
+            return false;
+        Block touches;
+        for (const Var& var : touched_by(stmt)) {
+            const auto region = region_of(stmt, var);
+            if (!region) return false;
+            std::vector<Expr> first;
+            std::vector<Expr> last;
+            for (const auto& [lower, upper] : region->box) {
+                first.push_back(lower);
+                last.push_back(upper);
+            }
+            Stmt touch = call(Runtime::Touch, {companion(var), address(var, first), address(var, last)});
+            touches.push_back(is_constant(region->nonempty, 1)
+                                  ? std::move(touch)
+                                  : if_then(region->nonempty, {std::move(touch)}));
+        }
+        append(out, std::move(touches));
+        return true;
+    }
+
+    void touch_elements(Stmt& stmt, Block& out) {
+        if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
+            for (const Var& var : touched_by(stmt))
+                if (var->scope == Scope::Global ||
+                    std::ranges::any_of(stmt.arguments, [&](const Expr& argument) {
+                        return argument->op == Op::Address && argument->var == var;
+                    }))
+                    throw Refusal(stmt.position.file ? stmt.position : routine_.position,
+                                  "the part of '" + array_->name +
+                                      "' that this statement reaches cannot be told",
+                                  "declare the array's extent in '" + routine_.name + "'");
+        }
+        for_each_expr(stmt, [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (node->op != Op::Load || !may_alias(node->var, array_) ||
+                    (accesses_ == Accesses::Writes && node != stmt.target))
+                    return;
+                const Expr element = address(node->var, node->operands);
+                out.push_back(call(Runtime::Touch, {companion(node->var), element, element}));
+            });
+        });
+        stmt.parallel = {};
+        instrument(stmt.body);
+        instrument(stmt.otherwise);
+    }
+
+    const Program& program_;
+    analysis::EffectAnalysis effects_;
+    Routine& routine_;
+    Var array_;
+    JournalMode mode_;
+    Accesses accesses_;
+    VarMap<Var> companions_;
+};
+
+} // namespace
+
+void keep_journal(const Program& program, Routine& routine, const Var& array, JournalMode mode) {
+    JournalKeeper(program, routine, array, mode).run();
+}
+
+} // namespace ebbtide::transform
