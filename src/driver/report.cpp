@@ -53,7 +53,7 @@ std::string caret_under(const std::string& line, std::size_t offset) {
         if ((letter & 0xC0) != 0x80) caret += letter == '\t' ? '\t' : ' ';
     caret += '^';
     if (offset < line.size() && is_name_letter(line[offset]))
-        while (++offset < line.size() && is_name_letter(line[offset])) caret += '~';
+        for (++offset; offset < line.size() && is_name_letter(line[offset]); ++offset) caret += '~';
     return caret;
 }
 

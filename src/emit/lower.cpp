@@ -172,6 +172,7 @@ bool calls_vector_maths(const Expr& node) {
 
 std::vector<Dimension> bounds_of(const Var& array) {
     std::vector<Dimension> bounds;
+    bounds.reserve(array->shape.size());
     for (int d = 0; d < static_cast<int>(array->shape.size()); ++d)
         bounds.push_back({lower_bound(array, d), upper_bound(array, d)});
     return bounds;

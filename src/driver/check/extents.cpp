@@ -38,9 +38,8 @@ std::optional<std::int64_t> evaluate(const Problem& problem, const Expr& expr) {
         if (node->op == Op::LowerBound) return integer(slot->bounds[node->integer].lower, node->type);
         if (node->op == Op::UpperBound) return integer(slot->bounds[node->integer].upper, node->type);
         if (node->op != Op::Load || node->operands.size() > 1) return node;
-        std::optional<std::int64_t> offset = 0;
-        if (!node->operands.empty() && (offset = integer_value(node->operands[0])))
-            *offset -= slot->bounds[0].lower;
+        const std::optional<std::int64_t> offset =
+            node->operands.empty() ? 0 : integer_value(add(node->operands[0], -slot->bounds[0].lower));
         return offset ? number(input_at(problem, slot - problem.slots.begin(), *offset), node->type) : node;
     }));
 }
@@ -165,7 +164,8 @@ void require_modest_size(const Problem& problem) {
         double count = 1;
         for (const Bounds& bounds : slot.bounds)
             count *= std::max(static_cast<double>(bounds.upper) - static_cast<double>(bounds.lower) + 1, 1.0);
-        if ((total += count + static_cast<double>(slot.before)) > most_elements)
+        total += count + static_cast<double>(slot.before);
+        if (total > most_elements)
             throw Refusal(slot.var->position,
                           in_quotes(slot.name) + " would have " + formatted("%.3g", count) +
                               " elements, which is more than a check can hold",

@@ -27,6 +27,7 @@ std::string signature(const Routine& routine, bool is_static, Names& names, Expr
         for (const Var& parameter : routine.parameters)
             if (parameter->generated == generated) names.declare(parameter);
     std::vector<std::string> parameters;
+    parameters.reserve(routine.parameters.size());
     for (const Var& parameter : routine.parameters)
         parameters.push_back(text.declarator(parameter, names.declare(parameter)));
     const std::string call = routine.name + "(" + (parameters.empty() ? "void" : join(parameters)) + ")";
@@ -82,6 +83,7 @@ private:
         if (dimension == var->shape.size()) return text_.converted(var->values.at(next++));
         const std::int64_t extent = integer_value(extent_of(var->shape[dimension])).value_or(0);
         std::vector<std::string> rows;
+        rows.reserve(extent);
         for (std::int64_t k = 0; k < extent; ++k) rows.push_back(table(var, dimension + 1, next));
         return "{" + join(rows) + "}";
     }
@@ -240,6 +242,7 @@ private:
     std::string service(const Stmt& stmt) {
         static const char* const modes[] = {"EBBTIDE_RESTORE", "EBBTIDE_CLEAR", "EBBTIDE_SET_ASIDE"};
         std::vector<std::string> arguments;
+        arguments.reserve(stmt.arguments.size());
         for (const Expr& argument : stmt.arguments) arguments.push_back(text_.converted(argument));
         RuntimeNeeds& needs = file_.job.needs;
         if (stmt.runtime == Runtime::OpenJournal && integer_value(stmt.arguments[0]))

@@ -209,6 +209,7 @@ Text Expressions::function(const Expr& expr) {
         operands.insert(operands.begin(), inner->operands[0]);
     }
     std::vector<std::string> arguments;
+    arguments.reserve(operands.size());
     for (const Expr& operand : operands) arguments.push_back(exact(operand));
     if (expr->op == Op::Cos && keeps_cosines_apart) arguments[0] = "(" + arguments[0] + ")";
     return call(name->second, arguments);

@@ -101,6 +101,7 @@ std::string keyword_of(const Routine& routine) { return routine.result ? "functi
 std::string heading_of(Procedure& procedure) {
     const Routine& routine = procedure.routine;
     std::vector<std::string> parameters;
+    parameters.reserve(routine.parameters.size());
     for (const Var& parameter : routine.parameters) parameters.push_back(procedure.names.declare(parameter));
     const bool binds = routine.binds_to_c && !(routine.origin == Origin::Generated && routine.is_private);
     return keyword_of(routine) + " " + routine.name + "(" + join(parameters) + ")" +

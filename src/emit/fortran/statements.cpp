@@ -213,6 +213,7 @@ private:
     void call(const Stmt& stmt) {
         const Routine& callee = procedure_.context.job.program.routines.at(stmt.callee);
         std::vector<std::string> arguments;
+        arguments.reserve(stmt.arguments.size());
         for (std::size_t k = 0; k < stmt.arguments.size(); ++k)
             arguments.push_back(
                 argument(stmt.arguments[k], k < callee.parameters.size() ? callee.parameters[k] : nullptr));
@@ -229,6 +230,7 @@ private:
         procedure_.use_runtime();
         procedure_.context.job.needs.journals |= stmt.runtime != Runtime::CloseTape;
         std::vector<std::string> arguments;
+        arguments.reserve(stmt.arguments.size());
         for (const Expr& given : stmt.arguments) arguments.push_back(text_.exact(given));
         if (stmt.runtime == Runtime::OpenJournal && integer_value(stmt.arguments[0]))
             arguments[0] = modes[stmt.arguments[0]->integer];
@@ -301,6 +303,7 @@ private:
     void point_at_element(const std::string& handle, const Expr& element,
                           const std::vector<Dimension>& bounds) {
         std::vector<Expr> extents;
+        extents.reserve(bounds.size());
         for (const Dimension& d : bounds)
             extents.push_back(d.upper ? extent_of(d) : integer(std::numeric_limits<std::int32_t>::max()));
         procedure_.uses_c_pointers = true;

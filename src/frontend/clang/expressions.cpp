@@ -59,7 +59,7 @@ Expr updated_value(Lowering& l, const Node& node, const Expr& target, Block& out
         return ir::apply(node.text.ends_with('+') ? Op::Add : Op::Sub,
                          {ir::convert(target, promoted), ir::number(1, promoted)});
     }
-    const Expr operand = lower_value(l, node[1], out);
+    Expr operand = lower_value(l, node[1], out);
     if (node.text.empty()) return operand;
     return ir::apply(*binary_operator(node.text),
                      {ir::convert(target, scalar_type(node, *node.operand_type)), operand});

@@ -219,6 +219,7 @@ void lower_call(Lowering& l, const Node& call, const Expr& target, const Type* p
 
     const Type* void_element = points_to_void(result) && pointee ? &leaf_of(*pointee) : nullptr;
     std::vector<Expr> arguments;
+    arguments.reserve(callee.parameters.size());
     for (std::size_t k = 0; k < callee.parameters.size(); ++k)
         arguments.push_back(lower_argument(l, call[k + 1], *callee.parameters[k]->type, void_element, out));
     if (!callee.body && (void_element || points_to_void(result)))

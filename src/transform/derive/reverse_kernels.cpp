@@ -190,6 +190,7 @@ Block Reverser::replayed_body(const Nest& nest) {
     const analysis::EffectAnalysis& effects = routine_.derivation.effects;
     const Stmt& innermost = *nest.loops.back();
     ReversedRoutine iteration = routine_;
+    iteration.computed.clear();
     iteration.retained = effects.of(nest.body()).rebinds;
     const Availability available(nest.body(), effects, {}, iteration.retained);
     const Var tape = temporary("point_tape", Type::Tape);

@@ -105,7 +105,10 @@ private:
         own.insert(stage.loop.index);
         last_shares = false;
         for (const Stage& earlier : stages) {
-            if (earlier.loop.index->type != stage.loop.index->type) return false;
+            // Nests of different sizes, such as a grid and its face, gain nothing and need their own tests.
+            if (earlier.loop.index->type != stage.loop.index->type ||
+                !same(earlier.loop.parallel.threads_if, stage.loop.parallel.threads_if))
+                return false;
             for (const auto& [other, theirs] : earlier.uses) {
                 if (own.contains(other)) return false;
                 for (const auto& [var, ours] : stage.uses) {
@@ -156,14 +159,13 @@ Block interleave(Pipeline pipeline, const Site& site) {
     const Expr done = load(temporary("rows_done", type));
     const Var seams = temporary("seams", Type::I32);
     std::vector<Polynomial> firsts, lasts;
-    std::set<Expr, ByStructure> tests;
+    const Expr threads_if = leader.parallel.threads_if;
     Block rows;
     for (Stage& stage : pipeline.stages) {
         const std::int64_t behind = pipeline.lag * std::ssize(rows);
         firsts.emplace_back(stage.loop.first);
         lasts.push_back(Polynomial(stage.loop.last) + behind);
-        if (stage.loop.parallel.threads_if)
-            for (const Expr& test : conjuncts(stage.loop.parallel.threads_if)) tests.insert(test);
+
         rows.push_back(row_of(std::move(stage), behind, front, done, load(seams)));
     }
     const Polynomial widest_seam = 2 * pipeline.lag * (std::ssize(rows) - 1);
@@ -181,9 +183,7 @@ Block interleave(Pipeline pipeline, const Site& site) {
     blocks.parallel.privates = std::move(pipeline.privates);
     complete_privates(blocks, site);
     blocks.parallel.threads = true;
-    for (const Expr& test : tests)
-        blocks.parallel.threads_if =
-            blocks.parallel.threads_if ? both(blocks.parallel.threads_if, test) : test;
+    blocks.parallel.threads_if = threads_if;
     result.push_back(for_loop(seams, integer(0), integer(1), nullptr, {std::move(blocks)}, position));
     result.back().remark = "these nests follow each other through blocks of rows, and then through the seams";
     append(result, std::move(pipeline.after));
