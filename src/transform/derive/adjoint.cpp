@@ -1,5 +1,6 @@
 #include "transform/derive/adjoint.h"
 
+#include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
@@ -205,13 +206,14 @@ public:
                       const VarSet& lost) -> const SplitRoutine& {
             const std::string id = specialisation(key, {&context.inputs, &context.outputs, &lost});
             const auto known = done_.find(id);
-            return known != done_.end() ? known->second
-                                        : done_.emplace(id, split(key, context, lost)).first->second;
+            if (known != done_.end()) return known->second;
+            split(key, context, lost, done_[id]);
+            return done_[id];
         };
     }
 
 private:
-    SplitRoutine split(const std::string& key, ActivityContext context, VarSet lost) {
+    void split(const std::string& key, ActivityContext context, VarSet lost, SplitRoutine& result) {
         const Routine& original = derivation_.program.routines.at(key);
         Shadows shadows(derivation_.active_variables(key, context), Mode::Adjoint);
         std::erase_if(context.inputs, [&](const Var& var) { return !shadows.is_active(var); });
@@ -225,45 +227,57 @@ private:
                                         .intent = Intent::InOut,
                                         .generated = true});
         Sweeps sweeps(derivation_, key, shadows, context);
-        sweeps.derive(splitter(), tape, &lost);
         sweeps.interface.emplace_back(Slot{Slot::Role::Tape}, tape);
-
-        Routine forward = half(original, std::move(sweeps.forward));
-        Routine reverse = half(original, std::move(sweeps.reverse));
-        reverse.result = nullptr;
-        const VarSet in_forward = variables_of(forward.body);
-        const VarSet in_reverse = variables_of(reverse.body);
         const VarSet written = derivation_.effects.of(original.body).writes;
-        SplitRoutine result;
-        VarMap<Var> now_local;
-        for (const auto& [slot, parameter] : sweeps.interface) {
-            if (slot.role == Slot::Role::Original || in_forward.contains(parameter)) {
-                forward.parameters.push_back(parameter);
-                result.forward_slots.push_back(slot);
+        Routine forward = original;
+        Routine reverse = original;
+        const auto declare = [&](const VarSet& in_forward, const VarSet& in_reverse) {
+            forward.parameters.clear();
+            reverse.parameters.clear();
+            for (const auto& [slot, parameter] : sweeps.interface) {
+                const bool is_original = slot.role == Slot::Role::Original;
+                if (is_original || in_forward.contains(parameter)) {
+                    forward.parameters.push_back(parameter);
+                    result.forward_slots.push_back(slot);
+                }
+                if (is_original && !is_array(parameter) && written.contains(parameter)) continue;
+                if (slot.role != Slot::Role::Seed && !reaches(in_reverse, parameter)) continue;
+                reverse.parameters.push_back(parameter);
+                result.reverse_slots.push_back(slot);
             }
-            if (slot.role != Slot::Role::Seed && !reaches(in_reverse, parameter)) continue;
-            if (slot.role == Slot::Role::Original && is_restorable(parameter) &&
-                written.contains(parameter)) {
-                now_local[parameter] = temporary(parameter->name, parameter->type);
-                continue;
+        };
+
+        // A routine that calls itself needs its halves before it is known what they use.
+        const bool recursive = analysis::is_recursive(derivation_.program, key);
+        if (recursive) {
+            const bool binds = analysis::may_bind_pointers(derivation_.program, key);
+            VarSet in_forward{tape};
+            VarSet everything;
+            for (const auto& [slot, parameter] : sweeps.interface) {
+                everything.insert(parameter);
+                if (binds && is_array(parameter)) in_forward.insert(parameter);
             }
-            reverse.parameters.push_back(parameter);
-            result.reverse_slots.push_back(slot);
+            declare(in_forward, everything);
+            result.forward = derivation_.reserve_key(key, "_fwd");
+            result.reverse = derivation_.reserve_key(key, "_bwd");
         }
+        sweeps.derive(splitter(), tape, &lost);
+        forward.body = std::move(sweeps.forward);
+        reverse.body = std::move(sweeps.reverse);
+        reverse.result = nullptr;
+        const VarSet in_reverse = variables_of(reverse.body);
+        if (!recursive) declare(variables_of(forward.body), in_reverse);
+
+        // A by-value parameter that `g` changes comes back from the tape.
+        VarMap<Var> now_local;
+        for (const Var& parameter : original.parameters)
+            if (is_restorable(parameter) && written.contains(parameter))
+                now_local[parameter] = temporary(parameter->name, parameter->type);
         rename(reverse.body, now_local);
         refuse_lost_shapes(in_reverse, lost, original);
         relax_intents(forward);
-        result.forward = derivation_.add_helper(std::move(forward), key, "_fwd");
-        result.reverse = derivation_.add_helper(std::move(reverse), key, "_bwd");
-
-        return result;
-    }
-
-    static Routine half(const Routine& original, Block body) {
-        Routine routine = original;
-        routine.parameters.clear();
-        routine.body = std::move(body);
-        return routine;
+        result.forward = derivation_.add_helper(std::move(forward), key, "_fwd", result.forward);
+        result.reverse = derivation_.add_helper(std::move(reverse), key, "_bwd", result.reverse);
     }
 
     /// Declarations are evaluated on entry, before anything can be restored.

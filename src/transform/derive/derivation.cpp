@@ -48,7 +48,8 @@ VarSet Derivation::active_variables(const std::string& key, const ActivityContex
                 refuse(stmt.position,
                        quoted(var->name) + " carries a derivative, but this statement sets it in a way that "
                                            "cannot be differentiated",
-                       "keep the value in a variable instead, or do the input before the head is called");
+                       "do input before the head is called; a routine that sets it needs its source, and "
+                       "arguments that are numbers or arrays");
         if (!stmt.target || stmt.target->op != Op::Address || !active.contains(stmt.target->var)) return;
         const Var& handle = stmt.target->var;
         const bool moves_out = stmt.kind == Kind::Bind && stmt.value &&
@@ -78,9 +79,7 @@ void Derivation::check_call(const Stmt& call, const VarSet& active) {
             "add its file to the command; if it only reads its arguments, declare them const or intent(in)");
     else if (!callee.unsupported.empty())
         for (const Diagnostic& error : callee.unsupported) refuse(error.position, error.cause, error.remedy);
-    else if (analysis::is_recursive(program, call.callee))
-        refuse(call.position, name + " carries a derivative and is recursive",
-               "write the recursion as a loop");
+
     else if (!arguments_fit(call, callee))
         refuse(call.position, "the arguments of this call do not match the parameters of " + name,
                "pass variables of the types and ranks that it declares");
@@ -94,8 +93,8 @@ std::optional<ActivityContext> Derivation::context_of(const Stmt& call, const Va
     if (!analysis::calls_routine(call)) return std::nullopt;
     const Routine& callee = program.routines.at(call.callee);
     auto context = activity.context_of(call, active);
-    if (!context || !analysis::has_body(callee) || analysis::is_recursive(program, call.callee) ||
-        !arguments_fit(call, callee) || intersects(effects.of(call).rebinds, active))
+    if (!context || !analysis::has_body(callee) || !arguments_fit(call, callee) ||
+        intersects(effects.of(call).rebinds, active))
         return std::nullopt;
     return context;
 }
@@ -112,19 +111,29 @@ void Derivation::finish() const {
     throw Refusal(std::move(errors));
 }
 
+std::string Derivation::reserve_key(const std::string& original_key, const std::string& suffix) {
+    std::string key = original_key + suffix;
+    for (int version = 2; program.routines.contains(key) || !reserved_.insert(key).second; ++version)
+        key = original_key + suffix + std::to_string(version);
+    return key;
+}
+
 std::string Derivation::add_helper(Routine routine, const std::string& original_key,
-                                   const std::string& suffix) {
+                                   const std::string& suffix, std::string reserved_key) {
+    std::string key = std::move(reserved_key);
     routine.name += suffix;
     routine.origin = Origin::Generated;
     routine.is_private = true;
     routine.binds_to_c = false;
-    std::string key = original_key + suffix;
-    for (int version = 2; program.routines.contains(key); ++version) {
-        if (to_text(program.routines.at(key)) == to_text(routine)) return key;
-        key = original_key + suffix + std::to_string(version);
+    std::vector<std::string>& versions = versions_[original_key + suffix];
+    if (key.empty()) {
+        for (const std::string& twin : versions)
+            if (to_text(program.routines.at(twin)) == to_text(routine)) return twin;
+        key = reserve_key(original_key, suffix);
     }
     VarMap<Var> renamed;
     program.routines.emplace(key, clone(routine, renamed));
+    versions.push_back(key);
     return key;
 }
 

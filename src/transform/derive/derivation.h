@@ -21,8 +21,12 @@ public:
     /// Throws all that has been refused, in the order of the source.
     void finish() const;
 
-    /// Adds a helper that shares no variable with `routine`, unless its twin is there. Returns its key.
-    std::string add_helper(ir::Routine routine, const std::string& original_key, const std::string& suffix);
+    /// Adds a helper that shares no variable with `routine`, unless its twin is there. Returns its key: the
+    /// reserved one, if that is not empty.
+    std::string add_helper(ir::Routine routine, const std::string& original_key, const std::string& suffix,
+                           std::string reserved_key);
+    /// A key that no other routine will get, for one that is called before it is finished.
+    std::string reserve_key(const std::string& original_key, const std::string& suffix);
 
     ir::Program& program;
     const analysis::EffectAnalysis effects;
@@ -31,6 +35,8 @@ public:
 private:
     void check_call(const ir::Stmt& call, const ir::VarSet& active);
     std::vector<ir::Diagnostic> errors_;
+    std::set<std::string> reserved_;
+    std::map<std::string, std::vector<std::string>> versions_;
 };
 
 /// The globals through which a derivative enters or leaves, in the order of their trailing parameters.

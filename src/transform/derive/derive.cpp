@@ -75,14 +75,14 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
     const Routine& original = program.routines.at(request.head);
     if (!original.unsupported.empty()) throw Refusal(original.unsupported);
     const std::string suffix = request.mode == Mode::Tangent ? "_d" : "_b";
-    const std::string key = request.head + suffix;
 
     Derivation derivation(program, request.head);
-    if (const auto taken = program.routines.find(key);
+    if (const auto taken = program.routines.find(request.head + suffix);
         taken != program.routines.end() && taken->second.origin == Origin::User)
         derivation.refuse(taken->second.position,
                           "the name '" + taken->second.name + "' is needed for the derivative",
                           "leave this file out, or rename the routine");
+    std::string key = derivation.reserve_key(request.head, suffix);
     Shadows shadows(derivation.active_variables(request.head, {request.wrt, request.of}), request.mode);
     warn_of_broken_chains(derivation, request, warnings);
     Routine derived =

@@ -1,5 +1,6 @@
 #include "transform/derive/journal.h"
 
+#include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
@@ -22,11 +23,16 @@ public:
           accesses_(mode == JournalMode::Restore ? Accesses::Writes : Accesses::All) {}
 
     void run() {
-        inline_calls(program_, routine_, [&](const Stmt& call) {
-            return std::ranges::any_of(touched_by(call),
-                                       [&](const Var& var) { return !region_of(call, var); });
+        find_classes();
+        const auto must_inline = [&](const Stmt& call) {
+            return saves_our_handles(call) || std::ranges::any_of(touched_by(call), [&](const Var& var) {
+                       return !region_of(call, var);
+                   });
+        };
+        while (inline_calls(program_, routine_, must_inline)) adopt_new_pointers();
+        for_each_stmt(routine_.body, [&](const Stmt& stmt) {
+            if (saves_our_handles(stmt)) refuse(stmt);
         });
-        adopt_new_pointers();
         Block before;
         for (const Var& var : variables_of(routine_.body))
             if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
@@ -39,14 +45,62 @@ public:
     }
 
 private:
-    /// Inlining leaves pointers to the array that alias analysis has not seen.
+    /// The alias classes that the array has in the routine and in all that it is passed on to.
+    void find_classes() {
+        if (array_->alias_class == 0) array_->alias_class = array_->id;
+        classes_ = {array_->alias_class};
+        VarSet names{array_};
+        for (std::size_t known = 0; known != names.size();) {
+            known = names.size();
+            for (const auto& [key, routine] : program_.routines)
+                for_each_stmt(routine.body, [&](const Stmt& call) {
+                    if (!analysis::calls_routine(call)) return;
+                    const std::vector<Var>& parameters = program_.routines.at(call.callee).parameters;
+                    for (std::size_t k = 0; k < std::min(parameters.size(), call.arguments.size()); ++k) {
+                        const Expr& given = call.arguments[k];
+                        if (given->op != Op::Address ||
+                            (!names.contains(given->var) && !classes_.contains(given->var->alias_class)))
+                            continue;
+                        names.insert(parameters[k]);
+                        if (parameters[k]->alias_class != 0) classes_.insert(parameters[k]->alias_class);
+                    }
+                });
+        }
+    }
+
+    /// A pointer that `g_fwd` pushes and `g_bwd` pops needs its companion in both, or in neither.
+    bool saves_our_handles(const Stmt& call) const {
+        return analysis::calls_routine(call) &&
+               std::ranges::any_of(
+                   analysis::callees_first(program_, call.callee), [&](const std::string& key) {
+                       return any_stmt(program_.routines.at(key).body, [&](const Stmt& stmt) {
+                           const Expr& saved = stmt.kind == Kind::Push ? stmt.value : stmt.target;
+                           return stmt.tape && saved->op == Op::Address &&
+                                  classes_.contains(saved->var->alias_class);
+                       });
+                   });
+    }
+
+    /// Inlining leaves pointers that alias analysis has not seen in this routine.
     void adopt_new_pointers() {
+        const VarSet all = variables_of(routine_.body);
+        const auto merge = [&](int from, int into) {
+            for (const Var& var : all)
+                if (var->alias_class == from) var->alias_class = into;
+        };
+        for (const int alias_class : classes_) merge(alias_class, array_->alias_class);
         for_each_stmt(routine_.body, [&](const Stmt& stmt) {
-            if (stmt.kind != Kind::Bind || !stmt.value || stmt.target->var->alias_class != 0) return;
-            const Var& storage = stmt.value->var;
-            if (storage->alias_class == 0) storage->alias_class = storage->id;
-            stmt.target->var->alias_class = storage->alias_class;
+            if (stmt.kind != Kind::Bind || !stmt.value) return;
+            for (const Var& var : {stmt.target->var, stmt.value->var})
+                if (var->alias_class == 0) var->alias_class = var->id;
+            merge(stmt.target->var->alias_class, stmt.value->var->alias_class);
         });
+    }
+
+    [[noreturn]] void refuse(const Stmt& stmt) const {
+        throw Refusal(stmt.position.file ? stmt.position : routine_.position,
+                      "the part of '" + array_->name + "' that this statement reaches cannot be told",
+                      "declare the array's extent in the head, as in `double x[n]`");
     }
 
     Expr companion(const Var& var) {
@@ -126,10 +180,7 @@ private:
                     std::ranges::any_of(stmt.arguments, [&](const Expr& argument) {
                         return argument->op == Op::Address && argument->var == var;
                     }))
-                    throw Refusal(stmt.position.file ? stmt.position : routine_.position,
-                                  "the part of '" + array_->name +
-                                      "' that this statement reaches cannot be told",
-                                  "declare the array's extent in '" + routine_.name + "'");
+                    refuse(stmt);
         }
         for_each_expr(stmt, [&](const Expr& expr) {
             for_each_node(expr, [&](const Expr& node) {
@@ -152,6 +203,7 @@ private:
     JournalMode mode_;
     Accesses accesses_;
     VarMap<Var> companions_;
+    std::set<int> classes_;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "transform/derive/tangent.h"
 
+#include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/chain_rule.h"
@@ -128,8 +129,11 @@ private:
         Shadows shadows(derivation_.active_variables(key, context), Mode::Tangent);
         ActivityContext shadowed = context;
         std::erase_if(shadowed.inputs, [&](const Var& var) { return !shadows.is_active(var); });
+        Callee& callee = callees_[id] = {{}, shadowed};
+        if (analysis::is_recursive(derivation_.program, key)) callee.key = derivation_.reserve_key(key, "_d");
         Routine derived = TangentBuilder(derivation_, callees_, key, shadows).build(shadowed);
-        return callees_[id] = {derivation_.add_helper(std::move(derived), key, "_d"), shadowed};
+        callee.key = derivation_.add_helper(std::move(derived), key, "_d", callee.key);
+        return callee;
     }
 
     Derivation& derivation_;

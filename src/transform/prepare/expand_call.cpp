@@ -20,7 +20,7 @@ public:
         copy_ = clone(callee, renamed);
         for (const auto& [original, var] : renamed) {
             var->generated = true;
-            var->alias_class = 0;
+
             locals_.push_back(var);
         }
     }

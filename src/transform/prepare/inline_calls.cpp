@@ -7,6 +7,7 @@
 #include "transform/prepare/expand_call.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -153,11 +154,20 @@ void pass_unwritten_scalars_by_value(Program& program) {
         });
 }
 
-void inline_calls(const Program& program, Routine& caller, const std::function<bool(const Stmt&)>& wanted) {
+bool inline_calls(const Program& program, Routine& caller, const std::function<bool(const Stmt&)>& wanted) {
     const auto choose = [&](const Stmt& call, Setting) {
         return wanted(call) ? &program.routines.at(call.callee) : nullptr;
     };
+    const auto callees = [&] {
+        std::multiset<std::string> keys;
+        for_each_stmt(std::as_const(caller.body), [&](const Stmt& stmt) {
+            if (calls_routine(stmt)) keys.insert(stmt.callee);
+        });
+        return keys;
+    };
+    const std::multiset<std::string> before = callees();
     inline_chosen(program, caller, choose, Setting::Straight);
+    return callees() != before;
 }
 
 void inline_small_routines(Program& program, const std::string& head) {

@@ -15,7 +15,8 @@ void pass_unwritten_scalars_by_value(ir::Program& program);
 void inline_small_routines(ir::Program& program, const std::string& head);
 
 /// Inlines the calls in `caller` that `wanted` picks, and those that this exposes, where that is possible.
-void inline_calls(const ir::Program& program, ir::Routine& caller,
+/// Returns whether any call went.
+bool inline_calls(const ir::Program& program, ir::Routine& caller,
                   const std::function<bool(const ir::Stmt& call)>& wanted);
 
 } // namespace ebbtide::transform

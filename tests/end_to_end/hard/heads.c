@@ -112,3 +112,55 @@ void f_fresh_buffer_each_step(int n, const double *x, double *y)
     for (int i = 0; i < n; i++) y[i] = now[i];
     free(now);
 }
+
+static double pairwise(const double *p, int n)
+{
+    return n == 1 ? *p * *p : sin(pairwise(p, n / 2)) * pairwise(p + n / 2, n - n / 2);
+}
+
+static void even_step(int n, double *u, double a);
+static void odd_step(int n, double *u, double a)
+{
+    a *= u[0];
+    u[n - 1] *= a;
+    if (n > 8) even_step(n - 1, u + 1, a);
+    u[0] += a * u[1];
+}
+static void even_step(int n, double *u, double a)
+{
+    odd_step(n - 1, u, cos(a));
+    u[n - 1] *= u[0];
+}
+
+void f_recursion(int n, const double x[n], double y[n])
+{
+    for (int i = 0; i < n; i++) y[i] = x[i];
+    even_step(n, y, pairwise(x, n));
+}
+
+void f_head_calls_itself(int n, const double x[n], double y[n])
+{
+    if (n == 0) return;
+    y[0] = x[0] * x[n - 1];
+    f_head_calls_itself(n - 1, x + 1, y + 1);
+    if (n > 1) y[0] *= y[1];
+}
+
+static void relax(int n, double *u, double *v)
+{
+    for (int t = 0; t < 3; t++) {
+        for (int i = 1; i < n - 1; i++) v[i] = u[i - 1] * u[i + 1] + 0.5 * v[i];
+        double *swap = u;
+        u = v, v = swap;
+    }
+}
+
+static void relax_both_halves(int n, double *u, double *v)
+{
+    relax(n / 2, u, v);
+    relax(n / 2, v + n / 2, u + n / 2);
+}
+
+void f_callee_swaps_the_arguments(int n, double *x, double *y) { relax(n, x, y); }
+
+void f_swaps_two_calls_down(int n, double *x, double *y) { relax_both_halves(n, x, y); }

@@ -31,6 +31,20 @@ contains
     end do
     position = position - 1
   end subroutine
+
+  recursive subroutine v_cycle(n, u, source)
+    integer, intent(in) :: n
+    real(8), intent(inout) :: u(n)
+    real(8), intent(in) :: source(n)
+    real(8), allocatable :: coarse(:)
+    real(8) :: residual(n/2)
+    u(2:n) = (u(1:n-1)*u(2:n) + source(2:n))/3
+    if (n < 4) return
+    residual = source(2:n:2) - u(2:n:2)**2
+    allocate (coarse(n/2), source=0.5d0)
+    call v_cycle(n/2, coarse, residual)
+    u(2:n:2) = u(2:n:2)*coarse
+  end subroutine
 end module
 
 subroutine f_riemann_solver(n, x, y)
@@ -78,4 +92,13 @@ subroutine f_buffers_moved_and_regrown(n, x, y)
     call move_alloc(next, now)
   end do
   y(1:size(now)) = now
+end subroutine
+
+subroutine f_multigrid(n, x, y)
+  use pieces
+  integer :: n
+  real(8) :: x(n), y(n)
+  y = 1
+  call v_cycle(n, y, x)
+  call v_cycle(n, y, x)
 end subroutine
