@@ -1,6 +1,7 @@
 #include "emit/languages.h"
 #include "emit/lower.h"
 #include "emit/names.h"
+#include "emit/sums.h"
 #include "emit/writer.h"
 #include "ir/walk.h"
 
@@ -114,8 +115,11 @@ std::string banner(const std::string& source_path) {
 std::vector<OutputFile> emit(const Program& program, const Options& options) {
     Job job = {.program = program, .options = options};
     for (const SourceFile& file : program.files) job.file_names.insert(stem_of(file.path));
-    for (auto& [key, routine] : job.program.routines)
-        if (routine.origin == Origin::Generated) localise_privates(routine);
+    for (auto& [key, routine] : job.program.routines) {
+        if (routine.origin != Origin::Generated) continue;
+        add_once_per_iteration(routine);
+        localise_privates(routine);
+    }
     name_helpers(job.program, Language::C);
     name_helpers(job.program, Language::Fortran);
 
