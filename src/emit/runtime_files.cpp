@@ -20,11 +20,23 @@ OutputFile embedded(const std::string& name) {
 
 std::string family_of(ir::Type type) { return ir::is_real(type) ? "real" : "integer"; }
 
+/// Keeps or drops what stands between each line `opening` and the next line @END@.
+std::string with_sections(std::string text, const std::string& opening, bool keep) {
+    const std::string closing = "@END@\n";
+    for (std::size_t start = text.find(opening); start != std::string::npos; start = text.find(opening)) {
+        const std::size_t inside = start + opening.size() + 1;
+        const std::size_t end = text.find(closing, inside);
+        text.replace(start, end + closing.size() - start, keep ? text.substr(inside, end - inside) : "");
+    }
+    return text;
+}
+
 OutputFile array_module(const ArrayKind& kind) {
-    std::vector<std::string> deferred, from_lower;
+    std::vector<std::string> deferred, from_lower, bounds;
     for (int d = 1; d <= kind.rank; ++d) {
         deferred.emplace_back(":");
         from_lower.push_back((d % 4 == 0 ? "&\n      lower(" : "lower(") + std::to_string(d) + "):");
+        bounds.push_back(from_lower.back() + "upper(" + std::to_string(d) + ")");
     }
     const bool scalar = kind.rank == 0;
     const std::string sized = family_of(kind.type) + "(" + std::to_string(ir::bytes_of(kind.type)) + ")";
@@ -34,9 +46,12 @@ OutputFile array_module(const ArrayKind& kind) {
         {"@RANK@", std::to_string(kind.rank)},
         {"@DEFERRED@", scalar ? "" : "(" + join(deferred) + ")"},
         {"@FROM_LOWER@", scalar ? "" : "(" + join(from_lower) + ")"},
+        {"@BOUNDS@", scalar ? "" : "(" + join(bounds) + ")"},
         {"@EXTENTS@", scalar ? "" : ", extents"}};
     OutputFile file = embedded("ebbtide_array.f90.in");
     file.name = module_of(kind) + ".f90";
+    file.text = with_sections(file.text, "@IF_LOGICAL@", kind.type == ir::Type::Bool);
+    file.text = with_sections(file.text, "@IF_NUMBER@", kind.type != ir::Type::Bool);
     for (const auto& [placeholder, value] : values) file.text = replace_all(file.text, placeholder, value);
     return file;
 }

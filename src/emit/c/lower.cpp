@@ -84,9 +84,15 @@ void count_iterations(Stmt& loop) {
     loop.step = integer(1, type);
 }
 
+/// Clang warns of these.
+bool assigns_itself(const Stmt& stmt) {
+    return stmt.kind == Kind::Assign && !stmt.accumulate && same(stmt.target, stmt.value);
+}
+
 } // namespace
 
 void lower_to_c(Routine& routine) {
+    for_each_block(routine.body, [](Block& block) { std::erase_if(block, assigns_itself); });
     hoist_from_selects(routine);
     rebase_subscripts(routine);
     for_each_stmt(routine.body, [](Stmt& stmt) {
