@@ -1,6 +1,9 @@
 """Ordinary ways of writing a kernel give derivatives that pass `check`, and keep their threads."""
 
-from project import HEAD, Project
+import shutil
+import subprocess
+
+from project import C_KERNEL, HEAD, Project
 
 THREAD_ARRAYS_C = """\
 #include <math.h>
@@ -73,10 +76,58 @@ void f(int n, const double *x, double *y)
 }
 """
 
+SUM_OUT_OF_ORDER = """\
+subroutine f(n, x, y)
+  integer :: n, j
+  real(8) :: x(n), y(2, 3), s, t
+  s = x(1)*x(2)
+  t = x(3)
+  do j = 1, 3
+    y(:, j) = y(:, j) + s*t
+  end do
+end subroutine f
+"""
+
+GHOST_CELLS = """\
+#include <stdlib.h>
+void f(int n, const double *x, double *y)
+{
+    double *u = (double *)calloc(n + 2, sizeof *u) + 1, *v = calloc(n + 2, sizeof *v);
+    v++;
+    for (int i = 0; i < n; i++) u[i] = x[i];
+    for (int t = 0; t < 3; t++) {
+        for (int i = 0; i < n; i++) v[i] = u[i] + u[i - 1] * u[i + 1] / 4;
+        double *old = u;
+        u = v, v = old;
+    }
+    for (int i = 0; i < n; i++) y[i] = u[i];
+    free(u - 1);
+    free(&v[-1]);
+}
+"""
+
+NULLIFIED_POINTERS = """\
+subroutine f(n, x, y)
+  integer :: n, step
+  real(8) :: x(n), y(n)
+  real(8), pointer :: u(:) => null(), v(:) => null(), old(:) => null()
+  allocate(u(n), v(n))
+  u = x
+  do step = 1, 3
+    v = u*x
+    old => u
+    u => v
+    v => old
+  end do
+  y = u
+  deallocate(u, v)
+end subroutine f
+"""
+
 
 class Kernels(Project):
-    def check(self, name, text):
-        self.assertIn("check passed", self.ebbtide("check", self.write(name, text), *HEAD))
+    def check(self, name, text, **environment):
+        self.assertIn("check passed", self.ebbtide("check", self.write(name, text), *HEAD, **environment))
 
     def remarks(self, name, text):
         return self.ebbtide("adjoint", self.write(name, text), *HEAD, "-o", name + ".out")
@@ -97,3 +148,33 @@ class Kernels(Project):
 
     def test_maths_functions_with_several_results(self):
         self.check("k.c", SEVERAL_RESULTS)
+
+    def test_a_sum_whose_terms_are_out_of_order_survives_the_optimiser(self):
+        self.check("k.f90", SUM_OUT_OF_ORDER, FFLAGS="-O2")
+
+    def test_pointers_past_ghost_cells(self):
+        self.check("k.c", GHOST_CELLS)
+
+    def test_saved_pointers_that_are_set_before_each_use(self):
+        self.check("k.f90", NULLIFIED_POINTERS)
+        self.write("k.f90", NULLIFIED_POINTERS.replace("  y = u", "  y = old"))
+        self.assertIn("'old' is saved", self.refused("adjoint", "k.f90", *HEAD, "-o", "out"))
+
+    def expect_no_warning(self, name, text, compiler, *flags):
+        if not shutil.which(compiler):
+            self.skipTest(f"{compiler} is not installed")
+        self.check(name, text)
+        self.ebbtide("tangent", name, *HEAD, "-o", "out")
+        files = [u["file"] for u in self.manifest()["compile"] if u["file"].endswith(name[1:])]
+        command = [compiler, "-fsyntax-only", "-fopenmp", *flags, *files]
+        done = subprocess.run(command, cwd=self.root / "out", capture_output=True, text=True, check=True)
+        self.assertEqual(done.stderr, "")
+
+    def test_a_logical_work_array_builds_cleanly(self):
+        self.expect_no_warning("k.f90", CHOSEN_ELEMENTS, "flang-new-19")
+
+    def test_a_derivative_that_stays_the_same_builds_cleanly(self):
+        text = C_KERNEL.replace(
+            "y[i] = sin(x[i]) * x[i - 1];", "{ double d = x[i]; d -= rint(d); y[i] = d * d; }"
+        )
+        self.expect_no_warning("k.c", text, "clang-19", "-Wall")

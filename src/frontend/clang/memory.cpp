@@ -72,10 +72,22 @@ void copy_grid(Lowering& l, const Var& to, const Var& from, const Expr& fill, Bl
 void lower_free(Lowering& l, const Node& call, Block& out) {
     if (is_null_pointer(call[1])) return;
     const Pointer pointer = lower_pointer(l, call[1], out);
-    if (!ir::is_handle(pointer.var) || !is_at_start(pointer))
+    if (!ir::is_handle(pointer.var))
         refuse(call.position, "this pointer is not known to be the start of an allocation",
                "free the variable that was given the allocation");
-    out.push_back(release(l, pointer.var));
+    Var start = pointer.var;
+    // As in `free(u - ghosts)`.
+    if (!is_at_start(pointer)) {
+        start = make_local(l, {.name = pointer.var->name + "_start",
+                               .type = pointer.var->type,
+                               .storage = ir::Storage::Pointer,
+                               .shape = pointer.var->shape,
+                               .intent = pointer.var->intent,
+                               .generated = true,
+                               .spelling = pointer.var->spelling});
+        out.push_back(ir::bind(start, address_of(pointer), l.position));
+    }
+    out.push_back(release(l, start));
 }
 
 void lower_memset(Lowering& l, const Node& call, Block& out) {

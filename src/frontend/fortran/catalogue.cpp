@@ -1,6 +1,7 @@
 #include "frontend/fortran/catalogue.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace ebbtide::frontend::fortran {
@@ -85,6 +86,56 @@ const Symbol* overwritten_by(const Node& statement, const Catalogue& catalogue) 
     return usage_of(catalogue, definition).mentions[symbol] == 1 ? symbol : nullptr;
 }
 
+/// The pointers to which `statement` gives new storage without looking at the old.
+Symbols allocated_by(const Node& statement, const Catalogue& catalogue) {
+    Symbols pointers;
+    if (!is(statement, "AllocateStmt")) return pointers;
+    Usage usage = usage_of(catalogue, statement);
+    for (const Symbol* symbol : usage.rebound)
+        if (symbol->has("POINTER") && usage.mentions[symbol] == 1 &&
+            std::ranges::any_of(outermost(statement, "AllocateObject"),
+                                [&](const Node* object) { return object->symbol == symbol; }))
+            pointers.insert(symbol);
+    return pointers;
+}
+
+bool has_jump(const Node& code) {
+    return std::ranges::any_of(std::array{"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt"},
+                               [&](const char* jump) { return !outermost(code, jump).empty(); });
+}
+
+/// Finds the variables whose values on entry a procedure may use.
+struct EntryValues {
+    const Catalogue& catalogue;
+    bool has_jumps = false;
+    Symbols overwritten;
+    Symbols read;
+
+    /// `set` have been overwritten on the way here. A jump may pass over what follows it.
+    void add_block(const Node& block, Symbols set, bool runs_in_order) {
+        for (const Node& statement : block.children) {
+            if (runs_in_order) {
+                Symbols fresh = allocated_by(statement, catalogue);
+                if (const Symbol* symbol = overwritten_by(statement, catalogue)) fresh.insert(symbol);
+                overwritten.insert(fresh.begin(), fresh.end());
+                set.merge(fresh);
+            }
+            add(statement, set);
+            runs_in_order = runs_in_order && !(has_jumps && has_jump(statement));
+        }
+    }
+
+    void add(const Node& code, const Symbols& set) {
+        if (is(code, "Block")) return add_block(code, set, !has_jumps);
+        if (!outermost(code, "Block").empty()) {
+            for (const Node& part : code.children) add(part, set);
+            return;
+        }
+        for (const auto& [symbol, count] : usage_of(catalogue, code).mentions)
+            if (!set.contains(symbol)) read.insert(symbol);
+    }
+};
+
 void classify_saves(const Procedure& procedure, Catalogue& catalogue) {
     const auto is_own_save = [&](const Symbol* symbol) {
         return symbol && symbol->has("Saved") && is_inside(*symbol, *procedure.symbol);
@@ -97,14 +148,12 @@ void classify_saves(const Procedure& procedure, Catalogue& catalogue) {
             catalogue.constant_saves.insert(symbol);
     }
     if (!any || procedure.symbol->has("RECURSIVE")) return;
-    std::map<const Symbol*, int> seen;
-    for (const Node& statement : child(*procedure.node, "ExecutionPart")->children.front().children) {
-        const Symbol* symbol = overwritten_by(statement, catalogue);
-        if (is_own_save(symbol) && !seen.contains(symbol)) catalogue.needless_saves.insert(symbol);
-        seen.merge(usage_of(catalogue, statement).mentions);
-        for (const char* jump : {"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt"})
-            if (!outermost(statement, jump).empty()) return;
-    }
+    const Node& body = child(*procedure.node, "ExecutionPart")->children.front();
+    EntryValues entry{catalogue, has_jump(body)};
+    entry.add_block(body, {}, true);
+    for (const auto& [symbol, count] : procedure.usage.mentions)
+        if (is_own_save(symbol) && entry.overwritten.contains(symbol) && !entry.read.contains(symbol))
+            catalogue.needless_saves.insert(symbol);
 }
 
 void list_captures(Procedure& procedure, const Catalogue& catalogue) {
