@@ -267,7 +267,7 @@ Expr relate_pointers(Lowering& l, const Node& node, Block& out) {
     if (left.var != right.var)
         refuse(node.position, "these two pointers are not known to point into the same array",
                "use integer indices, or derive both pointers from one variable");
-    const Expr result = ir::apply(op, {ir::convert(left.subscripts[0], ir::Type::I64), right.subscripts[0]});
+    Expr result = ir::apply(op, {ir::convert(left.subscripts[0], ir::Type::I64), right.subscripts[0]});
     if (op != Op::Sub) return result;
     const Type& pointee = *node[0].type->element;
     if (pointee.kind == Type::Void) refuse_punning(node);

@@ -295,7 +295,7 @@ Expr extent_of(Lowering& l, const Type& array, Block& out) {
 
 Expr element_count(Lowering& l, const Type& type, Block& out) {
     if (type.kind != Type::Array) return ir::integer(1);
-    const Expr extent = extent_of(l, type, out);
+    Expr extent = extent_of(l, type, out);
     if (type.element->kind != Type::Array) return extent;
     return as_index(ir::mul(ir::convert(extent, ir::Type::I64), element_count(l, *type.element, out)));
 }

@@ -78,7 +78,7 @@ Expr pass(Context& context, const Call& call, std::size_t k, const Value& actual
     if (dummy && is_handle(*dummy) && (!call.source || call.source->usage.rebound.contains(dummy)))
         forget_bounds(context, actual.var);
     if (actual.is_array()) return address_of(actual.regular ? actual : copy_of(context, actual));
-    const Expr value = element(actual);
+    Expr value = element(actual);
     if (dummy && dummy->has("VALUE")) return value;
     const bool written = call.source && call.source->usage.written.contains(dummy);
     const bool read_only =

@@ -120,6 +120,7 @@ Value lower_operation(Context& context, const Node& expr) {
                     "compute it in a routine of its own");
     }
     std::vector<Value> operands;
+    operands.reserve(expr.children.size());
     for (const Node& operand : expr.children) operands.push_back(lower_value(context, operand));
     return elementwise(operands, type_of(context, expr),
                        [op = found->second](const Exprs& elements) { return ir::apply(op, elements); });

@@ -42,7 +42,7 @@ std::string_view find_format_label(std::string_view text, std::uint64_t label) {
         const bool starts_item = before.empty() || before.ends_with(",") || before.ends_with("fmt=");
         const std::string_view digits = text.substr(k, text.find_first_not_of("0123456789", k) - k);
         if (depth <= 1 && starts_item && !digits.empty() &&
-            std::strtoull(digits.data(), nullptr, 10) == label)
+            std::strtoull(std::string(digits).c_str(), nullptr, 10) == label)
             return digits;
         depth += text[k] == '(' ? 1 : text[k] == ')' ? -1 : 0;
         if (text[k] != ' ') before.push_back(text[k]);

@@ -136,6 +136,7 @@ Nodes arguments_of(const Node& call) {
     if (!is_call_by_name(call) || std::ranges::none_of(call.children.front().children, has_keyword))
         return positional;
     std::vector<std::string_view> keywords;
+    keywords.reserve(callee->members.size());
     for (const Symbol* dummy : callee->members) keywords.emplace_back(dummy ? dummy->name.c_str() : "*");
     return arguments_of(call, keywords);
 }

@@ -81,6 +81,13 @@ private:
         return address(place->var, std::move(operands));
     }
 
+    /// Source text cannot be made to name the caller's variable instead.
+    bool is_named_in_text(const Var& parameter) const {
+        return any_stmt(copy_.body, [&](const Stmt& stmt) {
+            return stmt.kind == Kind::Opaque && variables_of(stmt).contains(parameter);
+        });
+    }
+
     /// Whether the callee cannot change the value.
     bool is_stable(const Expr& value) const {
         return !any_node(value, [&](const Expr& node) {
@@ -113,7 +120,7 @@ private:
             ir::rename(copy_.body, {{parameter, argument->var}});
             return true;
         }
-        if (is_handle(parameter)) return false;
+        if (is_handle(parameter) || is_named_in_text(parameter)) return false;
         const Expr place = frozen(argument);
         if (place->operands.size() != place->var->shape.size() || place->type != parameter->type ||
             any_stmt(copy_.body, [&](const Stmt& stmt) { return stmt.index == parameter; }))
@@ -126,7 +133,7 @@ private:
     }
 
     bool tie_array(const Var& parameter, const Expr& argument) {
-        if (argument->op != Op::Address) return false;
+        if (argument->op != Op::Address || is_named_in_text(parameter)) return false;
         if (parameter->rebinds_argument || (is_handle(parameter) && copy_.language == Language::Fortran)) {
             if (!is_handle(argument->var) || !argument->operands.empty()) return false;
             ir::rename(copy_.body, {{parameter, argument->var}});

@@ -26,7 +26,8 @@ bool in_same_unit(const Routine& a, const Routine& b) {
 bool can_move(const Program& program, const Routine& callee, const Routine& caller) {
     const bool same_unit = in_same_unit(callee, caller);
     const bool tied = any_stmt(callee.body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Opaque) return !same_unit;
+        // C text may need its file's headers and macros.
+        if (stmt.kind == Kind::Opaque) return !same_unit && callee.language == Language::C;
         return calls_routine(stmt) && !same_unit && program.routines.at(stmt.callee).is_private;
     });
     const auto is_hidden = [&](const Var& var) { return var->scope == Scope::Global && var->is_private; };
