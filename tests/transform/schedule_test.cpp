@@ -275,8 +275,28 @@ TEST(Copies, SumWhatEveryIterationAddsTo) {
                 AllOf(is_threaded("partials, then gather"), HasSubstr("y_parts"), HasSubstr("a_parts")));
 }
 
-TEST(Serial, IsLeftForScatteredIncrements) {
-    for (const char* body : {"y[at[i]] += x[i]", "y[i%3] += x[i]", "y[i] += x[i]\n y[at[i]] += h"})
+TEST(Inspection, ColoursWhatNoProofReaches) {
+    for (const char* body :
+         {"y[at[i]] += x[i]", "y[i%3] += x[i]", "y[i] += x[i]\n y[at[i]] += h\n u[i/3] += h\n s += x[i]",
+          "for k = -m, m { y[min(max(i + k, 0), n)] += x[i] }",
+          "for k = 0, m { for q = -2, 2 { y[((i + q + 2)%(n + 1))*(m + 1) + k] += x[k] } }",
+          "for k = at[i], at[i + 1] { a[0, min(i + at[k], n)] += x[k] }",
+          "k = i\n while k > 0 && x[k] > 1 { k = k - 1 }\n y[k] += h",
+          "t = x[i]\n x[i] = 0\n if t > 1 { y[i/2] += t } else { y[i/2 + ld] += h }",
+          "if x[i] > 1 { cycle l }\n for k = m, 0, -2 { y[i/2 - k + m] += h }",
+          "q: for k = 0, m { if x[i + k] > 1 { exit q } }\n y[i + k] += h"})
+        EXPECT_THAT(scheduled(std::string("l: for i = 0, n {\n") + body + "\n}"),
+                    AllOf(HasSubstr("by inspection"), HasSubstr("threads")))
+            << body;
+}
+
+TEST(Inspection, MeasuresAnEvenRowAtItsEnds) {
+    EXPECT_THAT(scheduled("for j = 0, m { for i = 0, j { y[at[0]*j + i] += h\n y[ld + j - i] += x[i] } }"),
+                AllOf(HasSubstr("by inspection"), HasSubstr("max(y_high")));
+}
+
+TEST(Serial, IsLeftWhereSubscriptsCannotBeToldBeforehand) {
+    for (const char* body : {"k = i32(x[i])\n x[i] = 0\n y[i + k] += h", "x[i] = u[i]\n y[i32(x[i])] += h"})
         EXPECT_THAT(scheduled(std::string("for i = 0, n {\n") + body + "\n}"),
                     AllOf(HasSubstr("serial: iterations may add to the same element of 'y'"),
                           Not(HasSubstr("threads")), Not(HasSubstr("simd"))));

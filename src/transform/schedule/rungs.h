@@ -50,6 +50,10 @@ std::optional<Reach> find_reach(const ir::Stmt& loop, const Site& site);
 /// Runs the even blocks of the loop on threads, then the odd ones.
 ir::Block colour_blocks(ir::Stmt loop, const Reach& reach, const Site& site);
 
+/// Measures at run time what each block of the loop adds to, and runs those that do not overlap together.
+std::optional<ir::Block> colour_by_inspection(const ir::Stmt& loop, const analysis::Conflicts& races,
+                                              const Site& site);
+
 /// Puts a loop of the nest that has no races outermost.
 std::optional<ir::Block> interchange(const Nest& nest, const std::string& remark, const Site& site);
 

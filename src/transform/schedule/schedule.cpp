@@ -132,7 +132,10 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
         return colour_blocks(with_inner_loops_scheduled(), *reach, site);
     if (auto result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt) return result;
     if (auto result = sum_in_copies(loop, races.variables, site)) return result;
-    return may_split ? distribute(loop, races.variables, site) : std::nullopt;
+    if (!may_split) return std::nullopt;
+    if (auto result = distribute(loop, races.variables, site)) return result;
+    if (auto result = colour_by_inspection(with_inner_loops_scheduled(), races, site)) return result;
+    return colour_by_inspection(loop, races, site);
 }
 
 /// Whether the loop is too short to share out, but has one inside it that may not be.

@@ -46,13 +46,6 @@ Polynomial inner_work(const Block& block, const VarSet& varying, const Program& 
     return most;
 }
 
-Polynomial work_of_iteration(const Stmt& loop, const Site& site) {
-    VarSet varying = assigned_in(loop.body);
-    varying.insert(loop.index);
-    varying.insert(loop.parallel.privates.begin(), loop.parallel.privates.end());
-    return inner_work(loop.body, varying, site.program);
-}
-
 /// A product of lengths, in 64 bits. Multiplied out it would be hard to read.
 Expr exceeds(const Polynomial& work, std::int64_t least) {
     if (degree(work) <= 1) return all_nonnegative({work - least});
@@ -211,6 +204,13 @@ Polynomial trips_of(const Stmt& loop) {
     const Polynomial step(loop.step);
     if (step == 1 || step == -1) return step * distance + 1;
     return Polynomial(divide(to_expr(distance + step, type), to_expr(step, type)));
+}
+
+Polynomial work_of_iteration(const Stmt& loop, const Site& site) {
+    VarSet varying = assigned_in(loop.body);
+    varying.insert(loop.index);
+    varying.insert(loop.parallel.privates.begin(), loop.parallel.privates.end());
+    return inner_work(loop.body, varying, site.program);
 }
 
 Polynomial work_of(const Stmt& loop, const Site& site) {

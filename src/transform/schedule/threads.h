@@ -18,7 +18,8 @@ void vectorise(ir::Block& block, const Site& site);
 
 /// How many iterations the loop has; zero or less if none.
 analysis::Polynomial trips_of(const ir::Stmt& loop);
-/// About how many innermost iterations the loop has.
+/// About how many innermost iterations one iteration of the loop has, and all of them.
+analysis::Polynomial work_of_iteration(const ir::Stmt& loop, const Site& site);
 analysis::Polynomial work_of(const ir::Stmt& loop, const Site& site);
 
 /// `size` if it is a constant; otherwise a scalar that a new statement in `before` sets to it.
