@@ -115,6 +115,19 @@ TEST(MarkParallel, PrivatisesOnlyWhatEachIterationDefines) {
     EXPECT_EQ(marks("var t: f64\n t = 0\n for i = 0, n { y[i] = t\n call g(x[i], &t) }", out), "S");
 }
 
+TEST(MarkParallel, FollowsTheFlagOfASearch) {
+    const auto search = [](const std::string& found, const std::string& otherwise) {
+        return marks("k = 0\n for i = 0, n { done = false\n l: for q = 0, m { if x[i + q] > 1 { " + found +
+                     "\n done = true }\n if done { exit l } }\n if !done { " + otherwise +
+                     " }\n y[i] = u[k] }");
+    };
+    EXPECT_EQ(search("k = q", "k = m"), "PS");
+    EXPECT_EQ(search("k = k + q", "k = m"), "SS");
+    EXPECT_EQ(search("if q > 0 { k = q }", "k = m"), "SS");
+    EXPECT_EQ(search("k = q", "if h > 1 { k = m }"), "SS");
+    EXPECT_EQ(search("k = q", "k = k + 1"), "SS");
+}
+
 TEST(MarkParallel, LooksIntoCalls) {
     const std::string row = "routine row(k: i32, w: f64[k]) { for q = 0, k - 1 { w[q] = w[q]*w[q] + 1 } }";
     EXPECT_EQ(marks("for j = 0, m - 1 { call row(n, &y[j*n]) }", row), "P");
@@ -278,7 +291,7 @@ TEST(Copies, SumWhatEveryIterationAddsTo) {
 TEST(Inspection, ColoursWhatNoProofReaches) {
     for (const char* body :
          {"y[at[i]] += x[i]", "y[i%3] += x[i]", "y[i] += x[i]\n y[at[i]] += h\n u[i/3] += h\n s += x[i]",
-          "for k = -m, m { y[min(max(i + k, 0), n)] += x[i] }",
+          "for k = -m, m { y[min(max(i + 3*k, 0), n)] += x[i] }",
           "for k = 0, m { for q = -2, 2 { y[((i + q + 2)%(n + 1))*(m + 1) + k] += x[k] } }",
           "for k = at[i], at[i + 1] { a[0, min(i + at[k], n)] += x[k] }",
           "k = i\n while k > 0 && x[k] > 1 { k = k - 1 }\n y[k] += h",

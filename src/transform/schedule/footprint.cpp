@@ -90,7 +90,8 @@ void mark_increments(Footprint& footprint, const Var& array, std::size_t dimensi
 /// Cuts a marked body down to its marks and what they need. A span may come out wider than it has to be.
 class Pruner {
 public:
-    Pruner(const Stmt& loop, const std::vector<Span>& spans) : privates_(loop.parallel.privates), bound_{loop.index}, labels_{loop.label} {
+    Pruner(const Stmt& loop, const std::vector<Span>& spans)
+        : privates_(loop.parallel.privates), bound_{loop.index}, labels_{loop.label} {
         for (const Span& span : spans) {
             direction_[span.low] = -1;
             direction_[span.high] = 1;
@@ -119,7 +120,8 @@ private:
     /// Whether the statement holds only marks, and they can be made even where it would not reach them.
     bool holds_safe_marks(const Stmt& stmt) const {
         const auto may_be_unset = [&](const Var& var) {
-            return privates_.contains(var) && var != stmt.index && !bound_.contains(var) && !set_.contains(var);
+            return privates_.contains(var) && var != stmt.index && !bound_.contains(var) &&
+                   !set_.contains(var);
         };
         const auto is_safe = [&](const Stmt& inner) {
             return is_mark(inner) && is_safe_early(inner.value) &&
@@ -188,7 +190,8 @@ private:
         std::vector<Var> set_here;
         for (const Stmt& stmt : block) {
             for (Stmt& part : prune(stmt)) keep(kept, std::move(part));
-            if (stmt.kind == Kind::Assign && !is_array(stmt.target->var) && set_.insert(stmt.target->var).second)
+            if (stmt.kind == Kind::Assign && !is_array(stmt.target->var) &&
+                set_.insert(stmt.target->var).second)
                 set_here.push_back(stmt.target->var);
         }
         for (const Var& var : set_here) set_.erase(var);
@@ -198,7 +201,7 @@ private:
     const VarSet& privates_;
     VarMap<int> direction_; ///< In which each end of a span moves.
     VarSet bound_;          ///< The indices of the loops around the present statement.
-    VarSet set_; ///< The scalars that are sure to have a value there.
+    VarSet set_;            ///< The scalars that are sure to have a value there.
     VarSet needed_;
     std::set<int> labels_; ///< Of what is kept, so jumps to them are kept too.
 };

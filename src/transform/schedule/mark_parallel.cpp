@@ -3,6 +3,7 @@
 #include "analysis/scratch.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/schedule/flagged_scalars.h"
 #include "transform/schedule/schedule.h"
 
 #include <algorithm>
@@ -148,6 +149,7 @@ private:
 } // namespace
 
 void mark_parallel_loops(Program& program) {
+    for (auto& [key, routine] : program.routines) preset_flagged_scalars(routine.body);
     const EffectAnalysis effects(program);
     for (auto& [key, routine] : program.routines) {
         Marker marker(program, routine, effects);

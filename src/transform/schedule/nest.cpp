@@ -172,12 +172,8 @@ Box shifted(Box box, const Shift& lower, const Shift& upper) {
 
 Block shifted_back(Block block, const Nest& nest, const Shift& shift) {
     VarMap<Expr> values;
-    VarMap<Var> apart;
     for (std::size_t k = 0; k < shift.size(); ++k)
-        if (shift[k] != 0)
-            values[apart[nest.indices[k]] = make_variable(*nest.indices[k])] =
-                add(load(nest.indices[k]), -shift[k]);
-    rename(block, apart);
+        if (shift[k] != 0) values[nest.indices[k]] = add(load(nest.indices[k]), -shift[k]);
     substitute_tidily(block, values);
     return block;
 }

@@ -53,16 +53,14 @@ Expr value_at(const Producer& producer, const Expr& read, const Facts& facts) {
     const auto point = point_of(producer.element, nest, read);
     if (!point) return nullptr;
     VarMap<Expr> indices;
-    VarMap<Var> apart;
     for (std::size_t k = 0; k < nest.indices.size(); ++k) {
         const Polynomial& at = (*point)[k];
         if (!facts.proves_nonnegative(at - nest.box.lower[k]) ||
             !facts.proves_nonnegative(nest.box.upper[k] - at))
             return nullptr;
-        indices[apart[nest.indices[k]] = make_variable(*nest.indices[k])] =
-            to_expr(at, nest.indices[k]->type);
+        indices[nest.indices[k]] = to_expr(at, nest.indices[k]->type);
     }
-    return tidy_subscripts(substitute(rename(producer.value, apart), indices));
+    return tidy_subscripts(substitute(producer.value, indices));
 }
 
 /// Replaces the reads of one array in copies of its consumers.
