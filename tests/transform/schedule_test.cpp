@@ -288,9 +288,20 @@ TEST(Copies, SumWhatEveryIterationAddsTo) {
                 AllOf(is_threaded("partials, then gather"), HasSubstr("y_parts"), HasSubstr("a_parts")));
 }
 
+TEST(Copies, SumTrianglesCyclesAndSmallTables) {
+    for (const char* body :
+         {"for k = i + 1, n { y[k] += x[i]\n y[i] += x[k] }",
+          "for k = 0, i { y[k] += x[i - k]\n y[i - k] += x[k] }", "for k = 0, n { y[(i*k)%(n + 1)] += x[k] }",
+          "y[i%3] += x[i]", "w[at[i]] += x[i]\n w[at[i] + 1] += h"})
+        EXPECT_THAT(scheduled(std::string("var w: f64[6]\n for k = 0, 5 { w[k] = 0 }\n for i = 0, n {\n") +
+                              body + "\n}\n for k = 0, 5 { u[k] = w[k] }"),
+                    AllOf(HasSubstr("its own copy"), HasSubstr("threads")))
+            << body;
+}
+
 TEST(Inspection, ColoursWhatNoProofReaches) {
     for (const char* body :
-         {"y[at[i]] += x[i]", "y[i%3] += x[i]", "y[i] += x[i]\n y[at[i]] += h\n u[i/3] += h\n s += x[i]",
+         {"y[at[i]] += x[i]", "y[i] += x[i]\n y[at[i]] += h\n u[i/3] += h\n s += x[i]",
           "for k = -m, m { y[min(max(i + 3*k, 0), n)] += x[i] }",
           "for k = 0, m { for q = -2, 2 { y[((i + q + 2)%(n + 1))*(m + 1) + k] += x[k] } }",
           "for k = at[i], at[i + 1] { a[0, min(i + at[k], n)] += x[k] }",

@@ -57,7 +57,7 @@ std::optional<ir::Block> colour_by_inspection(const ir::Stmt& loop, const analys
 /// Puts a loop of the nest that has no races outermost.
 std::optional<ir::Block> interchange(const Nest& nest, const std::string& remark, const Site& site);
 
-/// Gives each block of the loop a copy of the elements that every iteration adds to, and adds the copies.
+/// Gives each block of the loop a copy of the elements that many iterations add to, and adds the copies.
 std::optional<ir::Block> sum_in_copies(const ir::Stmt& loop, const ir::VarSet& colliding, const Site& site);
 
 /// A nest whose boundary conditions are settled, and a serial loop over the points that it leaves out.

@@ -29,14 +29,21 @@ VarSet sums_among(const std::vector<Access>& accesses) {
     return sums;
 }
 
-Polynomial inner_work(const Block& block, const VarSet& varying, const Program& program) {
+/// The length of a loop inside `outer`, or an estimate if that varies.
+Polynomial estimated_trips(const Stmt& inner, const Stmt& outer, const VarSet& varying) {
+    const Polynomial trips = trips_of(inner);
+    if (!mentions(trips, varying) && is_safe_early(to_expr(trips, Type::I64))) return trips;
+    const auto parts = linear_in(trips, outer.index);
+    const bool is_triangular = parts && constant_value(parts->coefficient).value_or(0) != 0;
+    return is_triangular ? trips_of(outer) : typical_trips;
+}
+
+Polynomial inner_work(const Block& block, const Stmt& outer, const VarSet& varying, const Program& program) {
     Polynomial most = 1;
     for (const Stmt& stmt : block) {
-        Polynomial work = inner_work(stmt.body, varying, program);
+        Polynomial work = inner_work(stmt.body, outer, varying, program);
         if (stmt.kind == Kind::For) {
-            const Polynomial trips = trips_of(stmt);
-            const bool known = !mentions(trips, varying) && is_safe_early(to_expr(trips, Type::I64));
-            work = work * (known ? trips : typical_trips);
+            work = work * estimated_trips(stmt, outer, varying);
         } else if (calls_routine(stmt) && any_stmt(program.routines.at(stmt.callee).body, is_loop)) {
             work = typical_trips * typical_trips;
         }
@@ -210,7 +217,7 @@ Polynomial work_of_iteration(const Stmt& loop, const Site& site) {
     VarSet varying = assigned_in(loop.body);
     varying.insert(loop.index);
     varying.insert(loop.parallel.privates.begin(), loop.parallel.privates.end());
-    return inner_work(loop.body, varying, site.program);
+    return inner_work(loop.body, loop, varying, site.program);
 }
 
 Polynomial work_of(const Stmt& loop, const Site& site) {
