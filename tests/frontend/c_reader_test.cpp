@@ -180,7 +180,7 @@ TEST_F(CReader, DoesNotTrustLoopsThatCarryValues) {
              "parallel for" + loop + "locked(y); }",
              "parallel for" + loop + "\n#pragma omp atomic\ny[0] *= x[i]; }",
              "simd safelen(4)" + loop + "y[i + 4] = y[i]; }", "for" + loop + "y[0] = x[i]; }",
-             "parallel\n{ double *t = malloc(8);\n#pragma omp for" + loop +
+             "parallel\n{ double *t = malloc(8); *t = 1;\n#pragma omp for" + loop +
                  "*t = x[i]; y[i] = *t; } free(t); }"})
         EXPECT_FALSE(first(ir::Kind::For, "double s = 1;\n#pragma omp " + body, before).parallel.independent)
             << body;
