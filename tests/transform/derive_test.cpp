@@ -308,11 +308,11 @@ TEST(SideEffects, HappenOnce) {
 }
 
 const std::string underivable = R"(routine unseen(a: f64) external -> r: f64
-routine again(a: f64) -> r: f64 { r = a; if a < 9 { r = call again(2*a) } })";
+routine also_unseen(a: f64) external -> r: f64)";
 
 TEST(Refusals, AreAllListedInTheOrderOfTheSource) {
     const std::string text = kernel("y[0] = call unseen(x[0])\n"
-                                    "y[1] = call again(x[1])\n"
+                                    "y[1] = call also_unseen(x[1])\n"
                                     "var t: f64; opaque \"read\" reads(&x) writes(t) external; y[2] = t",
                                     underivable);
     for (const Mode mode : {Mode::Tangent, Mode::Adjoint}) {

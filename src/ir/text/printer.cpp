@@ -48,8 +48,7 @@ std::string real_text(double value, Type type) {
 /// Has a suffix unless the parser would give it its type anyway.
 std::string literal_text(const Node& node, bool type_is_implied) {
     if (node.type == Type::Bool) return node.integer != 0 ? "true" : "false";
-    const std::string digits =
-        node.op == Op::Real ? real_text(node.real, node.type) : std::to_string(node.integer);
+    std::string digits = node.op == Op::Real ? real_text(node.real, node.type) : std::to_string(node.integer);
     if (type_is_implied || node.type == Type::I32 || node.type == Type::F64) return digits;
     const std::string type(name_of(node.type));
     return std::isfinite(node.real) ? digits + "_" + type : type + "(" + digits + ")";

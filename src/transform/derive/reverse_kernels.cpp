@@ -288,7 +288,7 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
         shape[0].upper = kept(select(region->nonempty, shape[0].upper, add(shape[0].lower, -1)), "last",
                               outermost.position, plan.steps);
 
-    const Var copy = temporary_array(var->name + "_then", var->type, shape);
+    Var copy = temporary_array(var->name + "_then", var->type, shape);
     Stmt copying = for_each_element(shape, language, [&](const std::vector<Expr>& subscripts) {
         return assign(load(copy, subscripts), load(var, subscripts), outermost.position);
     });
