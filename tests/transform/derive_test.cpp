@@ -330,8 +330,8 @@ TEST(Refusals, AreAllListedInTheOrderOfTheSource) {
 }
 
 TEST(Refusals, SpareCodeThatCarriesNoDerivative) {
-    expect_right(
-        kernel("var c: f64; c = call again(2.0); y[0] = c*x[0]; opaque \"print\" reads(&y)", underivable));
+    expect_right(kernel("var c: f64; c = call also_unseen(2.0); y[0] = c*x[0]; opaque \"print\" reads(&y)",
+                        underivable));
 }
 
 TEST(Refusals, ABrokenChainIsAWarning) {

@@ -39,6 +39,8 @@ void check_callee(const Context& context, const Call& call) {
                "call the procedure by its own name");
     if (callee.name == "omp_get_thread_num" || callee.name == "omp_get_num_threads")
         refuse(" makes the result depend on the threads", "share out the work with '!$omp do'");
+    if (is_from_ieee_module(callee))
+        refuse(" is not supported", "call it outside the head, or in a routine that carries no derivative");
     if (!call.source && callee.has("MODULE"))
         refuse(" is defined in a submodule, which is not supported", "move its body into the module");
     if (!call.source && !has_interface(callee) && is_gnu_intrinsic(callee.name))

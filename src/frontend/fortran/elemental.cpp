@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include <limits>
+
 namespace ebbtide::frontend::fortran {
 namespace {
 
@@ -117,6 +119,13 @@ const std::vector<Intrinsic>& intrinsics() {
         {"isnan __builtin_ieee_is_nan",
          {"x"},
          [](const Exprs& x) { return ir::apply(Op::NotEqual, {x[0], x[0]}); }},
+        {"ieee_is_finite",
+         {"x"},
+         [](const Exprs& x) {
+             const double largest = x[0]->type == ir::Type::F32 ? std::numeric_limits<float>::max()
+                                                                : std::numeric_limits<double>::max();
+             return ir::apply(Op::LessEqual, {ir::apply(Op::Abs, {x[0]}), ir::real(largest, x[0]->type)});
+         }},
         {"not", {"i"}, plain(Op::BitNot)},
         {"iand and", {"i", "j"}, plain(Op::BitAnd)},
         {"ior or", {"i", "j"}, plain(Op::BitOr)},

@@ -128,6 +128,8 @@ Value lower_operation(Context& context, const Node& expr) {
 
 Value lower_function(Context& context, const Node& call) {
     const Symbol* callee = callee_of(call);
+    if (callee && is_from_ieee_module(*callee) && callee->name.starts_with("ieee_is_finite"))
+        return *lower_elemental(context, call, "ieee_is_finite");
     if (!callee || !is_intrinsic(*callee)) return lower_call(context, call);
     for (const auto lower : {lower_inquiry, lower_reduction, lower_rearrangement, lower_elemental})
         if (std::optional<Value> value = lower(context, call, callee->name)) return std::move(*value);

@@ -98,6 +98,11 @@ const Symbol* callee_of(const Node& call) {
     return resolved ? call.procedure : named;
 }
 
+bool is_from_ieee_module(const Symbol& callee) {
+    const Symbol* owner = callee.scope ? callee.scope->symbol : nullptr;
+    return owner && (owner->name == "ieee_arithmetic" || owner->name.ends_with("ieee_exceptions"));
+}
+
 // A generic that resolves to none of its specifics extends an intrinsic.
 bool is_intrinsic(const Symbol& callee) { return callee.has("INTRINSIC") || callee.has("Generic"); }
 

@@ -33,6 +33,8 @@ bool is_call(const Node& node);
 /// With generics resolved. Null for a procedure that is a component.
 const Symbol* callee_of(const Node& call);
 bool is_intrinsic(const Symbol& callee);
+/// Such a procedure has a specific name that only Flang knows.
+bool is_from_ieee_module(const Symbol& callee);
 /// Whether it is outside a module and `bind(c, name=...)` renames it, which an IR routine cannot record.
 bool has_other_label(const Symbol& procedure);
 bool has_interface(const Symbol& callee);

@@ -83,7 +83,7 @@ private:
         operands.reserve(node->operands.size());
         for (const Expr& operand : node->operands)
             operands.push_back(visit(operand, certain && (!lazy || operands.empty()), stmt, out, made_here));
-        const Expr rebuilt = operands == node->operands ? node : rebuild(node, std::move(operands));
+        Expr rebuilt = operands == node->operands ? node : rebuild(node, std::move(operands));
         if (!replacing_ || number < 0 || occurrences_[number].uses == 1) return rebuilt;
 
         const Var holder = occurrences_[number].holder = temporary(name_for(node->op), node->type);

@@ -31,7 +31,7 @@ VarSet sums_among(const std::vector<Access>& accesses) {
 
 /// The length of a loop inside `outer`, or an estimate if that varies.
 Polynomial estimated_trips(const Stmt& inner, const Stmt& outer, const VarSet& varying) {
-    const Polynomial trips = trips_of(inner);
+    Polynomial trips = trips_of(inner);
     if (!mentions(trips, varying) && is_safe_early(to_expr(trips, Type::I64))) return trips;
     const auto parts = linear_in(trips, outer.index);
     const bool is_triangular = parts && constant_value(parts->coefficient).value_or(0) != 0;

@@ -83,6 +83,7 @@ subroutine f_callee_moves_its_argument(n, x, y)
 end subroutine
 
 subroutine f_buffers_moved_and_regrown(n, x, y)
+  use, intrinsic :: ieee_arithmetic
   integer :: n, t
   real(8) :: x(n), y(n)
   real(8), allocatable :: now(:), next(:)
@@ -91,7 +92,7 @@ subroutine f_buffers_moved_and_regrown(n, x, y)
     next = [now**2, now(1)*x(t)]
     call move_alloc(next, now)
   end do
-  y(1:size(now)) = now
+  if (all(ieee_is_finite(now))) y(1:size(now)) = now
 end subroutine
 
 subroutine f_multigrid(n, x, y)
