@@ -203,6 +203,7 @@ TEST_F(CReader, LinksFiles) {
     const std::string b = write("b.c", "#include <shared.h>\ndouble gain[4]; void g(void) { gain[0] = 2; }");
     const ir::Program program = frontend::read_c({{a, b}, {"-I", folder, "-DONE=1", "-fdefault-real-8"}});
     std::vector<std::string> keys;
+    keys.reserve(program.routines.size());
     for (const auto& [key, routine] : program.routines) keys.push_back(key);
     EXPECT_THAT(keys, UnorderedElementsAre("f", "g", "rand", a + ":one", b + ":one"));
     EXPECT_EQ(program.routines.at("rand").origin, ir::Origin::External);

@@ -145,7 +145,26 @@ bool is_short_outer_loop(const Stmt& loop) {
            any_stmt(loop.body, [](const Stmt& stmt) { return stmt.parallel.independent; });
 }
 
+/// The rungs take a name to stand for the same elements in every iteration.
+bool adds_through_moving_pointer(const Stmt& loop) {
+    VarSet moved;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Bind && stmt.value) moved.insert(stmt.target->var);
+    });
+    return any_stmt(loop.body, [&](const Stmt& stmt) {
+        const auto passes_one = [&](const Expr& argument) {
+            return argument->op == Op::Address && moved.contains(argument->var);
+        };
+        return (stmt.accumulate && moved.contains(stmt.target->var)) ||
+               std::ranges::any_of(stmt.arguments, passes_one);
+    });
+}
+
 Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
+    if (loop.parallel.independent && adds_through_moving_pointer(loop)) {
+        loop.parallel = {};
+        add_remark(loop, "serial: it adds through a pointer that it sets");
+    }
     if (!loop.parallel.independent || is_short_outer_loop(loop)) {
         if (site.may_thread && loop.remark.find("serial") == std::string::npos)
             add_remark(loop, loop.parallel.independent ? "serial: it is short"

@@ -164,3 +164,14 @@ static void relax_both_halves(int n, double *u, double *v)
 void f_callee_swaps_the_arguments(int n, double *x, double *y) { relax(n, x, y); }
 
 void f_swaps_two_calls_down(int n, double *x, double *y) { relax_both_halves(n, x, y); }
+
+static void subtract_first(int n, const double *p, double *q)
+{
+    for (int i = 1; i < n; i++) q[i] -= p[0] * p[i];
+}
+
+void f_rows_of_a_matrix(int n, double x[n][n], double y[n][n])
+{
+#pragma omp parallel for
+    for (int j = 0; j < n; j++) subtract_first(n, &x[j][0], &y[j][0]);
+}

@@ -25,8 +25,8 @@ void run_integer_types(int n, const double *x, double *y)
     for (int i = 0; i < n; i++) byte += 3, small *= -3, wrap -= i, hash = (hash ^ i) * 1099511628211u;
     y[0] = byte, y[1] = small, y[2] = wrap, y[3] = wide / n % 1000, y[4] = hash >> 40;
     y[5] = flag + !flag * 7 + (flag++, flag);
-    y[6] = -n / 5 + -n % 5 + (~n & 0xf0 | 3 << 2) + (-n >> 1);
-    y[7] = (-1 < 1u) + sizeof(real) + sizeof weights / sizeof weights[0] + BLUE + 'a';
+    y[6] = -n / 5 + -n % 5 + (~n & 0xf0 | 3 << 2) + (-n >> 1); /* NOLINT(bugprone-integer-division): under test */
+    y[7] = (-1 < 1u) + sizeof(real) + sizeof weights / sizeof weights[0] + BLUE + 'a'; /* NOLINT(bugprone-integer-division): under test */
     y[8] = byte++;
     y[9] = (int)(-2.7 * x[1]) + (n > 3) * 2.5;
     small /= 0.3;

@@ -119,7 +119,7 @@ void run_bytes(int n, const double *x, double *y)
     double *aligned;
     memset(marks, -1, n * sizeof(int));
     if (posix_memalign((void **)&aligned, 64, (n + 2) * sizeof(double))) return;
-    memcpy(aligned, x, 8 * n);
+    memcpy(aligned, x, 8L * n);
     memmove(aligned + 2, aligned, n * sizeof *x);
     memmove(aligned, aligned + 1, 5 * sizeof *x);
     for (int i = 0; i < n; i++) y[i] = aligned[i] * marks[i];
