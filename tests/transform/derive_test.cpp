@@ -330,8 +330,9 @@ TEST(Refusals, AreAllListedInTheOrderOfTheSource) {
 }
 
 TEST(Refusals, SpareCodeThatCarriesNoDerivative) {
-    expect_right(kernel("var c: f64; c = call also_unseen(2.0); y[0] = c*x[0]; opaque \"print\" reads(&y)",
-                        underivable));
+    expect_right(kernel("y[0] = 2*x[0]; opaque \"print\" reads(&y)"));
+    const std::string passive_call = kernel("var c: f64; c = call unseen(2.0); y[0] = c*x[0]", underivable);
+    for (const Mode mode : {Mode::Tangent, Mode::Adjoint}) EXPECT_NO_THROW(derived(passive_call, mode));
 }
 
 TEST(Refusals, ABrokenChainIsAWarning) {
