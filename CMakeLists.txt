@@ -27,7 +27,5 @@ enable_testing()
 foreach(folder src/ir src/analysis src/transform src/emit src/frontend runtime src/driver src/cli
                tests/ir tests/analysis tests/transform tests/emit tests/frontend tests/runtime tests/driver
                tests/end_to_end tests/random)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
