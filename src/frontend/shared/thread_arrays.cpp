@@ -106,6 +106,7 @@ private:
             return copy;
         };
         std::vector<Dimension> bounds;
+        bounds.reserve(allocation.bounds.size());
         for (std::size_t k = 0; k < allocation.bounds.size(); ++k)
             bounds.push_back({keep(handle->shape[k].lower, allocation.bounds[k].lower, "_first"),
                               keep(handle->shape[k].upper, allocation.bounds[k].upper, "_last")});
