@@ -117,8 +117,8 @@ TEST(Jumps, OnlyAnExitAtTheEndOfALoopRemains) {
              "if n < 2 { return }; y[0] = x[0]; if n < 9 { y[1] = 2; return }; y[2] = 3",
              "l: for i = 0, n { if x[i] > 1 { cycle l }; y[i] = 1; if i > 4 { return }; y[i] = 2 }; y[9] = 3",
              "b: { if n > 0 { if n > 3 { exit b }; y[0] = 1 }; y[1] = 2 }; y[2] = 3",
-             "a: for j = 0, n { b: for i = 0, n { if i > j { cycle a }; if i == 4 { exit a }\n"
-             "if j == 2 { exit b }; y[i] += x[j] }; y[j] += 1 }",
+             ("a: for j = 0, n { b: for i = 0, n { if i > j { cycle a }; if i == 4 { exit a }\n"
+              "if j == 2 { exit b }; y[i] += x[j] }; y[j] += 1 }"),
              "k = 0; w: while k < n { k = k + 1; if k == 2 { cycle w }; if k == 5 { exit w }; y[k] = 1 }",
          }) {
         const Block block = after(removing_jumps, body);
