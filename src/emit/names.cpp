@@ -1,5 +1,7 @@
 #include "emit/names.h"
 
+#include "ir/build.h"
+
 #include <algorithm>
 #include <cctype>
 
@@ -144,7 +146,7 @@ std::string Names::translate(const ir::Stmt& opaque) {
         if (argument && argument->var) renamed[argument->var->name] = of(argument->var);
     for (const ir::Var& var : opaque.written) renamed[var->name] = of(var);
 
-    const std::string& text = opaque.text;
+    const std::string text = ir::filled_in(opaque.snippet->text, {});
     std::string result;
     for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
         end = text[at] == '"' || text[at] == '\'' ? end_of_string(text, at, language_) : at + 1;

@@ -11,6 +11,10 @@ struct Sources {
     std::vector<std::string> files;
     /// The user's compile flags, one word each: `-Idir`, `-DNAME=1`, `-fdefault-real-8`.
     std::vector<std::string> flags;
+    /// By file: flags that come before those, from `compile_commands.json`. Their paths are absolute.
+    std::map<std::string, std::vector<std::string>> own_flags;
+    /// The heads as the user wrote them, so that a template such as `f<double>` can be instantiated.
+    std::vector<std::string> heads;
 };
 
 /// Each gives every routine that the files define, and an External one for each that they only call.

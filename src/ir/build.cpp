@@ -1,5 +1,7 @@
 #include "ir/build.h"
 
+#include "ir/members.h"
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -35,9 +37,19 @@ int compare(const Expr& a, const Expr& b) {
                           std::bit_cast<std::int64_t>(node.real), node.operands.size());
     };
     if (key(*a) != key(*b)) return key(*a) < key(*b) ? -1 : 1;
+    if (a->snippet != b->snippet) {
+        const auto order = std::tie(a->snippet->text, a->snippet->imports) <=>
+                           std::tie(b->snippet->text, b->snippet->imports);
+        if (order != 0) return order < 0 ? -1 : 1;
+    }
     for (std::size_t k = 0; k < a->operands.size(); ++k)
         if (const int order = compare(a->operands[k], b->operands[k])) return order;
     return 0;
+}
+
+Expr bound_query(Op op, const Var& var, int dimension, std::vector<Expr> subscripts) {
+    subscripts.resize(std::min(subscripts.size(), level_of(var, dimension).first));
+    return make({.op = op, .operands = std::move(subscripts), .var = var, .integer = dimension});
 }
 
 } // namespace
@@ -58,6 +70,8 @@ int bytes_of(Type type) {
 
 Var make_variable(Variable properties) {
     properties.id = next_serial();
+    properties.owner = properties.field = nullptr;
+    properties.members.clear();
     return std::make_shared<Variable>(std::move(properties));
 }
 
@@ -105,19 +119,52 @@ Expr range(Expr first, Expr last, Expr step) {
         {.op = Op::Range, .type = type, .operands = {std::move(first), std::move(last), std::move(step)}});
 }
 
-Expr lower_bound(const Var& var, int dimension) {
+Expr lower_bound(const Var& var, int dimension, std::vector<Expr> subscripts) {
     const Expr& declared = var->shape[dimension].lower;
-    return declared ? declared : make({.op = Op::LowerBound, .var = var, .integer = dimension});
+    return declared ? declared : bound_query(Op::LowerBound, var, dimension, std::move(subscripts));
 }
 
-Expr upper_bound(const Var& var, int dimension) {
+Expr upper_bound(const Var& var, int dimension, std::vector<Expr> subscripts) {
     const Expr& declared = var->shape[dimension].upper;
-    return declared ? declared : make({.op = Op::UpperBound, .var = var, .integer = dimension});
+    return declared ? declared : bound_query(Op::UpperBound, var, dimension, std::move(subscripts));
 }
 
-Expr is_bound(Var handle) { return make({.op = Op::IsBound, .type = Type::Bool, .var = std::move(handle)}); }
+Expr is_bound(Var handle, std::vector<Expr> subscripts) {
+    return make(
+        {.op = Op::IsBound, .type = Type::Bool, .operands = std::move(subscripts), .var = std::move(handle)});
+}
+
+Expr source_text(Snippet snippet, Type type, std::vector<Expr> operands) {
+    return make({.op = Op::Text,
+                 .type = type,
+                 .operands = std::move(operands),
+                 .snippet = std::make_shared<const Snippet>(std::move(snippet))});
+}
+
+Expr absent(Type type) { return make({.op = Op::Absent, .type = type}); }
+
+std::string escaped(const std::string& text) {
+    std::string result;
+    for (const char c : text) result.append(c == '$' ? 2 : 1, c);
+    return result;
+}
+
+std::string filled_in(const std::string& text, const std::vector<std::string>& operands) {
+    std::string result;
+    for (std::size_t at = 0; at < text.size();) {
+        if (text[at++] != '$') {
+            result += text[at - 1];
+            continue;
+        }
+        const std::size_t end = std::min(text.find_first_not_of("0123456789", at), text.size());
+        result += end == at ? "$" : operands.at(std::stoul(text.substr(at, end - at)));
+        at = std::max(end, at + 1);
+    }
+    return result;
+}
 
 bool has_known_extent(const Var& var, Language language) {
+    if (!var->links.empty()) return false;
     if (language == Language::Fortran && (var->assumed_shape || is_handle(var))) return true;
     return std::ranges::all_of(var->shape, [](const Dimension& d) { return d.lower && d.upper; });
 }
@@ -235,6 +282,15 @@ Stmt push(Var tape, Expr value) {
 }
 Stmt pop(Var tape, Expr target) {
     return {.kind = Kind::Pop, .target = std::move(target), .tape = std::move(tape)};
+}
+
+Stmt opaque(Snippet snippet, std::vector<Expr> arguments, VarSet written, Effect effect, Position position) {
+    return {.kind = Kind::Opaque,
+            .position = std::move(position),
+            .arguments = std::move(arguments),
+            .snippet = std::make_shared<const Snippet>(std::move(snippet)),
+            .written = std::move(written),
+            .effect = effect};
 }
 
 void append(Block& block, Block more) {

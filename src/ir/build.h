@@ -26,7 +26,7 @@ inline bool may_alias(const Var& a, const Var& b) {
     return a == b || (a->alias_class != 0 && a->alias_class == b->alias_class);
 }
 
-/// A new variable with these properties and an id of its own.
+/// A new variable with these properties and an id of its own. It is no member, and has none.
 Var make_variable(Variable properties);
 /// A generated local scalar.
 Var temporary(std::string name, Type type);
@@ -43,10 +43,17 @@ Expr load(Var var, std::vector<Expr> subscripts = {});
 Expr address(Var var, std::vector<Expr> subscripts = {});
 Expr range(Expr first, Expr last, Expr step);
 /// The declared bound if there is one, otherwise Fortran's run-time query.
-Expr lower_bound(const Var& var, int dimension);
-Expr upper_bound(const Var& var, int dimension);
-Expr is_bound(Var handle);
-/// Whether upper_bound has an answer for every dimension: not for `double *p` or `x(*)`.
+/// `subscripts` need only be given, and only go as far as needed, for a dimension behind a Link.
+Expr lower_bound(const Var& var, int dimension, std::vector<Expr> subscripts = {});
+Expr upper_bound(const Var& var, int dimension, std::vector<Expr> subscripts = {});
+Expr is_bound(Var handle, std::vector<Expr> subscripts = {});
+Expr source_text(Snippet snippet, Type type, std::vector<Expr> operands = {});
+Expr absent(Type type);
+/// Plain `text` in the notation of a Snippet.
+std::string escaped(const std::string& text);
+/// The text of a Snippet with its operands put in.
+std::string filled_in(const std::string& text, const std::vector<std::string>& operands);
+/// Whether upper_bound has one answer for every dimension: not for `double *p`, `x(*)` or behind a Link.
 bool has_known_extent(const Var& var, Language language);
 
 Expr convert(Expr value, Type type);
@@ -87,6 +94,8 @@ Stmt free_pooled(Var handle);
 Stmt bind(Var handle, Expr storage, Position position = {});
 Stmt push(Var tape, Expr value);
 Stmt pop(Var tape, Expr target);
+Stmt opaque(Snippet snippet, std::vector<Expr> arguments, VarSet written, Effect effect,
+            Position position = {});
 void append(Block& block, Block more);
 
 } // namespace ebbtide::ir

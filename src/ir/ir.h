@@ -6,16 +6,19 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 namespace ebbtide::ir {
 
-enum class Language { C, Fortran };
+enum class Language { C, Fortran }; ///< C stands for C++ too; see SourceFile::is_cxx.
 
 /// A Tape is a stack of saved values. A local one starts empty, and is ended by Runtime::CloseTape.
-enum class Type { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, Tape };
+/// An Object is anything else of the user's: a record, a string, a file, a pointer to a routine. It has no
+/// derivative itself; the numbers in a record are variables of their own, its members.
+enum class Type { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, Tape, Object };
 
 struct Node;
 struct Variable;
@@ -47,6 +50,55 @@ struct Dimension {
     Expr upper;
 };
 
+/// An inner handle: each choice of the subscripts before `dimension` has its own, which reaches the
+/// dimensions from there to the next Link. `double **rows` and `layers(l)%w(i, j)` have one at 1.
+struct Link {
+    int dimension = 1;
+    Storage storage = Storage::Pointer; ///< Or Allocatable.
+    bool operator==(const Link&) const = default;
+};
+
+/// Fortran's `use module, only: local => name`. An empty `local` is `name`.
+struct Import {
+    std::string module;
+    std::string name;
+    std::string local;
+    bool is_private = false;
+    auto operator<=>(const Import&) const = default;
+};
+
+/// A piece of the user's language. `$0`, `$1`... stand for the operands of what holds it, and `$$` for `$`.
+struct Snippet {
+    std::string text;
+    std::vector<Import> imports;
+    /// What the routine must declare for it, in the same notation: `namelist /numerics/ $0, $1`.
+    std::vector<std::string> declarations;
+    /// C only: a file in which the text means what it should, for its headers and static names.
+    std::shared_ptr<const std::string> file;
+};
+
+struct ObjectType {
+    enum class Form { Other, Record, Complex, Character, Procedure };
+    Form form = Form::Other;
+    std::string name; ///< For messages and generated names: `block`.
+    /// What declares a variable of it: `type(block)`, `class(layer)`, `character(len=*)`, `grid_t`.
+    Snippet spelling;
+    /// Of a Record or Complex, inherited ones too: a pattern for each member, as if it stood alone. Their
+    /// `values` are default values. A `class(t)` shares those of `type(t)`, and an extension its parent's.
+    std::vector<Var> fields;
+    bool is_polymorphic = false;
+    bool has_hidden_fields = false; ///< `fields` leaves some out, so only the whole can be copied.
+    /// Generated code cannot declare one, so a local must be replaced by its members: most C++ classes.
+    bool must_dissolve = false;
+    Position position;
+};
+
+/// A COMMON block in one layout, which stands for all the ways in which the program declares it.
+struct CommonBlock {
+    std::string name; ///< Empty for blank COMMON.
+    std::vector<Var> variables;
+};
+
 struct Variable {
     int id = 0;       ///< Orders variables, so that output never depends on addresses.
     std::string name; ///< Not unique: printers settle clashes, and the user's own variables go first.
@@ -68,6 +120,32 @@ struct Variable {
     /// Two variables may share elements only if this is equal and not 0. Set by annotate_aliases.
     int alias_class = 0;
     Position position;
+
+    std::shared_ptr<const ObjectType> object; ///< If `type` is Object.
+    /// Ascending. `storage` is that of the dimensions before the first; bounds after it are found at run
+    /// time.
+    std::vector<Link> links;
+    /// Every handle has a dimension. Here are those that Fortran does not write, since the pointer or
+    /// allocatable is a scalar: their bounds are 0:0.
+    std::set<int> unit_dimensions;
+    /// Two choices of the outer subscripts may lead to the same elements. Set by annotate_aliases.
+    bool rows_may_overlap = false;
+
+    /// A member is one `field` of every element of the Object `owner`: see ir/members.h.
+    Var owner;
+    Var field;
+    std::vector<std::weak_ptr<Variable>> members; ///< Those that exist so far.
+    /// Of a field that is not reached by its name. `$0` is the object: `__real__ $0`, `$0.data()`.
+    std::string access;
+
+    bool is_optional = false;      ///< A parameter for which IsBound is Fortran's `present`.
+    bool is_cxx_reference = false; ///< A Reference parameter that is declared with `&`, not `*`.
+    bool is_target = false;        ///< Declared with Fortran's `target`.
+    bool is_contiguous = false;    ///< Declared with Fortran's `contiguous`.
+    bool is_thread_local = false;  ///< Of a Global: `threadprivate`, `thread_local`.
+    bool is_passive = false;       ///< The user froze it: no derivative passes through it.
+    std::shared_ptr<const CommonBlock> common;
+    std::string host; ///< Of a Global that is a `save` or `static` local: the key of its routine.
 };
 
 struct ById {
@@ -81,13 +159,22 @@ enum class Op {
     Integer, ///< `integer`; also the constants of type Bool.
     Real,    ///< `real`, exactly representable in `type`.
     Load,    ///< `var` with one integer subscript, of any width, for each dimension.
-    /// Storage, not a value: in arguments, Bind, Push and Pop only. With no operands, all of `var`. With a
-    /// subscript for each dimension, the elements from that one on. With a Range among them, a section.
+    /// Storage, not a value: in arguments, Bind, Push, Pop and Text only. With no operands, all of `var`.
+    /// With a subscript for each dimension, the elements from that one on. With a Range among them, a
+    /// section. With fewer, the dimensions that are left out are whole; so the subscripts before a Link name
+    /// that inner handle. If the receiver has one dimension more than is left, the last subscript is its
+    /// start.
     Address,
-    Range,      ///< first, last, step
-    LowerBound, ///< Of dimension `integer` of `var`, from 0, as Fortran has it at run time.
+    Range, ///< first, last, step
+    /// Of dimension `integer` of `var`, from 0, as Fortran has it at run time. Here and in IsBound, any
+    /// operands are the subscripts that select an inner handle.
+    LowerBound,
     UpperBound,
-    IsBound, ///< Whether handle `var` is non-null, allocated or associated.
+    IsBound, ///< Whether handle `var` is non-null, allocated or associated; or an optional one is present.
+    /// `snippet` with its operands: a string, the address of a routine, `len_trim($0)`. It has no effects and
+    /// no derivative, so it is not real if an operand is. An operand that is an Object is an Address or Text.
+    Text,
+    Absent,  ///< The argument for an optional parameter that is left out, or a null pointer.
     Convert, ///< To `type`; a real is truncated towards zero.
     Select,  ///< Bool, then, otherwise. Lazy in C only, as are And and Or: passes must not rely on it.
     Neg,
@@ -158,6 +245,7 @@ struct Node {
     Var var;
     std::int64_t integer = 0;
     double real = 0;
+    std::shared_ptr<const Snippet> snippet;
 };
 
 enum class Kind {
@@ -172,16 +260,18 @@ enum class Kind {
     Exit,     ///< Leaves the enclosing For, While or Labelled that has this `label`.
     Cycle,    ///< Starts the next iteration of the enclosing loop that has this `label`.
     Return,
-    Call,     ///< `callee(arguments)`, or a `runtime` service. A result goes to `target`, a scalar or handle.
-    Allocate, ///< Gives handle `target` new elements with `bounds`. It does not free the old ones.
-    Free,     ///< Of handle `target`; nothing happens if it is null.
+    Call, ///< `callee(arguments)`, or a `runtime` service. A result goes to `target`, a scalar or handle.
+    /// Gives handle `target` new elements with `bounds`, which go up to the next Link; the handles there
+    /// start null. It does not free the old ones. For an Object, `value` may be Fortran's `mold` or type.
+    Allocate,
+    Free, ///< Of handle `target`; nothing happens if it is null.
     /// Points handle `target` at the Address `value`, or at nothing if that is null. `bounds`, if given,
     /// are the handle's new bounds. Between two allocatables it is `move_alloc`.
     Bind,
     Push, ///< Saves `value` on `tape`: a scalar, or for an Address the handle itself, not its elements.
     Pop,  ///< Into `target`, a Load or the Address of a handle.
-    /// Source `text` that the IR cannot express. `arguments` has the Address of each variable that it may
-    /// read, and `written` those that it may change. Refused if it carries a derivative.
+    /// A `snippet` that the IR cannot express. `arguments` are its operands, and the Address of whatever else
+    /// it may read; `written` has the variables that it may change. Refused if it carries a derivative.
     Opaque,
 };
 
@@ -203,6 +293,7 @@ enum class JournalMode {
 
 /// What an Opaque statement does beyond its variables.
 enum class Effect {
+    None,    ///< So it may be dropped or repeated: work on strings, a function such as `lgamma`.
     Output,  ///< Nothing that the program can read back: printing, a clock, a stop.
     External ///< Files or a library's state, through which a value could return.
 };
@@ -256,7 +347,7 @@ struct Stmt {
 
     Var tape;
 
-    std::string text;
+    std::shared_ptr<const Snippet> snippet;
     VarSet written;
     Effect effect = Effect::Output;
 };
@@ -265,6 +356,21 @@ enum class Origin {
     User,      ///< In the user's files, and can be called as it stands.
     External,  ///< Declared only: no source was given, and `body` is empty.
     Generated, ///< Exists only if Ebbtide prints it: a derivative, or a lifted internal procedure.
+};
+
+/// The routines that stand for a routine's derivative, as keys of the program. Their signatures are those of
+/// a head with this `wrt` and `of`, which name parameters by position, and the result by -1.
+struct Rule {
+    std::set<int> wrt, of;
+    std::string tangent; ///< `g_d`, or empty.
+    /// `g_b`, or empty. It is called in the reverse sweep, with the values that the arguments had on entry.
+    std::string adjoint;
+};
+
+/// Lines of a routine that were lifted out to be a head, or the call of an internal procedure that is one.
+struct Excerpt {
+    std::string host; ///< A key of Program::routines.
+    Position first, last;
 };
 
 struct Routine {
@@ -281,6 +387,19 @@ struct Routine {
     Position position;
     /// Why `body` could not be made. Such a routine can still be called where it carries no derivative.
     std::vector<Diagnostic> unsupported;
+
+    /// The symbol that the linker sees, if it is not made from `name` in the language's usual way.
+    std::string binding;
+    /// C++ only: how a call is written, with `$0`... for its arguments: `$0.step($1)`, `ns::f<double>($0)`.
+    std::string call_text;
+    std::string submodule; ///< The Fortran submodule of `container` that holds its body, or empty.
+    std::string host;      ///< Of a lifted internal procedure: the key of its host.
+    bool is_main_program = false;
+    Position first_statement; ///< Where executable code may be put, so that it runs on entry.
+    Position end;             ///< Of its closing brace, or its `contains` or `end`.
+    bool is_passive = false;  ///< DO-NOT-DIFF: it is called as it is, and what it writes has no derivative.
+    std::optional<Rule> rule;
+    std::optional<Excerpt> excerpt;
 };
 
 /// Where additions can go in a Fortran module's text, as lines from 1.
@@ -288,6 +407,14 @@ struct ModuleLayout {
     std::string name;
     int contains_line = 0; ///< 0 if it has no `contains`.
     int end_line = 0;
+    std::string ancestor; ///< Of a submodule: its module.
+};
+
+/// Text to be added to a user's file before this place, which makes the output a replacement of that file.
+struct Insertion {
+    int line = 0;
+    int column = 0; ///< 0 for whole lines.
+    std::string text;
 };
 
 struct SourceFile {
@@ -295,6 +422,8 @@ struct SourceFile {
     Language language = Language::C;
     bool fixed_form = false;
     std::vector<ModuleLayout> modules;
+    bool is_cxx = false;
+    std::vector<Insertion> insertions;
 };
 
 struct Program {

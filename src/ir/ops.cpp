@@ -13,9 +13,11 @@ constexpr OpInfo ops[] = {
     {Op::Load, "load", -1, Domain::Integer},
     {Op::Address, "address", -1, Domain::Integer},
     {Op::Range, "range", 3, Domain::Integer},
-    {Op::LowerBound, "lbound", 0, Domain::Any},
-    {Op::UpperBound, "ubound", 0, Domain::Any},
-    {Op::IsBound, "is_bound", 0, Domain::Any},
+    {Op::LowerBound, "lbound", -1, Domain::Integer},
+    {Op::UpperBound, "ubound", -1, Domain::Integer},
+    {Op::IsBound, "is_bound", -1, Domain::Integer},
+    {Op::Text, "text", -1, Domain::Any},
+    {Op::Absent, "absent", 0, Domain::Any},
     {Op::Convert, "convert", 1, Domain::Any},
     {Op::Select, "select", 3, Domain::Any},
     {Op::Neg, "neg", 1, Domain::Number, "-", 11},
@@ -85,8 +87,8 @@ constexpr bool lists_every_op_in_order() {
 }
 static_assert(lists_every_op_in_order());
 
-constexpr std::string_view types[] = {"bool", "i8",  "i16", "i32", "i64", "u8",
-                                      "u16",  "u32", "u64", "f32", "f64", "tape"};
+constexpr std::string_view types[] = {"bool", "i8",  "i16", "i32", "i64",  "u8",    "u16",
+                                      "u32",  "u64", "f32", "f64", "tape", "object"};
 constexpr std::string_view services[] = {"none", "close_tape", "open_journal", "touch", "close_journal"};
 
 template <class Enum, std::size_t count>

@@ -14,7 +14,7 @@ enum class Domain { Any, Number, Real, Integer, Bool };
 struct OpInfo {
     Op op;
     std::string_view name; ///< In the text form. Those from Op::Sqrt on are also the C library's.
-    int arity;             ///< -1 if it is the rank of a variable.
+    int arity;             ///< -1 if it varies.
     Domain domain;
     std::string_view symbol = {}; ///< Its prefix or infix operator, if it has one.
     int precedence = 0;           ///< Of `symbol`, as in C; higher binds tighter.

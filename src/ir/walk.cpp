@@ -1,6 +1,7 @@
 #include "ir/walk.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 
 #include <algorithm>
 
@@ -21,6 +22,7 @@ template <class Statement, class Visit> void for_each_slot(Statement& stmt, cons
 
 void collect(const Var& var, VarSet& found) {
     if (!var || !found.insert(var).second) return;
+    collect(var->owner, found);
     for (const Dimension& dimension : var->shape) {
         collect_variables(dimension.lower, found);
         collect_variables(dimension.upper, found);
@@ -186,14 +188,22 @@ bool intersects(const VarSet& a, const VarSet& b) {
     return std::ranges::any_of(a, [&](const Var& var) { return b.contains(var); });
 }
 
-Routine clone(const Routine& routine, VarMap<Var>& renamed) {
-    std::vector<Var> copies;
-    for (const Var& var : variables_of(routine))
-        if (var->scope == Scope::Local || var->scope == Scope::Parameter)
-            copies.push_back(renamed[var] = make_variable(*var));
-    for (const Var& var : copies)
-        for (Dimension& dimension : var->shape)
+void copy_variables(const VarSet& variables, VarMap<Var>& renamed) {
+    // An owner is older than its members, so it comes first.
+    for (const Var& var : variables) {
+        const Var& copy = renamed[var] = make_variable(*var);
+        if (var->owner && renamed.contains(var->owner)) make_member(copy, renamed.at(var->owner), var->field);
+    }
+    for (const Var& var : variables)
+        for (Dimension& dimension : renamed.at(var)->shape)
             dimension = {rename(dimension.lower, renamed), rename(dimension.upper, renamed)};
+}
+
+Routine clone(const Routine& routine, VarMap<Var>& renamed) {
+    VarSet own = variables_of(routine);
+    std::erase_if(
+        own, [](const Var& var) { return var->scope != Scope::Local && var->scope != Scope::Parameter; });
+    copy_variables(own, renamed);
     Routine copy = routine;
     for (Var& parameter : copy.parameters) parameter = lookup(parameter, renamed);
     copy.result = lookup(copy.result, renamed);

@@ -30,7 +30,7 @@ void substitute(Block& block, const VarMap<Expr>& values);
 Expr rename(const Expr& expr, const VarMap<Var>& renamed);
 void rename(Block& block, const VarMap<Var>& renamed);
 
-/// Adds every variable that is named, and those that their shapes name.
+/// Adds every variable that is named, their owners, and those that their shapes name.
 void collect_variables(const Expr& expr, VarSet& found);
 void collect_variables(const Stmt& stmt, VarSet& found);
 VarSet variables_of(const Expr& expr);
@@ -39,6 +39,8 @@ VarSet variables_of(const Block& block);
 VarSet variables_of(const Routine& routine);
 bool intersects(const VarSet& a, const VarSet& b);
 
+/// Adds a copy of each to `renamed`. Shapes name the copies, and a member belongs to its owner's copy.
+void copy_variables(const VarSet& variables, VarMap<Var>& renamed);
 /// A copy that shares no parameter, local or label with `routine`. `renamed` receives the mapping.
 Routine clone(const Routine& routine, VarMap<Var>& renamed);
 /// Gives every label that `block` defines a new number, as a second copy of it needs.

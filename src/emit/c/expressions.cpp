@@ -83,6 +83,7 @@ std::string Expressions::type_name(Type type) {
     case Type::U64: file_.system_headers.insert("stddef.h"); return "size_t";
     case Type::F32: return "float";
     case Type::F64: return "double";
+    case Type::Object: return "void *";
     case Type::Tape: break;
     }
     file_.runtime_headers.insert("ebbtide_runtime.h");

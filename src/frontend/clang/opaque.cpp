@@ -105,12 +105,13 @@ bool lower_opaque(Lowering& l, const Node& call, const Expr& target, Block& out)
     std::string list;
     for (const Node* argument : arguments)
         list += (list.empty() ? "" : ", ") + argument_text(l, *argument, !prints, opaque, out);
-    opaque.text = callee.name + "(" + list + ");";
+    std::string text = callee.name + "(" + list + ");";
     if (target) {
         target->var->name = l.linker.unique_name(target->var->name);
-        opaque.text = target->var->name + " = " + opaque.text;
+        text = target->var->name + " = " + text;
         opaque.written.insert(target->var);
     }
+    opaque.snippet = std::make_shared<const ir::Snippet>(ir::Snippet{ir::escaped(text)});
     out.push_back(std::move(opaque));
     return true;
 }

@@ -17,7 +17,7 @@ std::string_view keyword_of(const Node& statement) {
     return {};
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
     std::string literal = "'";
     for (const char character : text) literal.append(character == '\'' ? 2 : 1, character);
     return literal + "'";
@@ -72,7 +72,7 @@ struct Rewriter {
             symbol.type.category == Category::Real)
             return name_variable(name, variable(context, symbol));
         if (symbol.type.category == Category::Character)
-            return replace(name.text, quoted(symbol.initial->text));
+            return replace(name.text, in_quotes(symbol.initial->text));
         const std::int64_t value = symbol.initial->integers.front();
         if (symbol.type.category == Category::Logical)
             return replace(name.text, value != 0 ? ".true." : ".false.");
@@ -99,7 +99,7 @@ struct Rewriter {
             if (label.empty() || !context.formats.contains(node.label))
                 unsupported(context, "the FORMAT of this statement was not found",
                             "write the format as a string");
-            return replace(label, quoted(context.formats.at(node.label)));
+            return replace(label, in_quotes(context.formats.at(node.label)));
         }
         if (is_foreign(node)) {
             const bool may_be_written =
@@ -165,8 +165,8 @@ void lower_opaque(Context& context, const Node& statement) {
     const Usage usage = usage_of(context.global.catalogue, statement);
     Rewriter rewriter{context, usage, after_keyword(statement.text, keyword)};
     for (const Node& part : statement.children) rewriter.add(part, false);
-    ir::Stmt opaque{.kind = ir::Kind::Opaque, .text = std::string(keyword), .effect = effect_of(statement)};
-    if (!rewriter.text.empty()) opaque.text += " " + rewriter.result();
+    const std::string text = std::string(keyword) + (rewriter.text.empty() ? "" : " " + rewriter.result());
+    ir::Stmt opaque = ir::opaque({ir::escaped(text)}, {}, {}, effect_of(statement));
     for (const Var& var : rewriter.named) {
         opaque.arguments.push_back(ir::address(var));
         const bool changeable = var->scope != ir::Scope::Constant && var->intent != ir::Intent::In &&
@@ -178,15 +178,14 @@ void lower_opaque(Context& context, const Node& statement) {
 
 Expr opaque_function(Context& context, std::string_view name, ir::Type type, const Exprs& arguments) {
     const Var result = named_copy(context, std::string(name) + "_result", type, nullptr);
-    ir::Stmt opaque{
-        .kind = ir::Kind::Opaque, .text = result->name + " = " + std::string(name), .written = {result}};
+    std::string text = result->name + " = " + std::string(name);
+    Exprs operands;
     for (const Expr& argument : arguments) {
         const Var copy = named_copy(context, std::string(name) + "_argument", argument->type, argument);
-        opaque.text += (opaque.arguments.empty() ? "(" : ", ") + copy->name;
-        opaque.arguments.push_back(ir::address(copy));
+        text += (operands.empty() ? "(" : ", ") + copy->name;
+        operands.push_back(ir::address(copy));
     }
-    opaque.text += ")";
-    emit(context, std::move(opaque));
+    emit(context, ir::opaque({text + ")"}, std::move(operands), {result}, ir::Effect::Output));
     return ir::load(result);
 }
 

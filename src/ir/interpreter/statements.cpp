@@ -47,7 +47,7 @@ Machine::Flow Machine::execute(const Stmt& stmt) {
     case Kind::Pop: pop(stmt); break;
     case Kind::Opaque:
         if (stmt.effect != Effect::Output)
-            fail(Fault::Unsupported, "`" + stmt.text + "` cannot be interpreted");
+            fail(Fault::Unsupported, "`" + stmt.snippet->text + "` cannot be interpreted");
         break;
     }
     return flow.kind == Kind::Exit && flow.label == stmt.label ? Flow{} : flow;

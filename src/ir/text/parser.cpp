@@ -318,7 +318,7 @@ private:
     }
 
     Stmt opaque() {
-        Stmt result{.kind = Kind::Opaque, .text = expect(Class::String)};
+        Stmt result = ir::opaque({expect(Class::String)}, {}, {}, Effect::Output);
         while (clause("reads", [&] { result.arguments = expression_list(); }) ||
                option("writes", result.written) || option("external", result.effect, Effect::External)) {
         }

@@ -250,7 +250,7 @@ private:
         case Kind::Push: return "push " + name(stmt.tape) + ", " + expression(stmt.value);
         case Kind::Pop: return "pop " + name(stmt.tape) + ", " + expression(stmt.target);
         case Kind::Opaque:
-            return "opaque " + quote(stmt.text) +
+            return "opaque " + quote(stmt.snippet->text) +
                    (stmt.arguments.empty() ? "" : " reads(" + list(stmt.arguments) + ")") +
                    clause("writes", stmt.written) + flag(stmt.effect == Effect::External, "external");
         }

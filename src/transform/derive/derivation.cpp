@@ -13,7 +13,7 @@ using namespace ir;
 using analysis::ActivityContext;
 namespace {
 
-std::string quoted(const std::string& name) { return "'" + name + "'"; }
+std::string in_quotes(const std::string& name) { return "'" + name + "'"; }
 
 auto place_of(const Diagnostic& error) {
     const Position& at = error.position;
@@ -46,8 +46,9 @@ VarSet Derivation::active_variables(const std::string& key, const ActivityContex
         for (const Var& var : stmt.written)
             if (active.contains(var))
                 refuse(stmt.position,
-                       quoted(var->name) + " carries a derivative, but this statement sets it in a way that "
-                                           "cannot be differentiated",
+                       in_quotes(var->name) +
+                           " carries a derivative, but this statement sets it in a way that "
+                           "cannot be differentiated",
                        "do input before the head is called; a routine that sets it needs its source, and "
                        "arguments that are numbers or arrays");
         if (!stmt.target || stmt.target->op != Op::Address || !active.contains(stmt.target->var)) return;
@@ -57,10 +58,10 @@ VarSet Derivation::active_variables(const std::string& key, const ActivityContex
                                stmt.value->var->scope != Scope::Local;
         if (handle->scope != Scope::Local || handle == routine.result || moves_out)
             refuse(stmt.position,
-                   quoted(handle->name) +
+                   in_quotes(handle->name) +
                        " carries a derivative, and is allocated, freed or pointed elsewhere in a way that "
                        "outlives " +
-                       quoted(routine.name),
+                       in_quotes(routine.name),
                    "set it up before the head is called, or make it a local variable");
         else if (!is_array(handle) || (stmt.value && !is_array(stmt.value->var)))
             refuse(stmt.position, "a derivative cannot pass through a pointer to a scalar",
@@ -72,7 +73,7 @@ VarSet Derivation::active_variables(const std::string& key, const ActivityContex
 void Derivation::check_call(const Stmt& call, const VarSet& active) {
     if (!activity.context_of(call, active)) return;
     const Routine& callee = program.routines.at(call.callee);
-    const std::string name = quoted(callee.name);
+    const std::string name = in_quotes(callee.name);
     if (callee.origin == Origin::External)
         refuse(
             call.position, name + " carries a derivative, but its source was not given",

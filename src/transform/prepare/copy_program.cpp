@@ -9,14 +9,12 @@ using namespace ir;
 
 Program copy_reached(const Program& source, const std::string& head, VarMap<Var>& copies) {
     const std::vector<std::string> reached = analysis::callees_first(source, head);
-    std::vector<Var> fresh;
+    VarSet fresh;
     for (const std::string& key : reached)
         for (const Var& var : variables_of(source.routines.at(key)))
             if ((var->scope == Scope::Global || var->scope == Scope::Constant) && !copies.contains(var))
-                fresh.push_back(copies[var] = make_variable(*var));
-    for (const Var& var : fresh)
-        for (Dimension& dimension : var->shape)
-            dimension = {rename(dimension.lower, copies), rename(dimension.upper, copies)};
+                fresh.insert(var);
+    copy_variables(fresh, copies);
 
     Program copy;
     for (const std::string& key : reached) copy.routines.emplace(key, clone(source.routines.at(key), copies));

@@ -13,7 +13,7 @@ using namespace ir;
 using namespace analysis;
 namespace {
 
-std::string quoted(const Var& var) { return "'" + var->name + "'"; }
+std::string in_quotes(const Var& var) { return "'" + var->name + "'"; }
 
 void keep_in_order(Stmt& loop, const std::string& reason) {
     loop.parallel.independent = false;
@@ -85,21 +85,21 @@ private:
         };
         if (leaves(loop) || any_stmt(loop.body, exits)) return "it may end early";
         if (loop.index->scope == Scope::Global || liveness_.live_after(loop, loop.index))
-            return quoted(loop.index) + " is read afterwards";
+            return in_quotes(loop.index) + " is read afterwards";
 
         for (const Expr& bound : {loop.first, loop.last, loop.step})
-            if (variables_of(bound).contains(loop.index)) return "its bounds read " + quoted(loop.index);
+            if (variables_of(bound).contains(loop.index)) return "its bounds read " + in_quotes(loop.index);
 
         add_privates(loop, effects);
         for (const Var& handle : effects.rebinds)
-            if (!loop.parallel.privates.contains(handle)) return "it sets " + quoted(handle);
+            if (!loop.parallel.privates.contains(handle)) return "it sets " + in_quotes(handle);
         for (const Var& var : loop.parallel.privates)
             if (var->scope == Scope::Global &&
                 any_stmt(loop.body, [](const Stmt& s) { return s.kind == Kind::Call; }))
-                return "a routine that it calls would share " + quoted(var);
+                return "a routine that it calls would share " + in_quotes(var);
         for (const Stmt* inner : inner_loops(loop))
             if (!loop.parallel.privates.contains(inner->index))
-                return quoted(inner->index) + " is read afterwards";
+                return in_quotes(inner->index) + " is read afterwards";
 
         std::vector<Access> accesses = shared_accesses(program_, loop);
         // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
@@ -109,8 +109,8 @@ private:
         if (!conflicts.variables.empty()) {
             const Var& var = *conflicts.variables.begin();
             return is_array(var)
-                       ? "one iteration may use an element of " + quoted(var) + " that another writes"
-                       : "the value of " + quoted(var) + " outlives an iteration";
+                       ? "one iteration may use an element of " + in_quotes(var) + " that another writes"
+                       : "the value of " + in_quotes(var) + " outlives an iteration";
         }
         if (!conflicts.assumptions.empty() && !assumptions) return "the strides may let iterations overlap";
         if (assumptions) *assumptions = conflicts.assumptions;
