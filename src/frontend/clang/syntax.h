@@ -13,19 +13,30 @@ struct Type;
 struct Field {
     std::string name;
     const Type* type = nullptr;
+    /// If it is not reached by its name. `$0` is the struct: `$0.data()`, or `$0` for an anonymous member.
+    std::string access;
+    bool is_bit_field = false; ///< Its `type` is the declared one.
 };
 
 /// Typedefs are resolved, and an enum is its integer type.
 struct Type {
-    enum Kind { Void, Scalar, Pointer, Array, Struct, Union, Function, Other };
+    enum Kind { Void, Scalar, Pointer, Array, Struct, Union, Function, Other, Complex };
     Kind kind = Other;
     ir::Type scalar = ir::Type::I32;
     bool is_const = false;
-    const Type* element = nullptr; ///< Of a Pointer or an Array.
+    const Type* element = nullptr; ///< Of a Pointer, an Array or a Complex.
     std::int64_t count = -1;       ///< Of an Array of constant length.
     const Node* extent = nullptr;  ///< Of an Array of variable length.
-    std::vector<Field> fields;     ///< Of a Struct. A bit-field has the kind Other.
-    std::string spelling;          ///< Without qualifiers.
+    std::vector<Field> fields;     ///< Of a Struct or Union; none if it is only declared.
+    /// Without qualifiers, and valid at the end of the file: `struct grid`, or `grid_t` if it has no tag.
+    /// Two Structs are one type if this and the names of their fields agree.
+    std::string spelling;
+    std::int64_t bytes = 0; ///< Its `sizeof`, or 0 if that is not a constant.
+    ir::Position position;  ///< Of a Struct or Union: its definition.
+    bool is_system = false; ///< From a system header.
+    /// No text at the end of the file can declare one: it is local or unnamed, or has constructors.
+    bool must_dissolve = false;
+    bool has_hidden_fields = false; ///< `fields` leaves some out.
 };
 
 struct Declaration {
@@ -41,6 +52,9 @@ struct Declaration {
     bool is_thread_local = false;
     bool is_system = false; ///< From a system header.
     ir::Position position;
+    bool is_reference = false; ///< Declared with C++'s `&`. Its `type` is a pointer.
+    /// It has a place in the source only, and is no variable of the user's: a temporary of C++.
+    bool is_generated = false;
 };
 
 struct Function {
@@ -52,6 +66,15 @@ struct Function {
     bool is_variadic = false;
     bool is_system = false;
     ir::Position position;
+    ir::Position first_statement; ///< Just after its opening brace.
+    ir::Position end;             ///< Of its closing brace.
+    const Type* type = nullptr;   ///< Of the kind Function.
+    std::string key;              ///< What links its declarations, where `name` does not: `flow::f(int)`.
+    std::string binding;          ///< These two are as in ir::Routine.
+    std::string call_text;
+    bool is_generated = false; ///< It cannot be called as it stands: a lambda, a constructor.
+    bool is_passive = false;   ///< Marked DO-NOT-DIFF.
+    bool never_returns = false;
 };
 
 /// The comments list a node's children; one that is left out of the source is null.
@@ -72,6 +95,10 @@ enum class Syntax {
     SizeOf,      ///< Of the variable-length `operand_type`.
     List,        ///< The leading elements or fields of an initialiser; the rest are zero, as is a null one.
     Statements,  ///< Block: GNU's statement expression.
+    Literal,     ///< initialiser: a compound literal or another temporary. It is an lvalue.
+    /// operands... Passive source in `text`, where `$0`... stand for them. `integer` is its ir::Effect. It
+    /// reads its operands, and writes through those that point to what is not const.
+    Text,
 
     Block,
     Declare, ///< A Variable node for each that is declared.
@@ -85,7 +112,7 @@ enum class Syntax {
     Break,
     Continue,
     Return,    ///< value
-    Directive, ///< statement, Clause nodes... `text` is its OpenMP name, as `parallel for`.
+    Directive, ///< statement, Clause nodes... `text` is its name, as `parallel for` or `acc loop`.
     Clause,    ///< Its variables or its number. `text` is its name.
     Other,     ///< Anything else; `text` is Clang's name for it.
 };
@@ -114,6 +141,7 @@ struct Unit {
     std::deque<Node> nodes;
     std::set<std::string> names; ///< Macros, and everything that is declared at file scope.
     std::vector<ir::Diagnostic> errors;
+    bool is_cxx = false;
 };
 
 /// Runs Clang on `path` with these flags. After an error, the unit has nothing but `errors`.
