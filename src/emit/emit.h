@@ -16,6 +16,8 @@ struct OutputFile {
     /// The SourceFile::path that this file is compiled instead of, or empty. It holds that file's text, so
     /// it needs the same flags, and that file's folder on the include path. It keeps the extension.
     std::string replaces;
+    /// Of a new file: the SourceFile::path that it was made for, and whose flags it needs; or empty.
+    std::string beside;
 };
 
 struct Options {

@@ -28,7 +28,10 @@ const ir::SourceFile* file_of(const ir::Program& program, const ir::Position& po
 std::string claim_stem(Job& job, const std::string& source_path, ir::Language language);
 std::string extension_of(const std::string& path);
 /// The user's text, without a byte-order mark or carriage returns, and ending in a newline.
-std::string source_text(const Job& job, const std::string& path);
+std::string original_text(const Job& job, const std::string& path);
+/// The same with its SourceFile::insertions, and after them `more`: how a replacement begins. `emit` itself
+/// replaces a file that has insertions if no printer does.
+std::string source_text(const Job& job, const std::string& path, const std::vector<ir::Insertion>& more = {});
 /// The first comment of a file that holds derivatives of `source_path`.
 std::string banner(const std::string& source_path);
 

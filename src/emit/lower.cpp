@@ -2,6 +2,7 @@
 
 #include "emit/scopes.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -37,13 +38,58 @@ Var local_twin(const Var& var, Storage storage) {
     twin.scope = Scope::Local;
     twin.storage = storage;
     twin.intent = Intent::Unknown;
-    twin.assumed_shape = twin.rebinds_argument = false;
+    twin.assumed_shape = twin.rebinds_argument = twin.is_optional = twin.is_cxx_reference = false;
+    twin.common = nullptr;
     twin.generated = true;
     return make_variable(std::move(twin));
 }
 
 bool rebinds(const Block& block, const Var& handle) {
-    return any_stmt(block, [&](const Stmt& stmt) { return sets_target(stmt) && stmt.target->var == handle; });
+    return any_stmt(block, [&](const Stmt& stmt) {
+        return stmt.target && stmt.kind != Kind::Free && stmt.target->var == handle &&
+               stmt.target->op == Op::Address && stmt.target->operands.empty();
+    });
+}
+
+/// The twins, and the members of theirs that stand for those in `block`.
+VarMap<Var> with_members(VarMap<Var> twins, const Block& block) {
+    for (const Var& var : variables_of(block))
+        for (Var owner = var->owner; owner && !twins.contains(var); owner = owner->owner)
+            if (const auto twin = twins.find(owner); twin != twins.end())
+                twins[var] = counterpart(var, owner, twin->second);
+    return twins;
+}
+
+/// A private member can have a twin unless the loop also reaches it through an owner. Then the whole record
+/// must be private. False if it cannot be.
+bool privatise_owners(Stmt& loop) {
+    VarSet named;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        for_each_expr(stmt, [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (node->op == Op::Load || node->op == Op::Address) named.insert(node->var);
+            });
+        });
+    });
+    const auto has_owner_in = [](const VarSet& set, const Var& var) {
+        return std::ranges::any_of(set, [&](const Var& owner) { return is_within(var, owner); });
+    };
+    VarSet& privates = loop.parallel.privates;
+    for (const Var& var : privates_of(loop)) {
+        if (!var->owner || has_owner_in(privates, var)) continue;
+        if (!has_owner_in(named, var) && var->links.empty()) continue;
+        const Var& root = root_of(var);
+        const auto is_shared = [&](const Var& other) {
+            return is_within(other, root) && other->type != Type::Object && !privates.contains(other);
+        };
+        if (root->scope != Scope::Local || is_handle(root) || std::ranges::any_of(named, is_shared))
+            return false;
+        privates.insert(root);
+    }
+    const VarSet listed = privates;
+    std::erase_if(privates, [&](const Var& var) { return has_owner_in(listed, var); });
+    return std::ranges::none_of(loop.parallel.simd_sums,
+                                [&](const Var& sum) { return has_owner_in(named, sum); });
 }
 
 /// OpenMP would copy the pointer alone, or the whole array onto a thread's small stack.
@@ -53,7 +99,7 @@ void give_own_elements(Stmt& loop, const Var& array, Language language, VarMap<V
                       "each thread needs a copy of '" + array->name + "', whose size is unknown",
                       "declare it as an array inside the loop");
     const Var twin = local_twin(array, Storage::Pointer);
-    rename(loop.body, {{array, twin}});
+    rename(loop.body, with_members({{array, twin}}, loop.body));
     loop.parallel.privates.erase(array);
     twins[twin] = twin;
     if (loop.label != 0) {
@@ -71,11 +117,16 @@ void give_own_elements(Stmt& loop, const Var& array, Language language, VarMap<V
 
 void localise(Stmt loop, const Routine& routine, Block& result) {
     const auto is_foreign = [&](const Var& var) {
-        return var->scope != Scope::Local || var == routine.result;
+        return var->scope != Scope::Local || var == routine.result || var->owner;
     };
+    if (!privatise_owners(loop)) {
+        loop.parallel = {};
+        return result.push_back(std::move(loop));
+    }
     const VarSet mentioned = variables_of(loop.body);
     VarMap<Var> twins;
     for (const Var& var : privates_of(loop)) {
+        if (var->owner && !mentioned.contains(var)) loop.parallel.privates.erase(var);
         if (!mentioned.contains(var)) continue;
         const bool is_set_inside = is_handle(var) && rebinds(loop.body, var);
         if (is_array(var) && !is_set_inside && (var->storage == Storage::Pointer || is_foreign(var)))
@@ -88,14 +139,14 @@ void localise(Stmt loop, const Routine& routine, Block& result) {
 
     Block after;
     for (const Var& sum : loop.parallel.simd_sums) {
-        if (sum->storage == Storage::Value) continue;
+        if (sum->storage == Storage::Value && !sum->owner) continue;
         const Var part = twins[sum] = temporary(sum->name + "_part", sum->type);
         result.push_back(assign(load(part), number(0, sum->type)));
         after.push_back(accumulate(load(sum), load(part)));
     }
     Block renamed;
     renamed.push_back(std::move(loop));
-    if (!twins.empty()) rename(renamed, twins);
+    if (!twins.empty()) rename(renamed, with_members(twins, renamed));
     append(result, std::move(renamed));
     append(result, std::move(after));
 }

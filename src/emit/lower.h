@@ -5,7 +5,8 @@
 
 namespace ebbtide::emit {
 
-/// Leaves every private and every sum of a `threads` or `simd` loop a local of which OpenMP can make copies.
+/// Leaves every private and every sum of a `threads` or `simd` loop a local of which OpenMP can make copies,
+/// and so no member. Where that cannot be done the loop becomes serial. Needs the hidden arguments.
 void localise_privates(ir::Routine& routine);
 
 /// `a - b + constant`, with like terms cancelled.

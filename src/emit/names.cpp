@@ -1,9 +1,12 @@
 #include "emit/names.h"
 
+#include "emit/writer.h"
 #include "ir/build.h"
+#include "ir/members.h"
 
 #include <algorithm>
 #include <cctype>
+#include <sstream>
 
 namespace ebbtide::emit {
 namespace {
@@ -15,6 +18,11 @@ const std::string c_words =
     " static static_assert struct switch thread_local true typedef typeof union unsigned void volatile while"
     " size_t NULL INFINITY NAN HUGE_VAL M_E M_PI M_PI_2 M_PI_4 M_LN2 M_LN10 M_SQRT2 RAND_MAX linux unix"
     " abs labs malloc calloc free ";
+const char* const cxx_words =
+    "and and_eq bitand bitor catch class compl concept const_cast consteval constinit decltype delete"
+    " dynamic_cast explicit export friend mutable namespace new noexcept not not_eq operator or or_eq private"
+    " protected public reinterpret_cast requires static_cast std template this throw try typeid typename"
+    " using virtual wchar_t xor xor_eq";
 /// Each also has a version that ends in `f`.
 const std::string c_maths = " acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp"
                             " exp2 expm1 fabs floor fma fmax fmin fmod hypot log log10 log1p log2 pow rint"
@@ -22,7 +30,8 @@ const std::string c_maths = " acos acosh asin asinh atan atan2 atanh cbrt ceil c
 const std::string fortran_words =
     " abs acos acosh aint allocated anint asin asinh associated atan atan2 atanh c_f_pointer c_loc ceiling"
     " cos cosh erf erfc exp floor huge hypot iand ieor int ior iso_c_binding lbound log log10 max merge min"
-    " mod modulo move_alloc nint not real reshape shifta shiftl sign sin sinh sqrt storage_size tan tanh"
+    " mod modulo move_alloc nint not null present real reshape shifta shiftl sign sin sinh sqrt storage_size "
+    "tan tanh"
     " transfer ubound ";
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -67,7 +76,7 @@ Names::Names(ir::Language language, const std::set<std::string>& reserved)
 
 std::string Names::legal(const std::string& wish) const {
     const bool fortran = language_ == ir::Language::Fortran;
-    std::string name = fortran ? lower_case(wish) : wish;
+    std::string name = replace_all(replace_all(fortran ? lower_case(wish) : wish, "->", "_"), "::", "_");
     for (char& c : name)
         if (!is_word_character(c) && (fortran || static_cast<unsigned char>(c) < 0x80)) c = '_';
     if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
@@ -84,17 +93,23 @@ bool Names::is_free(const std::string& name, bool is_users) const {
 
 void Names::forbid(const std::string& name) { taken_.insert(name); }
 
+void Names::forbid_cxx_keywords() {
+    std::istringstream words(cxx_words);
+    for (std::string word; words >> word;) forbid(word);
+}
+
 void Names::expect(const ir::VarSet& variables) {
     for (const ir::Var& var : variables)
-        if (!var->generated) users_.insert(legal(var->name));
+        if (!var->generated && !var->owner) users_.insert(legal(var->name));
 }
 
 std::string Names::declare(const ir::Var& var, const std::string& declaration) {
+    if (var->owner) return declare(var->owner, declaration);
     if (const auto outer = visible_.find(var); outer != visible_.end()) return outer->second;
     const std::string stem = legal(var->name);
-    const auto is_usable = [&](const std::string& name, bool is_users) {
+    const auto is_usable = [&](const std::string& name, bool as_users) {
         const auto earlier = declarations_.find(name);
-        return is_free(name, is_users) && (earlier == declarations_.end() || earlier->second == declaration);
+        return is_free(name, as_users) && (earlier == declarations_.end() || earlier->second == declaration);
     };
     int& suffix = next_suffix_[stem];
     undo_.push_back({var, stem, suffix});
@@ -102,7 +117,8 @@ std::string Names::declare(const ir::Var& var, const std::string& declaration) {
     const bool borrows = var->shape.empty() && stem.size() == 1 && !reserved_.contains(stem) &&
                          var->scope == ir::Scope::Local && var->type == ir::Type::I32;
     std::string name = stem;
-    if (!is_usable(stem, !var->generated || borrows)) {
+    const bool is_users = !var->generated && lower_case(stem) == lower_case(var->name);
+    if (!is_usable(stem, is_users || borrows)) {
         suffix = std::max(suffix, 2);
         while (!is_usable(name = numbered(stem, suffix), false)) ++suffix;
     }
@@ -111,7 +127,12 @@ std::string Names::declare(const ir::Var& var, const std::string& declaration) {
     return visible_[var] = name;
 }
 
-void Names::adopt(const ir::Var& var) { taken_.insert(visible_[var] = var->name); }
+void Names::adopt(const ir::Var& var) {
+    const ir::Var& root = ir::root_of(var);
+    taken_.insert(visible_[root] = root->name);
+}
+
+bool Names::is_used(const ir::Var& var) const { return used_.contains(ir::root_of(var)); }
 
 std::string Names::unique(const std::string& wish) {
     const std::string stem = legal(wish);
@@ -132,6 +153,7 @@ void Names::close_scope(std::size_t scope) {
 }
 
 const std::string& Names::of(const ir::Var& var) {
+    if (var->owner) return of(var->owner);
     const auto found = visible_.find(var);
     if (found == visible_.end())
         throw ir::Refusal(var->position, "internal error: '" + var->name + "' is used outside its routine",
@@ -140,11 +162,13 @@ const std::string& Names::of(const ir::Var& var) {
     return found->second;
 }
 
-std::string Names::translate(const ir::Stmt& opaque) {
-    std::map<std::string, std::string> renamed;
+std::string Names::translate(const ir::Stmt& opaque, const OperandPrinter& print) {
+    if (print && !placeholders_in(opaque.snippet->text).empty())
+        return spelled(opaque.snippet->text, opaque.arguments, print);
+    std::map<std::string, ir::Var> renamed;
     for (const ir::Expr& argument : opaque.arguments)
-        if (argument && argument->var) renamed[argument->var->name] = of(argument->var);
-    for (const ir::Var& var : opaque.written) renamed[var->name] = of(var);
+        if (argument && argument->var) renamed[argument->var->name] = argument->var;
+    for (const ir::Var& var : opaque.written) renamed[var->name] = var;
 
     const std::string text = ir::filled_in(opaque.snippet->text, {});
     std::string result;
@@ -155,7 +179,7 @@ std::string Names::translate(const ir::Stmt& opaque) {
         const bool is_member = language_ == ir::Language::C ? result.ends_with('.') || result.ends_with("->")
                                                             : result.ends_with('%');
         const auto found = renamed.find(language_ == ir::Language::C ? token : lower_case(token));
-        result += found == renamed.end() || is_member ? token : found->second;
+        result += found == renamed.end() || is_member ? token : of(found->second);
     }
     return result;
 }

@@ -1,7 +1,8 @@
 // Settles clashes between names. Two variables share one where their scopes do not meet.
+// A member has no name of its own: all that is asked about one is answered for its root.
 #pragma once
 
-#include "ir/ir.h"
+#include "emit/snippets.h"
 
 namespace ebbtide::emit {
 
@@ -12,6 +13,7 @@ public:
 
     /// No variable may have this name.
     void forbid(const std::string& name);
+    void forbid_cxx_keywords();
     /// Keeps the names of the user's variables from generated ones.
     void expect(const ir::VarSet& variables);
     /// A name for `var` until the present scope ends. Fortran declares a name once for a whole routine, so
@@ -27,9 +29,9 @@ public:
 
     const std::string& of(const ir::Var& var);
     /// Whether `of` has been asked for it.
-    bool is_used(const ir::Var& var) const { return used_.contains(var); }
+    bool is_used(const ir::Var& var) const;
     /// The text of an Opaque statement, with the present names of its variables.
-    std::string translate(const ir::Stmt& opaque);
+    std::string translate(const ir::Stmt& opaque, const OperandPrinter& print = {});
 
 private:
     struct Undo {

@@ -1,6 +1,7 @@
 #include "emit/scopes.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 namespace ebbtide::emit {
@@ -9,7 +10,7 @@ namespace {
 using namespace ir;
 
 Use& use_of(VarMap<Use>& uses, const Var& var, std::size_t at) {
-    return uses.try_emplace(var, Use{.first = at}).first->second;
+    return uses.try_emplace(root_of(var), Use{.first = at}).first->second;
 }
 
 void note_read(Use& use) {
@@ -35,7 +36,8 @@ void add_own(const Stmt& stmt, std::size_t at, VarMap<Use>& uses) {
     for (const Expr& subscript : stmt.target->operands) for_each_node(subscript, read);
     const Var& var = stmt.target->var;
     Use& use = use_of(uses, var, at);
-    const bool through_handle = is_handle(var) && stmt.target->op == Op::Load;
+    const bool through_handle =
+        var->owner || (is_handle(var) && (stmt.target->op == Op::Load || !stmt.target->operands.empty()));
     if (through_handle || stmt.kind == Kind::Free) note_read(use);
     use.anchored = true;
     if (through_handle || (is_array(var) && !is_handle(var)))
@@ -53,7 +55,8 @@ void add_own(const Stmt& stmt, std::size_t at, VarMap<Use>& uses) {
 bool sets_target(const Stmt& stmt) {
     if (!stmt.target || stmt.accumulate || stmt.kind == Kind::Free) return false;
     const Var& var = stmt.target->var;
-    return is_handle(var) ? stmt.target->op == Op::Address : !is_array(var);
+    if (var->owner) return false;
+    return is_handle(var) ? stmt.target->op == Op::Address && stmt.target->operands.empty() : !is_array(var);
 }
 
 VarSet privates_of(const Stmt& loop) {
@@ -69,11 +72,11 @@ VarSet privates_of(const Stmt& loop) {
 
 Scopes::Scopes(const Routine& routine) : body_(routine.body) {
     for_each_stmt(body_, [&](const Stmt& stmt) {
-        pinned_.insert(stmt.written.begin(), stmt.written.end());
+        for (const Var& var : stmt.written) pinned_.insert(root_of(var));
         for_each_expr(stmt, [&](const Expr& expr) {
             if (expr->op != Op::Address) return;
             const bool may_rebind = stmt.kind == Kind::Call && expr->operands.empty() && expr != stmt.target;
-            if (!is_handle(expr->var) || may_rebind) pinned_.insert(expr->var);
+            if (!is_handle(root_of(expr->var)) || may_rebind) pinned_.insert(root_of(expr->var));
         });
     });
     VarSet locals;
@@ -96,6 +99,9 @@ void Scopes::add_inner_blocks(const Stmt& stmt, std::size_t at, VarMap<Use>& use
     VarSet& privates = privates_[&stmt] = privates_of(stmt);
     if (stmt.index && stmt.index->scope == Scope::Local && runs_in_parallel(stmt)) {
         privates.insert(stmt.index);
+    } else if (stmt.index && stmt.index->owner) {
+        note_read(use_of(uses, stmt.index, at));
+        use_of(uses, stmt.index, at).elements_written = true;
     } else if (stmt.index) {
         Use& index = use_of(uses, stmt.index, at);
         index.read = index.defined = true;
@@ -164,7 +170,7 @@ const std::vector<Declaration>& Scopes::before(const Stmt& stmt) const {
 
 Use Scopes::overall(const Var& var) const {
     const VarMap<Use>& uses = uses_.at(&body_);
-    const auto found = uses.find(var);
+    const auto found = uses.find(root_of(var));
     return found == uses.end() ? Use{} : found->second;
 }
 

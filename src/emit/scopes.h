@@ -1,5 +1,6 @@
 // Finds the innermost blocks in which each local can be declared. A local whose value never flows from one
 // block to another is declared in each of them; one that is private to a parallel loop, inside that loop.
+// What is done to a member, or behind an inner handle, is done to the elements of its root.
 #pragma once
 
 #include "ir/ir.h"

@@ -98,7 +98,7 @@ void require_own_line(const std::string& line, const Position& position) {
 }
 
 OutputFile replacement_of(const SourceFile& file, const std::map<int, std::string>& additions, Job& job) {
-    std::istringstream lines(source_text(job, file.path));
+    std::istringstream lines(original_text(job, file.path));
     std::string text, line;
     for (int number = 1; std::getline(lines, line); ++number) {
         if (const auto added = additions.find(number); added != additions.end()) {
@@ -174,7 +174,8 @@ std::vector<OutputFile> emit_fortran(Job& job) {
         const std::string source = last.position.file ? *last.position.file : last.name;
         files.push_back({.name = claim_stem(job, source, Language::Fortran) + ".f90",
                          .text = new_file_text(source, helpers, keys, context),
-                         .language = Language::Fortran});
+                         .language = Language::Fortran,
+                         .beside = file_of(program, last.position) ? source : ""});
     }
 
     return files;
