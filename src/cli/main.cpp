@@ -57,6 +57,12 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
     if (name != "tangent")
         command.add_flag("--value", options.wish.keep_value,
                          "The adjoint also leaves the original outputs valid");
+    add_names(command, "--passive", options.annotations.passive,
+              "Variables or routines that carry no derivative");
+    add_repeated(command, "--assume", "NAME=VALUE", "Leave out the branches that this rules out",
+                 [&options](const std::string& text) { options.annotations.assumptions.push_back(text); });
+    add_repeated(command, "--rule", "RULE", "Use your own derivative of a routine",
+                 [&options](const std::string& text) { options.annotations.rules.push_back(text); });
     add_passed_on(command, "-I", "DIR", options.compile_flags, "Look for headers and modules here");
     add_passed_on(command, "-D", "NAME[=VALUE]", options.compile_flags, "Define a macro");
     add_passed_on(command, "-U", "NAME", options.compile_flags, "Undefine a macro");
@@ -73,6 +79,7 @@ void add_output_flags(CLI::App& command, Options& options) {
     command.add_option("--library", options.library, "Also compile everything into a shared library")
         ->type_name("OUT.so")
         ->check(not_empty);
+    command.add_flag("--example", options.example, "Also write a driver that calls the derivative");
     command.add_flag("--print-ir", options.print_ir, "Print the derivative's IR, and write nothing")
         ->excludes("-o", "--library");
 }
@@ -89,6 +96,19 @@ void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
         ->type_name("N")
         ->check(CLI::Range(1, 1000000).description(""))
         ->capture_default_str();
+    const auto take_arguments = [&check](const std::string& text) {
+        check.run = driver::shell_words(text);
+        if (!check.run) throw CLI::ValidationError("--run", "a quote is left open");
+    };
+    command
+        .add_option_function<std::string>("--run", take_arguments, "Check on the data of your own program")
+        ->type_name("'ARGS'");
+    command.add_option("--at", check.arrival, "With --run: which arrival at the head is checked")
+        ->type_name("N")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+    command.add_option("--driver", check.driver, "A main program of yours that sets up the data")
+        ->type_name("FILE")
+        ->check(not_empty);
     command.add_option("--use", check.folder, "Check the files in this folder as they stand")
         ->type_name("DIR")
         ->check(not_empty);
@@ -98,7 +118,10 @@ void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
 Words take_compiler_flags(Words& words) {
     Words flags;
     for (auto word = words.begin(); word != words.end() && *word != "--";) {
-        if ((word->starts_with("-f") && word->size() > 2) || word->starts_with("-std=") || *word == "-cpp") {
+        if (*word == "--run" && word + 1 != words.end()) {
+            word += 2;
+        } else if ((word->starts_with("-f") && word->size() > 2) || word->starts_with("-std=") ||
+                   *word == "-cpp") {
             flags.push_back(*word);
             word = words.erase(word);
         } else {
@@ -135,6 +158,7 @@ int run(Words words) {
     }
 
     options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
+    if (!options.check.driver.empty() && !options.check.run) options.check.run.emplace();
     if (check.parsed()) return driver::check_derivatives(options);
     if (options.folder.empty() && !options.print_ir) throw driver::UsageError("-o is required");
     options.wish.mode = tangent.parsed() ? transform::Mode::Tangent : transform::Mode::Adjoint;

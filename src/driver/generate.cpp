@@ -9,6 +9,14 @@
 
 namespace ebbtide::driver {
 using Role = Unit::Role;
+namespace {
+
+std::vector<std::string> own_flags_of(const Input& input, const std::string& path) {
+    const auto found = input.own_flags.find(path);
+    return found == input.own_flags.end() ? std::vector<std::string>{} : found->second;
+}
+
+} // namespace
 
 std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
                                     const std::vector<Resolved>& wishes,
@@ -26,12 +34,14 @@ std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
 }
 
 Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<Derivatives>& derivatives,
-                   const std::vector<std::string>& compile_flags) {
-    Bundle bundle{.manifest = {.compile_flags = compile_flags}};
+                   const Input& input) {
+    Bundle bundle{.manifest = {.compile_flags = input.compile_flags, .annotations = input.annotations}};
     Manifest& manifest = bundle.manifest;
     std::map<std::string, Unit> replacements;
     std::vector<Unit> new_files;
-    const emit::Options options{.changed_default_kinds = changes_default_kinds(compile_flags)};
+    emit::Options options{.changed_default_kinds = changes_default_kinds(input.compile_flags)};
+    for (const auto& [path, flags] : input.own_flags)
+        options.changed_default_kinds |= changes_default_kinds(flags);
     for (const Derivatives& derived : derivatives)
         for (const emit::OutputFile& file : emit::emit(derived.program, options)) {
             // Both languages may bring the same part of the runtime.
@@ -56,6 +66,7 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<D
             manifest.units.push_back(replacement == replacements.end()
                                          ? Unit{Role::Original, file.language, file.path}
                                          : replacement->second);
+            manifest.units.back().flags = own_flags_of(input, file.path);
         }
     manifest.units.insert(manifest.units.end(), new_files.begin(), new_files.end());
     std::sort(manifest.sources.begin(), manifest.sources.end());

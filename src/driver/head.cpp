@@ -68,6 +68,8 @@ std::string distinct_name(const Routine& routine) {
                   suggestion(text, names, "The files define"));
 }
 
+} // namespace
+
 Resolved find_head(const std::vector<Program>& programs, const std::string& text) {
     std::vector<Resolved> found;
     for (const Program& program : programs)
@@ -83,6 +85,8 @@ Resolved find_head(const std::vector<Program>& programs, const std::string& text
     throw Refusal(found.front().head().position, "the head " + in_quotes(text) + " is ambiguous",
                   "name one of " + joined(candidates));
 }
+
+namespace {
 
 /// Judges which variables of a head can be inputs and outputs.
 struct Roles {

@@ -17,6 +17,8 @@ struct Resolved {
     const ir::Routine& head() const { return program->routines.at(request.head); }
 };
 
+/// Fills in the program and the head's key alone. Throws ir::Refusal.
+Resolved find_head(const std::vector<ir::Program>& programs, const std::string& text);
 /// Throws ir::Refusal with every name that is unknown, ambiguous or unfit.
 Resolved resolve(const std::vector<ir::Program>& programs, const Wish& wish);
 

@@ -1,5 +1,7 @@
 #include "driver/manifest.h"
 
+#include "driver/sources.h"
+
 #include <nlohmann/json.hpp>
 
 namespace ebbtide::driver {
@@ -11,6 +13,7 @@ namespace {
 constexpr int format_version = 1;
 const Words role_names{"runtime", "original", "replacement", "derivative"};
 const Words language_names{"c", "fortran"};
+constexpr const char* cxx_name = "c++";
 const Words mode_names{mode_name(transform::Mode::Tangent), mode_name(transform::Mode::Adjoint)};
 
 template <class Enum> const std::string& name_of(Enum value, const Words& names) {
@@ -37,13 +40,19 @@ Manifest from_json(const Json& json, const Path& folder) {
     Manifest manifest;
     for (const Json& source : json.at("sources")) manifest.sources.push_back(restored(source));
     manifest.compile_flags = with_folders(json.at("flags").get<Words>(), restored);
+    manifest.annotations = {json.value("passive", Words{}), json.value("assume", Words{}),
+                            json.value("rules", Words{})};
     for (const Json& entry : json.at("derivatives"))
         manifest.derivatives.push_back({value_of<transform::Mode>(entry.at("mode"), mode_names),
                                         entry.at("head"), entry.at("wrt").get<Words>(),
                                         entry.at("of").get<Words>(), entry.at("value")});
     for (const Json& entry : json.at("compile")) {
         Unit unit{value_of<Unit::Role>(entry.at("role"), role_names),
-                  value_of<ir::Language>(entry.at("language"), language_names), entry.at("file")};
+                  entry.at("language") == cxx_name
+                      ? ir::Language::C
+                      : value_of<ir::Language>(entry.at("language"), language_names),
+                  entry.at("file")};
+        unit.flags = entry.value("flags", Words{});
         unit.file = unit.role == Unit::Role::Original ? restored(unit.file) : plain_name(unit.file);
         if (unit.role == Unit::Role::Replacement) unit.replaces = restored(entry.at("replaces"));
         manifest.units.push_back(std::move(unit));
@@ -63,6 +72,12 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     Json json{{"format", format_version}};
     for (const std::string& source : manifest.sources) json["sources"].push_back(stored(source));
     json["flags"] = with_folders(manifest.compile_flags, stored);
+    const auto add_if_any = [](Json& object, const char* key, const Words& words) {
+        if (!words.empty()) object[key] = words;
+    };
+    add_if_any(json, "passive", manifest.annotations.passive);
+    add_if_any(json, "assume", manifest.annotations.assumptions);
+    add_if_any(json, "rules", manifest.annotations.rules);
     for (const Wish& wish : manifest.derivatives)
         json["derivatives"].push_back({{"mode", name_of(wish.mode, mode_names)},
                                        {"head", wish.head},
@@ -72,7 +87,8 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     for (const Unit& unit : manifest.units) {
         Json entry{{"file", unit.role == Unit::Role::Original ? stored(unit.file) : unit.file},
                    {"role", name_of(unit.role, role_names)},
-                   {"language", name_of(unit.language, language_names)}};
+                   {"language", is_cxx(unit.file) ? cxx_name : name_of(unit.language, language_names)}};
+        add_if_any(entry, "flags", unit.flags);
         if (unit.role == Unit::Role::Replacement) {
             const Path original = stored(unit.replaces);
             entry["replaces"] = original.string();
@@ -105,14 +121,17 @@ std::optional<Manifest> read_manifest(const Path& folder) {
                       "use the Ebbtide that wrote it, or choose another folder");
 }
 
-bool have_same_input(const Manifest& a, const Manifest& b) {
-    const auto files = [](const Manifest& manifest) {
-        std::set<std::string> paths;
-        for (const std::string& source : manifest.sources) paths.insert(full_path(source));
-        return paths;
-    };
-    return files(a) == files(b) &&
-           with_folders(a.compile_flags, full_path) == with_folders(b.compile_flags, full_path);
+bool have_same_input(const Manifest& manifest, const Input& input) {
+    std::map<std::string, Words> made_from;
+    std::map<std::string, Words> given;
+    for (const std::string& source : manifest.sources) made_from[full_path(source)];
+    for (const Unit& unit : manifest.units)
+        if (unit.role == Unit::Role::Original || unit.role == Unit::Role::Replacement)
+            made_from[full_path(unit.replaces.empty() ? unit.file : unit.replaces)] = unit.flags;
+    for (const std::string& file : input.files) given[full_path(file)];
+    for (const auto& [file, flags] : input.own_flags) given[full_path(file)] = flags;
+    return made_from == given && manifest.annotations == input.annotations &&
+           with_folders(manifest.compile_flags, full_path) == with_folders(input.compile_flags, full_path);
 }
 
 Words with_folders(Words flags, const std::function<std::string(const std::string&)>& change) {

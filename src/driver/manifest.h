@@ -18,11 +18,14 @@ struct Unit {
     ir::Language language = ir::Language::C;
     std::string file;     ///< An Original's path; otherwise a name in DIR.
     std::string replaces; ///< Of a Replacement: the path of its original.
+    /// From -p, before the manifest's own: those of the user's file that this is, replaces or stands beside.
+    std::vector<std::string> flags;
 };
 
 struct Manifest {
     std::vector<std::string> sources; ///< The user's files, sorted.
     std::vector<std::string> compile_flags;
+    Annotations annotations;
     std::vector<Wish> derivatives;
     std::vector<Unit> units;                   ///< In an order in which they compile.
     std::map<std::string, std::string> hashes; ///< Of each file that Ebbtide wrote in DIR, by name.
@@ -32,8 +35,8 @@ struct Manifest {
 std::string manifest_text(const Manifest& manifest, const Path& folder);
 /// Nothing if `folder` has none. Throws ir::Refusal if it is damaged or of a later format.
 std::optional<Manifest> read_manifest(const Path& folder);
-/// Whether both were made from the same files with the same flags.
-bool have_same_input(const Manifest& a, const Manifest& b);
+/// Whether it was made from these files with these flags.
+bool have_same_input(const Manifest& manifest, const Input& input);
 
 /// `flags` with `change` applied to the folder of each -I and -L.
 std::vector<std::string> with_folders(std::vector<std::string> flags,

@@ -30,17 +30,38 @@ struct CheckOptions {
     std::string folder;                ///< An earlier DIR to check as it stands, or empty.
     std::uint64_t seed = 1;
     int timeout_seconds = 60; ///< For one call.
+    /// The arguments of the user's own program, if that is to be run. It may have none.
+    std::optional<std::vector<std::string>> run;
+    int arrival = 1;    ///< Which arrival at the head is checked, from 1.
+    std::string driver; ///< A main program of the user's that sets up the data, or empty. It implies `run`.
 };
 
-struct Options {
+/// What the user says about the program, in their words. It holds for every head.
+struct Annotations {
+    std::vector<std::string> passive;
+    std::vector<std::string> assumptions; ///< NAME=VALUE
+    std::vector<std::string> rules;
+
+    bool operator==(const Annotations&) const = default;
+};
+
+/// All that decides which program is read.
+struct Input {
     std::vector<std::string> files;
     std::vector<std::string> compile_flags; ///< One word each: `-Idir`, `-DN=1`, `-fdefault-real-8`.
-    std::vector<std::string> link_flags;    ///< One word each: `-Ldir`, `-lblas`.
+    /// By an entry of `files`: the flags that come before those, from -p. One word each, with absolute paths.
+    std::map<std::string, std::vector<std::string>> own_flags;
+    Annotations annotations;
+};
+
+struct Options : Input {
+    std::vector<std::string> link_flags; ///< One word each: `-Ldir`, `-lblas`.
     Wish wish;
     std::optional<long> grain;
     std::string folder;
     std::string library;
     bool print_ir = false;
+    bool example = false;
     CheckOptions check;
 };
 

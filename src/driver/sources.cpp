@@ -63,25 +63,39 @@ void require_source(const std::string& path) {
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     if (trimmed(text).empty()) refuse("this file is empty", "leave it out, or check that it was saved");
     if (!language_of(path))
-        refuse(
-            "this file's suffix is not that of C or Fortran source",
-            "Ebbtide reads .c, .f, .for, .ftn, .fpp, .f90, .f95, .f03 and .f08, and Fortran's in upper case "
-            "too; headers are found through -I");
+        refuse("this file's suffix is not that of C or Fortran source",
+               "Ebbtide reads .c, .cpp, .cxx, .cc, .C, .f, .for, .ftn, .fpp, .f90, .f95, .f03 and .f08, and "
+               "Fortran's in upper case too; headers are found through -I");
 }
 
 } // namespace
 
 std::optional<Language> language_of(const std::string& path) {
     const std::string suffix = Path(path).extension();
-    if (suffix == ".c") return Language::C;
+    if (suffix == ".c" || is_cxx(path)) return Language::C;
     for (const char* fortran : {".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08"})
         if (lower_case(suffix) == fortran) return Language::Fortran;
     return std::nullopt;
 }
 
+bool is_cxx(const std::string& path) {
+    const std::string suffix = Path(path).extension();
+    for (const char* cxx : {".cpp", ".cxx", ".cc", ".cp", ".c++"})
+        if (lower_case(suffix) == cxx) return true;
+    return suffix == ".C";
+}
+
 std::vector<std::string> flags_for(Language language, const std::vector<std::string>& flags) {
     std::vector<std::string> kept = flags;
     std::erase_if(kept, language == Language::C ? is_fortran_flag : is_c_flag);
+    return kept;
+}
+
+std::vector<std::string> flags_for_file(const std::string& path, const std::vector<std::string>& flags) {
+    std::vector<std::string> kept = flags_for(language_of(path).value_or(Language::C), flags);
+    std::erase_if(kept, [&](const std::string& flag) {
+        return is_c_flag(flag) && is_cxx(path) != (flag.find("++") != std::string::npos);
+    });
     return kept;
 }
 
@@ -103,12 +117,11 @@ bool changes_default_kinds(const std::vector<std::string>& flags) {
     });
 }
 
-std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
-                                      const std::vector<std::string>& flags) {
+std::vector<ir::Program> read_sources(const Input& input, const std::vector<std::string>& heads) {
     std::vector<ir::Diagnostic> errors;
     std::map<Language, std::vector<std::string>> by_language;
     std::set<Path> seen;
-    for (const std::string& path : files)
+    for (const std::string& path : input.files)
         collect_refusal(errors, [&] {
             require_source(path);
             // Overlapping wildcards name a file twice.
@@ -121,7 +134,9 @@ std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
     std::vector<ir::Program> programs;
     for (const auto& entry : by_language)
         collect_refusal(errors, [&] {
-            const frontend::Sources sources{entry.second, flags_for(entry.first, flags)};
+            frontend::Sources sources{entry.second, flags_for(entry.first, input.compile_flags), {}, heads};
+            for (const std::string& path : sources.files)
+                if (input.own_flags.contains(path)) sources.own_flags[path] = input.own_flags.at(path);
             programs.push_back(entry.first == Language::C ? frontend::read_c(sources)
                                                           : frontend::read_fortran(sources));
         });

@@ -1,15 +1,18 @@
 // The user's files and flags, and their way into IR.
 #pragma once
 
-#include "ir/ir.h"
+#include "driver/options.h"
 
 #include <optional>
 
 namespace ebbtide::driver {
 
 std::optional<ir::Language> language_of(const std::string& path);
+bool is_cxx(const std::string& path);
 /// Those of the user's compile flags that mean something in `language`.
 std::vector<std::string> flags_for(ir::Language language, const std::vector<std::string>& flags);
+/// Those that mean something for this file, which tells C from C++ too.
+std::vector<std::string> flags_for_file(const std::string& path, const std::vector<std::string>& flags);
 /// Adds -cpp if a Fortran file has directives that its suffix would not have preprocessed, so that the reader
 /// and the compiler see the same text.
 std::vector<std::string> with_implied_flags(const std::vector<std::string>& files,
@@ -17,7 +20,6 @@ std::vector<std::string> with_implied_flags(const std::vector<std::string>& file
 bool changes_default_kinds(const std::vector<std::string>& flags);
 
 /// One program for each language that the files are in. Throws ir::Refusal with every fault of every file.
-std::vector<ir::Program> read_sources(const std::vector<std::string>& files,
-                                      const std::vector<std::string>& flags);
+std::vector<ir::Program> read_sources(const Input& input, const std::vector<std::string>& heads);
 
 } // namespace ebbtide::driver

@@ -53,6 +53,35 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
     return words;
 }
 
+std::optional<std::vector<std::string>> shell_words(std::string_view text) {
+    std::vector<std::string> words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t k = 0; k < text.size(); ++k) {
+        char letter = text[k];
+        const char next = k + 1 < text.size() ? text[k + 1] : '\0';
+        const bool escapes = letter == '\\' && next != 0 && quote != '\'' &&
+                             (quote == 0 || std::string_view("\"\\$`\n").find(next) != std::string::npos);
+        if (escapes) {
+            letter = text[++k];
+            if (letter == '\n') continue;
+        } else if (quote == 0 && std::isspace(static_cast<unsigned char>(letter))) {
+            in_word = false;
+            continue;
+        }
+        if (!in_word) words.emplace_back();
+        in_word = true;
+        if (!escapes && quote != 0 && letter == quote)
+            quote = 0;
+        else if (!escapes && quote == 0 && (letter == '"' || letter == '\''))
+            quote = letter;
+        else
+            words.back() += letter;
+    }
+    if (quote != 0) return std::nullopt;
+    return words;
+}
+
 std::string counted(std::size_t count, const std::string& noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }

@@ -1,6 +1,7 @@
 // Small helpers for names and messages.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ std::string in_quotes(const std::string& name);
 std::string joined(const std::vector<std::string>& words, const std::string& separator = ", ");
 /// The words between any of `separators`, without empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+/// The words of a command as a POSIX shell splits it, without expansions. Nothing if a quote is left open.
+std::optional<std::vector<std::string>> shell_words(std::string_view text);
 /// "1 file", "2 files".
 std::string counted(std::size_t count, const std::string& noun);
 /// printf's `%g` or `%e` for one number.

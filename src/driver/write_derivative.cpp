@@ -2,8 +2,8 @@
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/generate.h"
+#include "driver/load.h"
 #include "driver/report.h"
-#include "driver/sources.h"
 #include "driver/words.h"
 #include "ir/text.h"
 #include "ir/walk.h"
@@ -94,7 +94,11 @@ void print_summary(const Plan& plan, const Resolved& wanted, const std::vector<D
 
 int write_derivative(const Options& options) {
     const Wish wish = expand_head(options.wish);
-    const std::vector<ir::Program> programs = read_sources(options.files, options.compile_flags);
+    const std::optional<Manifest> earlier = options.print_ir ? std::nullopt : read_manifest(options.folder);
+    const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};
+    const bool keeps_earlier = earlier && have_same_input(*earlier, options);
+    const std::vector<ir::Program> programs =
+        load_programs(options, {wish}, keeps_earlier ? earlier_wishes : std::vector<Wish>{});
     const Resolved resolved = resolve(programs, wish);
     transform::ScheduleOptions schedule;
     if (options.grain) schedule.grain = *options.grain;
@@ -103,9 +107,7 @@ int write_derivative(const Options& options) {
         return exit_done;
     }
 
-    const std::optional<Manifest> earlier = read_manifest(options.folder);
-    const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};
-    Plan plan = earlier && have_same_input(*earlier, {options.files, options.compile_flags})
+    Plan plan = keeps_earlier
                     ? plan_with_earlier(programs, wish, resolved, earlier_wishes)
                     : plan_alone(wish, resolved, earlier_wishes, "it was made from other files or flags");
     std::vector<Derivatives> derivatives;
@@ -118,7 +120,7 @@ int write_derivative(const Options& options) {
                           std::string("an earlier one is now refused: ") + refusal.what());
         derivatives = derive_all(programs, plan.resolved, schedule);
     }
-    Bundle bundle = make_bundle(programs, derivatives, options.compile_flags);
+    Bundle bundle = make_bundle(programs, derivatives, options);
     bundle.manifest.derivatives = plan.wishes;
 
     require_free_places(options.folder, bundle, earlier, options.library);

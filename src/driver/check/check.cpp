@@ -5,6 +5,7 @@
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/generate.h"
+#include "driver/load.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
@@ -24,7 +25,7 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
                         const Manifest& manifest, const Resolved& wanted, Mode mode) {
     const std::string remedy = "run `ebbtide " + mode_name(mode) + "` into it with the same files and flags";
     const ir::Position folder = position_of(options.check.folder);
-    if (!have_same_input(manifest, {options.files, options.compile_flags}))
+    if (!have_same_input(manifest, options))
         throw ir::Refusal(folder, "this folder was made from other files or flags", remedy);
     for (const Wish& wish : manifest.derivatives) {
         if (wish.mode != mode) continue;
@@ -71,7 +72,7 @@ void print_table(const std::vector<Finding>& findings) {
 int check_derivatives(const Options& options) {
     require_well_formed(options.check);
     const Wish wish = expand_head(options.wish);
-    const std::vector<ir::Program> programs = read_sources(options.files, options.compile_flags);
+    const std::vector<ir::Program> programs = load_programs(options, {wish});
     Resolved adjoint = resolve(programs, wish);
     Resolved tangent = adjoint;
     tangent.request.mode = Mode::Tangent;
@@ -87,7 +88,7 @@ int check_derivatives(const Options& options) {
     // With --use, only the signatures of these are needed.
     const std::vector<Derivatives> derivatives =
         derive_all(programs, {tangent, adjoint}, {options.grain.value_or(default_grain)});
-    if (!bundle) bundle = make_bundle(programs, derivatives, options.compile_flags);
+    if (!bundle) bundle = make_bundle(programs, derivatives, options);
     const Derivatives& both = derivatives.front();
     add_shim(*bundle, problem, both.program.routines.at(both.heads[0]),
              both.program.routines.at(both.heads[1]));
