@@ -16,6 +16,7 @@ struct Field {
     /// If it is not reached by its name. `$0` is the struct: `$0.data()`, or `$0` for an anonymous member.
     std::string access;
     bool is_bit_field = false; ///< Its `type` is the declared one.
+    int bits = 0;              ///< Of a bit-field.
 };
 
 /// Typedefs are resolved, and an enum is its integer type.
@@ -36,7 +37,8 @@ struct Type {
     bool is_system = false; ///< From a system header.
     /// No text at the end of the file can declare one: it is local or unnamed, or has constructors.
     bool must_dissolve = false;
-    bool has_hidden_fields = false; ///< `fields` leaves some out.
+    bool has_hidden_fields = false;        ///< `fields` leaves some out.
+    std::vector<std::string> declarations; ///< What a file must have for `spelling` and each `access`.
 };
 
 struct Declaration {
@@ -55,6 +57,7 @@ struct Declaration {
     bool is_reference = false; ///< Declared with C++'s `&`. Its `type` is a pointer.
     /// It has a place in the source only, and is no variable of the user's: a temporary of C++.
     bool is_generated = false;
+    std::string container; ///< Of a Global: its C++ namespace or class.
 };
 
 struct Function {
@@ -75,6 +78,7 @@ struct Function {
     bool is_generated = false; ///< It cannot be called as it stands: a lambda, a constructor.
     bool is_passive = false;   ///< Marked DO-NOT-DIFF.
     bool never_returns = false;
+    std::string container; ///< Its C++ namespace.
 };
 
 /// The comments list a node's children; one that is left out of the source is null.
