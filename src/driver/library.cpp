@@ -1,172 +1,229 @@
 #include "driver/library.h"
 
-#include "driver/cache.h"
-#include "driver/process.h"
-#include "driver/sources.h"
+#include "driver/compile/objects.h"
+#include "driver/compile/symbols.h"
 #include "driver/words.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::driver {
-namespace fs = std::filesystem;
-using ir::Language;
 using Role = Unit::Role;
-using Words = std::vector<std::string>;
+using Indices = Objects::Indices;
+using Source = Objects::Source;
 namespace {
 
-const Path generated_folder = "generated";
+constexpr std::string_view missing_marker = "undefined symbol: ";
 
-void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
-
-Words words_in_environment(const char* name) {
-    const char* text = std::getenv(name);
-    return split(text ? text : "", " \t");
+/// Gives each of `names` a byte that can be neither read nor run, and says which one was tried.
+constexpr const char* stand_ins = R"(
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+enum { ROOM = 4096, PAGE = 65536 };
+char ebbtide_missing[(sizeof names / sizeof *names * ROOM / PAGE + 1) * PAGE] __attribute__((aligned(PAGE))) = {0};
+static void tell(int number, siginfo_t* fault, void* context) {
+    const size_t k = (size_t)((char*)fault->si_addr - ebbtide_missing) / ROOM;
+    if (k < sizeof names / sizeof *names) dprintf(2, "\nundefined symbol: %s\n", names[k]), _exit(127);
+    raise(number);
 }
-
-Words compiler_for(Language language) {
-    Words command = words_in_environment(language == Language::C ? "CC" : "FC");
-    if (command.empty()) command = {language == Language::C ? "gcc" : "gfortran"};
-    return command;
+__attribute__((constructor(101))) static void guard(void) {
+    struct sigaction action = {.sa_sigaction = tell, .sa_flags = SA_SIGINFO | SA_RESETHAND};
+    sigaction(SIGSEGV, &action, 0);
+    mprotect(ebbtide_missing, sizeof ebbtide_missing, PROT_NONE);
 }
-
-bool is_named(const Words& compiler, const std::string& name) {
-    return Path(compiler.back()).filename().string().find(name) != std::string::npos;
-}
-
-/// Flags that describe the user's text, such as its form, standard and macros, would only harm a new file.
-Words flags_for_new_file(Words flags) {
-    std::erase_if(flags, [](const std::string& flag) {
-        return !flag.starts_with("-I") && flag.find("underscor") == std::string::npos && flag != "-ff2c" &&
-               !flag.starts_with("-fdefault-") && !flag.starts_with("-fsanitize");
-    });
-    return flags;
-}
-
-bool may_define_modules(const std::string& text) {
-    const std::string lower = lower_case(text);
-    return lower.find("module") != std::string::npos || lower.find("include") != std::string::npos;
-}
-
-Words compile_command(const Unit& unit, const Words& user_flags, Purpose purpose) {
-    Words command = compiler_for(unit.language);
-    const bool flang = is_named(command, "flang");
-    const bool llvm = flang || is_named(command, "clang");
-    if (llvm) command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
-    extend(command, purpose == Purpose::Use ? Words{"-O3", "-march=native"} : Words{"-O1"});
-    extend(command, {"-fopenmp", "-fPIC"});
-    if (!flang) extend(command, {"-fno-math-errno", "-fno-trapping-math"});
-    if (unit.language == Language::C) command.emplace_back("-fno-semantic-interposition");
-    // Either pass keeps GCC from vectorising some loops that have a condition.
-    if (!llvm && (unit.role == Role::Derivative || unit.role == Role::Replacement))
-        extend(command, {"-fno-thread-jumps", "-fno-tree-pre"});
-    if (unit.role == Role::Replacement)
-        command.push_back("-I" + fs::absolute(unit.replaces).parent_path().string());
-    if (unit.role != Role::Original) command.push_back("-I" + generated_folder.string());
-
-    Words flags = with_folders(flags_for(unit.language, user_flags), full_path);
-    if (unit.role == Role::Derivative) flags = flags_for_new_file(flags);
-    // The runtime states its kinds, but for that of its logicals.
-    if (unit.role == Role::Runtime)
-        std::erase_if(flags, [](const std::string& flag) { return flag != "-fdefault-integer-8"; });
-    if (unit.language == Language::Fortran && !flang) command.emplace_back("-ffree-line-length-none");
-    extend(command, flags);
-    extend(command, words_in_environment(unit.language == Language::C ? "CFLAGS" : "FFLAGS"));
-    // Neither path can begin with '-' or '@'.
-    extend(command,
-           {"-c", unit.role == Role::Original ? fs::absolute(unit.file) : generated_folder / unit.file});
-    return command;
-}
-
-/// All that the compiled form of a runtime file depends on, but for the compiler's own version.
-std::string runtime_key(const Words& command, const Bundle& bundle, const Unit& unit) {
-    std::string key = joined(command, "\n") + bundle.texts.at(unit.file);
-    for (const auto& [name, text] : bundle.texts)
-        if (name.starts_with("ebbtide_runtime.")) key += text;
-    return key;
-}
-
-/// Returns the objects' names.
-Words compile_units(const Bundle& bundle, Purpose purpose, const Path& scratch) {
-    std::vector<Job> jobs;
-    std::vector<const Unit*> unit_of_job;
-    std::vector<CacheEntry> to_cache;
-    std::optional<std::size_t> last_with_modules;
-    Words objects;
-    for (const Unit& unit : bundle.manifest.units) {
-        const std::string text =
-            unit.role == Role::Original ? read_file(unit.file) : bundle.texts.at(unit.file);
-        Job job{compile_command(unit, bundle.manifest.compile_flags, purpose)};
-        objects.push_back(unit.role == Role::Runtime ? unit.file + ".o"
-                                                     : "unit" + std::to_string(objects.size()) + ".o");
-        if (purpose == Purpose::Check && unit.role == Role::Runtime) {
-            CacheEntry entry{find_program(job.command.front()),
-                             runtime_key(job.command, bundle, unit),
-                             {scratch / objects.back()}};
-            // Each Fortran file of the runtime is named after its module.
-            if (unit.language == Language::Fortran)
-                entry.products.push_back((scratch / unit.file).replace_extension(".mod"));
-            if (restore_from_cache(entry)) continue;
-            to_cache.push_back(std::move(entry));
-        }
-        if (unit.language == Language::Fortran) {
-            job.after = last_with_modules;
-            if (may_define_modules(text)) last_with_modules = jobs.size();
-        }
-        extend(job.command, {"-o", objects.back()});
-        jobs.push_back(std::move(job));
-        unit_of_job.push_back(&unit);
-    }
-    if (const std::optional<JobFailure> failure = run_jobs(jobs, scratch)) {
-        const Unit& unit = *unit_of_job[failure->job];
-        const std::string compiler = unit.language == Language::C ? "CC and CFLAGS" : "FC and FFLAGS";
-        throw ir::Refusal(position_of(unit.file), "this file did not compile:\n" + failure->output,
-                          "check " + compiler +
-                              ", and give the flags that your own build uses (-I, -D, -f..., -std=)");
-    }
-    for (const CacheEntry& entry : to_cache) store_in_cache(entry);
-    return objects;
-}
+)";
 
 /// The names in GNU ld's "undefined reference to `name'".
-Words undefined_symbols(const std::string& linker_output) {
+std::set<std::string> undefined_symbols(const std::string& linker_output) {
     const std::string marker = "undefined reference to `";
     std::set<std::string> names;
     for (std::size_t at = 0; (at = linker_output.find(marker, at)) != std::string::npos;) {
         at += marker.size();
-        names.insert(in_quotes(linker_output.substr(at, linker_output.find('\'', at) - at)));
+        names.insert(linker_output.substr(at, linker_output.find_first_of("'@\"\\\n", at) - at));
     }
-    return {names.begin(), names.end()};
+    return names;
+}
+
+/// Returns the name of a C file that defines them.
+std::string write_stand_ins(const std::set<std::string>& symbols, const Path& scratch) {
+    std::string names = "#define _GNU_SOURCE\nstatic const char* const names[] = {";
+    std::string places;
+    std::size_t count = 0;
+    for (const std::string& symbol : symbols) {
+        const std::string quoted = "\\\"" + symbol + "\\\"";
+        names += "\"" + symbol + "\",\n";
+        places += "__asm__(\".globl " + quoted + "\\n.set " + quoted + ", ebbtide_missing + 4096 * " +
+                  std::to_string(count++) + "\");\n";
+    }
+    write_file(scratch / "missing.c", names + "};\n" + stand_ins + places);
+    return "missing.c";
+}
+
+/// The name by which C or C++ source would define the symbol.
+std::string name_in_c(const std::string& symbol) {
+    std::string name;
+    int depth = 0;
+    for (const char c : demangled(symbol)) {
+        if (c == '(' && depth == 0) break;
+        depth += c == '<' || c == '[';
+        if (depth == 0) name += c;
+        depth -= depth > 0 && (c == '>' || c == ']');
+    }
+    return name.substr(name.find_last_of(" :~") + 1);
+}
+
+bool may_define(const Source& source, const std::string& symbol) {
+    if (tongue_of(source.unit) != Tongue::Fortran)
+        return find_word(source.text, name_in_c(symbol)) != std::string::npos;
+    std::string name = lower_case(symbol);
+    // gfortran's __module_MOD_name or __module.submodule_MOD_name; Flang's _QMmodulePname.
+    const std::size_t end = symbol.starts_with("_QM") ? symbol.find_first_of("PESF") : symbol.find("_MOD_");
+    if (end == std::string::npos)
+        return source.outline.procedures.contains(name) ||
+               source.outline.procedures.contains(name.substr(0, name.find_last_not_of('_') + 1));
+    const std::size_t start = symbol.starts_with("_QM") ? 3 : 2;
+    const std::string module = name.substr(start, std::min(end, name.find('.')) - start);
+    return std::ranges::any_of(source.outline.modules, [&](const std::string& own) {
+        return own == module || own.starts_with(module + "@");
+    });
+}
+
+/// Compiles more files that may define some of `missing`. Returns whether there were any.
+bool compile_more(Objects& objects, const std::set<std::string>& missing, bool& has_tried_all) {
+    const Indices likely = objects.where([&](const Source& source) {
+        return !source.compiled && std::ranges::any_of(missing, [&](const std::string& name) {
+            return may_define(source, name);
+        });
+    });
+    objects.compile(likely);
+    if (!likely.empty()) return true;
+    const auto is_mpi = [](const std::string& name) { return lower_case(name).find("mpi_") <= 1; };
+    if (std::ranges::any_of(missing, is_mpi) && objects.toolchain.try_mpi()) return true;
+    if (std::exchange(has_tried_all, true)) return false;
+    // Macros and headers can define what a file's own text does not name.
+    const Indices others = objects.where(
+        [](const Source& source) { return !source.compiled && tongue_of(source.unit) != Tongue::Fortran; });
+    objects.compile(others);
+    return !others.empty();
+}
+
+/// `words` say what is to be made.
+void link(Objects& objects, const Words& words, const Words& link_flags, std::optional<std::size_t> main) {
+    const bool may_lack = objects.toolchain.purpose != Purpose::Use;
+    Words stand_in;
+    bool has_tried_all = false;
+    while (true) {
+        Words inputs = words;
+        std::set<Tongue> tongues;
+        for (const std::size_t k : objects.where([](const Source& source) { return source.compiled; })) {
+            inputs.push_back(objects.sources[k].object);
+            tongues.insert(tongue_of(objects.sources[k].unit));
+            if (k != main) retire_main(objects.scratch / inputs.back());
+        }
+        extend(inputs, stand_in);
+        const std::optional<JobFailure> failure =
+            run_jobs({{objects.toolchain.link_command(tongues, inputs, link_flags)}}, objects.scratch);
+        if (!failure) return;
+        const std::set<std::string> missing = undefined_symbols(failure->output);
+        if (missing.empty() || !stand_in.empty())
+            throw ir::Refusal(
+                {}, std::string(main ? "the program" : "the library") + " did not link:\n" + failure->output,
+                "check -l, -L and LDFLAGS");
+        if (compile_more(objects, missing, has_tried_all)) continue;
+        stand_in = {"missing.o"};
+        Words command = Toolchain().compiler(Tongue::C);
+        extend(command, {"-fPIC", "-c", write_stand_ins(missing, objects.scratch)});
+        if (may_lack && !run_jobs({{command}}, objects.scratch)) continue;
+        Words names;
+        names.reserve(missing.size());
+        for (const std::string& name : missing) names.push_back(in_quotes(demangled(name)));
+        throw ir::Refusal({}, "the library needs " + joined(names) + ", which no file or library defines",
+                          "add the source to the command, or name the library with -l and -L");
+    }
+}
+
+bool is_always_linked(const Source& source) {
+    return source.unit.role != Role::Original || source.outline.acts_unasked;
+}
+
+std::size_t find_main(Objects& objects) {
+    Indices found;
+    // Fortran needs no `program` statement.
+    for (const bool only_likely : {true, false}) {
+        if (!found.empty()) break;
+        found = objects.where([&](const Source& source) { return source.outline.has_main || !only_likely; });
+        objects.compile(found);
+        std::erase_if(
+            found, [&](std::size_t k) { return !defines_main(objects.scratch / objects.sources[k].object); });
+    }
+    if (found.size() == 1) return *found.begin();
+    if (found.empty())
+        throw ir::Refusal({}, "--run needs a main program, and the files have none",
+                          "add its file to the command, or give a set-up program with --driver FILE");
+    Words names;
+    names.reserve(found.size());
+    for (const std::size_t k : found) {
+        const Unit& unit = objects.sources[k].unit;
+        names.push_back(unit.replaces.empty() ? unit.file : unit.replaces);
+    }
+    throw ir::Refusal({}, "the files have several main programs: " + joined(names),
+                      "choose one with --driver FILE");
+}
+
+std::string generated_symbol(const Objects& objects, const std::string& part) {
+    for (const Source& source : objects.sources)
+        if (source.unit.role == Role::Derivative || source.unit.role == Role::Replacement)
+            for (const Symbol& symbol : symbols_of(objects.scratch / source.object))
+                if (symbol.is_global && !symbol.is_data && symbol.name.find(part) != std::string::npos)
+                    return symbol.name;
+    throw std::logic_error("no compiled file exports " + in_quotes(part));
 }
 
 } // namespace
 
-Path build_library(const Bundle& bundle, const Words& link_flags, Purpose purpose, const Path& scratch) {
-    for (const auto& [name, text] : bundle.texts) write_file(scratch / generated_folder / name, text);
-    const Words objects = compile_units(bundle, purpose, scratch);
-
-    const auto& units = bundle.manifest.units;
-    const bool has_fortran = std::any_of(units.begin(), units.end(),
-                                         [](const Unit& unit) { return unit.language == Language::Fortran; });
-    Words command = compiler_for(has_fortran ? Language::Fortran : Language::C);
+Path build_library(const Bundle& bundle, const std::vector<std::string>& link_flags, Purpose purpose,
+                   const Path& scratch) {
+    Objects objects(bundle, purpose, scratch);
+    objects.compile(objects.where(
+        [&](const Source& source) { return purpose == Purpose::Use || is_always_linked(source); }));
     // Several such libraries may share a process, and each must keep to its own routines and state.
-    extend(command, {"-shared", "-fopenmp", "-Wl,-Bsymbolic", "-o", "library.so"});
-    if (purpose == Purpose::Use) command.emplace_back("-Wl,-z,defs");
-    extend(command, objects);
-    for (const std::string& flag : with_folders(link_flags, full_path)) {
-        command.push_back(flag);
-        if (flag.starts_with("-L")) extend(command, {"-Xlinker", "-rpath", "-Xlinker", flag.substr(2)});
+    Words words{"-shared", "-Wl,-Bsymbolic", "-Wl,-z,defs", "-o", "library.so"};
+    if (purpose != Purpose::Use) {
+        write_file(scratch / "exports", "{ global: ebbtide_check_*; local: *; };\n");
+        words.emplace_back("-Wl,--version-script=exports");
     }
-    extend(command, words_in_environment(has_fortran ? "FFLAGS" : "CFLAGS"));
-    extend(command, words_in_environment("LDFLAGS"));
-    command.emplace_back("-lm");
+    link(objects, words, link_flags, std::nullopt);
+    return scratch / "library.so";
+}
 
-    const std::optional<JobFailure> failure = run_jobs({{command}}, scratch);
-    if (!failure) return scratch / "library.so";
-    const Words missing = undefined_symbols(failure->output);
-    if (missing.empty())
-        throw ir::Refusal({}, "the library did not link:\n" + failure->output, "check -l, -L and LDFLAGS");
-    throw ir::Refusal({}, "the library needs " + joined(missing) + ", which no file or library defines",
-                      "add the source to the command, or name the library with -l and -L");
+Path build_program(const Bundle& bundle, const ProgramPlan& plan, const Path& scratch) {
+    Objects objects(bundle, plan.purpose, scratch, plan.rewrite);
+    const std::size_t main = plan.main ? *plan.main : find_main(objects);
+    // In a whole C++ program, a file may register itself from a constructor.
+    Indices roots = objects.where([&](const Source& source) {
+        return is_always_linked(source) || (!plan.main && tongue_of(source.unit) == Tongue::Cxx);
+    });
+    roots.insert(main);
+    objects.compile(roots);
+    if (const Source& source = objects.sources[main]; !defines_main(scratch / source.object))
+        throw ir::Refusal(position_of(source.unit.replaces.empty() ? source.unit.file : source.unit.replaces),
+                          "this file has no main program",
+                          "--driver names a program that sets up the data and calls the head");
+    Words words{"-no-pie", "-o", "program"};
+    words.reserve(words.size() + plan.aliases.size());
+    for (const auto& [alias, part] : plan.aliases)
+        words.push_back("-Wl,--defsym=" + alias + "=" + generated_symbol(objects, part));
+    link(objects, words, plan.link_flags, main);
+    return scratch / "program";
+}
+
+std::optional<std::string> missing_symbol_in(const std::string& output) {
+    const std::size_t at = output.rfind(missing_marker);
+    if (at == std::string::npos) return std::nullopt;
+    const std::size_t start = at + missing_marker.size();
+    return demangled(trimmed(output.substr(start, output.find('\n', start) - start)));
 }
 
 } // namespace ebbtide::driver

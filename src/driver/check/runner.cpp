@@ -1,5 +1,6 @@
 #include "driver/check/runner.h"
 
+#include "driver/library.h"
 #include "driver/process.h"
 #include "driver/words.h"
 #include "ir/build.h"
@@ -103,7 +104,6 @@ void run_entry(const Runner& runner, Entry entry, std::vector<void*> arguments, 
     std::signal(SIGALRM, SIG_DFL);
     alarm(runner.timeout_seconds);
 
-    // Lazily, since the user's files may name routines that the head never calls.
     void* library = dlopen(runner.library.c_str(), RTLD_LAZY);
     void* function = library ? dlsym(library, entry_name(entry).c_str()) : nullptr;
     if (!function) {
@@ -123,9 +123,8 @@ std::string explain_failure(const Runner& runner, int status, const Path& log) {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         return "did not return within " + counted(runner.timeout_seconds, "second") + "; see --timeout";
     const std::string output = try_read_file(log).value_or("");
-    const std::string marker = "undefined symbol: ";
-    if (const std::size_t at = output.rfind(marker); at != std::string::npos)
-        return "needs " + in_quotes(trimmed(output.substr(at + marker.size()))) +
+    if (const std::optional<std::string> symbol = missing_symbol_in(output))
+        return "needs " + in_quotes(*symbol) +
                ", which no file or library defines; add its source, or -l and -L";
     const std::vector<std::string> lines = split(output, "\r\n");
     const std::string ending =

@@ -1,0 +1,143 @@
+#include "driver/compile/toolchain.h"
+
+#include "driver/process.h"
+#include "driver/sources.h"
+#include "driver/words.h"
+
+#include <algorithm>
+
+namespace ebbtide::driver {
+namespace fs = std::filesystem;
+using Role = Unit::Role;
+namespace {
+
+struct Tool {
+    const char* variable;
+    const char* flags;
+    const char* usual;
+    const char* wrapper;
+};
+
+const Tool& tool_for(Tongue tongue) {
+    static constexpr Tool tools[] = {{"CC", "CFLAGS", "gcc", "mpicc"},
+                                     {"CXX", "CXXFLAGS", "g++", "mpicxx"},
+                                     {"FC", "FFLAGS", "gfortran", "mpif90"}};
+    return tools[static_cast<int>(tongue)];
+}
+
+Words words_in_environment(const char* name) {
+    const char* text = std::getenv(name);
+    return split(text ? text : "", " \t");
+}
+
+bool is_named(const Words& compiler, const std::string& name) {
+    return Path(compiler.back()).filename().string().find(name) != std::string::npos;
+}
+
+bool starts_with_any(const std::string& flag, std::initializer_list<const char*> prefixes) {
+    return std::ranges::any_of(prefixes, [&](const char* prefix) { return flag.starts_with(prefix); });
+}
+
+bool includes_users_header(const std::string& text) {
+    return std::ranges::any_of(split(text, "\n"), [](const std::string& line) {
+        return line.starts_with("#include \"") && !line.starts_with("#include \"ebbtide_");
+    });
+}
+
+/// Flags that describe the user's text, such as its form, standard and macros, would only harm a new file.
+bool suits_new_file(const std::string& flag) {
+    return flag.find("underscor") != std::string::npos ||
+           starts_with_any(flag, {"-I", "-isystem", "-ff2c", "-fdefault-", "-fsanitize", "-fpack-"});
+}
+
+Words users_flags(const Unit& unit, const Bundle& bundle, Purpose purpose) {
+    Words flags = unit.flags;
+    extend(flags, bundle.manifest.compile_flags);
+    const Tongue tongue = tongue_of(unit);
+    flags = with_folders(tongue == Tongue::Fortran ? flags_for(unit.language, flags)
+                                                   : flags_for_file(unit.file, flags),
+                         full_path);
+    const bool is_apart = unit.role == Role::Derivative && tongue != Tongue::Cxx &&
+                          !includes_users_header(bundle.texts.at(unit.file));
+    std::erase_if(flags, [&](const std::string& flag) {
+        // The runtime states its kinds, but for that of its logicals.
+        if (unit.role == Role::Runtime) return flag != "-fdefault-integer-8" || tongue != Tongue::Fortran;
+        if (is_apart) return !suits_new_file(flag);
+        // What a check adds to a file may be newer than the file's own standard.
+        if (purpose != Purpose::Use && starts_with_any(flag, {"-std=f", "-Werror", "-pedantic"})) return true;
+        return starts_with_any(flag, {"-J", "-flto"});
+    });
+    return flags;
+}
+
+} // namespace
+
+Tongue tongue_of(const Unit& unit) {
+    if (unit.language == ir::Language::Fortran) return Tongue::Fortran;
+    return is_cxx(unit.file) ? Tongue::Cxx : Tongue::C;
+}
+
+std::string variables_for(Tongue tongue) {
+    return std::string(tool_for(tongue).variable) + " and " + tool_for(tongue).flags;
+}
+
+void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+Words Toolchain::compiler(Tongue tongue) const {
+    const Tool& tool = tool_for(tongue);
+    Words command = words_in_environment(tool.variable);
+    if (command.empty()) command = {with_mpi ? tool.wrapper : tool.usual};
+    return command;
+}
+
+bool Toolchain::try_mpi() {
+    if (with_mpi || find_program(tool_for(Tongue::C).wrapper).empty()) return false;
+    with_mpi = true;
+    return true;
+}
+
+Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
+    const Tongue tongue = tongue_of(unit);
+    Words command = (unit.role == Role::Runtime ? Toolchain() : *this).compiler(tongue);
+    const bool flang = is_named(command, "flang");
+    const bool llvm = flang || is_named(command, "clang");
+    if (llvm) command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
+    extend(command, purpose == Purpose::Check ? Words{"-O1"} : Words{"-O3", "-march=native"});
+    extend(command, {"-fopenmp", "-fPIC"});
+    if (!flang)
+        extend(command, {"-fno-math-errno", "-fno-trapping-math", "-ffunction-sections", "-fdata-sections"});
+    if (tongue != Tongue::Fortran) command.emplace_back("-fno-semantic-interposition");
+    // Either pass keeps GCC from vectorising some loops that have a condition.
+    if (!llvm && (unit.role == Role::Derivative || unit.role == Role::Replacement))
+        extend(command, {"-fno-thread-jumps", "-fno-tree-pre"});
+    if (unit.role == Role::Replacement)
+        command.push_back("-I" + fs::absolute(unit.replaces).parent_path().string());
+    if (unit.role != Role::Original) command.push_back(std::string("-I") + generated_folder);
+    if (tongue == Tongue::Fortran && !flang) command.emplace_back("-ffree-line-length-none");
+    // Its handler would take the place of the one that names a missing symbol.
+    if (tongue == Tongue::Fortran && !flang && purpose != Purpose::Use)
+        command.emplace_back("-fno-backtrace");
+    if (tongue == Tongue::Cxx && with_mpi) extend(command, {"-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"});
+    extend(command, users_flags(unit, bundle, purpose));
+    extend(command, words_in_environment(tool_for(tongue).flags));
+    return command;
+}
+
+Words Toolchain::link_command(const std::set<Tongue>& tongues, const Words& inputs,
+                              const Words& link_flags) const {
+    const Tongue leader = *tongues.rbegin();
+    Words command = compiler(leader);
+    extend(command, {"-fopenmp", "-Wl,--gc-sections", "-Wl,--no-demangle"});
+    extend(command, inputs);
+    for (const std::string& flag : with_folders(link_flags, full_path)) {
+        command.push_back(flag);
+        if (flag.starts_with("-L")) extend(command, {"-Xlinker", "-rpath", "-Xlinker", flag.substr(2)});
+    }
+    extend(command, words_in_environment(tool_for(leader).flags));
+    extend(command, words_in_environment("LDFLAGS"));
+    if (leader == Tongue::Fortran && tongues.contains(Tongue::Cxx)) command.emplace_back("-lstdc++");
+    command.emplace_back("-lm");
+    return command;
+}
+
+} // namespace ebbtide::driver
