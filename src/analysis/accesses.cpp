@@ -58,7 +58,7 @@ void add_changed(const Program& program, Code code, VarSet& changed, Searched& s
     for (const Stmt& stmt : code) {
         if (stmt.target) changed.insert(stmt.target->var);
         if (stmt.index) changed.insert(stmt.index);
-        if (stmt.kind == Kind::Bind && stmt.value) changed.insert(stmt.value->var);
+        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var) changed.insert(stmt.value->var);
         if (stmt.kind == Kind::Call) add_changed_by_call(program, stmt, changed, seen);
         changed.insert(stmt.written.begin(), stmt.written.end());
         add_changed(program, stmt.body, changed, seen);
@@ -92,7 +92,7 @@ private:
             const Scope scope = node->var->scope;
             if (frame.is_callee && scope != Scope::Global && scope != Scope::Constant) return true;
             const bool is_query = node->op == Op::LowerBound || node->op == Op::UpperBound;
-            return is_query && !is_handle(node->var) ? false : varies(node->var);
+            return is_query && !is_handle(node->var) && node->operands.empty() ? false : varies(node->var);
         });
         return unknown ? nullptr : substitute(expr, frame.values);
     }
@@ -124,6 +124,11 @@ private:
         record(place->var, mode, std::move(subscripts), frame);
     }
 
+    void read_addressed(const std::vector<Expr>& operands, const Frame& frame) {
+        for (const Expr& operand : operands)
+            if (operand->op == Op::Address) record_escape(operand->var, frame, true);
+    }
+
     void guarded(const Expr& condition, const Frame& frame, const std::function<void()>& inside) {
         const std::size_t depth = enclosures_.size();
         for (const Expr& conjunct : conjuncts(condition))
@@ -136,6 +141,7 @@ private:
         if (!expr) return;
         if (expr->op == Op::Load) return visit_place(expr, Mode::Read, frame);
         const auto& operands = expr->operands;
+        if (expr->op == Op::Text) read_addressed(operands, frame);
         if (expr->op != Op::Select && expr->op != Op::And && expr->op != Op::Or) {
             for (const Expr& operand : operands) visit(operand, frame);
             return;
@@ -172,12 +178,12 @@ private:
         case Kind::Labelled: visit(stmt.body, frame); break;
         case Kind::Call: visit_call(stmt, frame); break;
         case Kind::Opaque:
-            for (const Expr& argument : stmt.arguments) record_escape(argument->var, frame, true);
+            read_addressed(stmt.arguments, frame);
             for (const Var& var : stmt.written) record_escape(var, frame);
             break;
         case Kind::Bind:
             // The first frame's pointers are variables in their own right, related by `alias_class`.
-            if (stmt.value && frame.is_callee) record_escape(stmt.value->var, frame);
+            if (stmt.value && stmt.value->var && frame.is_callee) record_escape(stmt.value->var, frame);
             break;
         default: break;
         }
@@ -242,7 +248,8 @@ private:
             const Var& parameter = callee->parameters[k];
             const Expr& argument = call.arguments[k];
             if (is_array(parameter) || is_handle(parameter) || changed_.contains(parameter)) continue;
-            if (argument->op == Op::Address && argument->operands.size() != argument->var->shape.size())
+            if (parameter->type == Type::Object || argument->op == Op::Absent ||
+                (argument->op == Op::Address && argument->operands.size() != argument->var->shape.size()))
                 continue;
             const Expr value =
                 argument->op == Op::Address ? load(argument->var, argument->operands) : argument;
@@ -288,7 +295,7 @@ private:
             };
             return is_it(stmt.target) || (stmt.kind == Kind::Call && passes_handle(stmt, is_it));
         };
-        const bool moves = is_handle(parameter) && any_stmt(callee.body, rebinds);
+        const bool moves = (is_handle(parameter) || !parameter->links.empty()) && any_stmt(callee.body, rebinds);
         const Passing passing = describe(parameter, argument, frame, inner);
         inner.views[parameter] = {outer.var, [=](const Subscripts& subscripts) {
                                       const bool known = !moves && std::ranges::all_of(subscripts, is_known);
@@ -312,15 +319,19 @@ private:
         struct Axis {
             std::size_t dimension;
             Expr lower, stride;
+            bool keeps_subscripts = false;
         };
         std::vector<Axis> axes;
 
         Subscripts element(const Subscripts* subscripts) const {
             Subscripts result = origin;
             for (std::size_t k = 0; k < axes.size(); ++k) {
-                const auto& [dimension, lower, stride] = axes[k];
+                const auto& [dimension, lower, stride, keeps_subscripts] = axes[k];
                 Expr& at = result[dimension];
-                at = subscripts && at && lower && stride ? add(at, mul(sub((*subscripts)[k], lower), stride))
+                if (subscripts && keeps_subscripts)
+                    at = (*subscripts)[k];
+                else
+                    at = subscripts && at && lower && stride ? add(at, mul(sub((*subscripts)[k], lower), stride))
                                                          : nullptr;
             }
             return result;
@@ -334,8 +345,8 @@ private:
         Passing passing;
         std::vector<Expr> extents; // Of the axes.
         for (std::size_t d = 0; d < rank; ++d) {
-            const Expr lower = lower_bound(array, static_cast<int>(d));
-            const Expr given = argument->operands.empty() ? nullptr : argument->operands[d];
+            const Expr lower = lower_bound(array, static_cast<int>(d), argument->operands);
+            const Expr given = d < argument->operands.size() ? argument->operands[d] : nullptr;
             const bool is_range = given && given->op == Op::Range;
             const Expr first = is_range ? given->operands[0] : given ? given : lower;
             passing.origin.push_back(stable(first, frame));
@@ -354,7 +365,7 @@ private:
 
         bool conforms = passing.axes.size() == shape.size();
         for (std::size_t k = 1; conforms && k < shape.size() && !parameter->assumed_shape; ++k)
-            conforms = extents[k] && span(k) && Polynomial(extents[k]) == Polynomial(span(k));
+            if (shape[k].upper) conforms = extents[k] && span(k) && Polynomial(extents[k]) == Polynomial(span(k));
         if (!conforms && rank != 1) return {Subscripts(rank), {}};
         if (!conforms) { // The parameter's elements lie in sequence along the one dimension.
             Expr stride = passing.axes.empty() ? integer(1) : passing.axes[0].stride;
@@ -364,7 +375,11 @@ private:
                 stride = stride && span(k) ? mul(stride, add(span(k), 1)) : nullptr;
             }
         }
-        for (std::size_t k = 0; k < shape.size(); ++k) passing.axes[k].lower = stable(shape[k].lower, inner);
+        for (std::size_t k = 0; k < shape.size(); ++k) {
+            Passing::Axis& axis = passing.axes[k];
+            axis.lower = stable(shape[k].lower, inner);
+            axis.keeps_subscripts = conforms && !shape[k].lower && axis.dimension >= argument->operands.size();
+        }
         return passing;
     }
 
@@ -402,8 +417,9 @@ std::vector<Access> accesses_of(const Program& program, const Stmt& stmt, const 
 
 bool is_safe_early(const Expr& expr) {
     return !any_node(expr, [](const Expr& node) {
-        if (node->op == Op::Load && !node->operands.empty())
-            return is_handle(node->var) ||
+        if (node->op == Op::Text || (node->var && node->op != Op::IsBound && node->var->is_optional)) return true;
+        if (node->var && !node->operands.empty())
+            return is_handle(node->var) || !node->var->links.empty() ||
                    !std::ranges::all_of(node->operands, [](const Expr& e) { return e->op == Op::Integer; });
         const bool divides = node->op == Op::Div || node->op == Op::Rem || node->op == Op::Modulo;
         return divides && is_integer(node->type) && node->operands[1]->op != Op::Integer;

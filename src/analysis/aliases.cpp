@@ -2,6 +2,8 @@
 
 #include "analysis/calls.h"
 #include "analysis/effects.h"
+#include "analysis/rows.h"
+#include "analysis/variable_groups.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -69,27 +71,20 @@ public:
         } while (!stale_.empty());
         for (const std::string& key : order)
             for (const Var& var : variables_of(program_.routines.at(key)))
-                var->alias_class = leader_.contains(var) ? find(var)->id : 0;
+                var->alias_class = classes_.was_joined(var) ? classes_.leader(var)->id : 0;
+        annotate_rows(program_, order);
     }
 
 private:
-    Var find(Var var) {
-        while (leader_.contains(var) && leader_[var] != var) var = leader_[var];
-        return var;
-    }
-
     bool pair(const Var& a, const Var& b, Pairs& pairs) {
         if (a == b) return false;
-        const Var root = find(a);
-        leader_[find(b)] = root;
-        leader_[root] = root;
+        classes_.join(a, b);
         return pairs.add(a, b);
     }
 
     void flow(Block& block, Pairs& pairs) {
         for (Stmt& stmt : block) {
-            if (stmt.kind == Kind::Allocate)
-                pairs.forget(stmt.target->var);
+            if (stmt.kind == Kind::Allocate && stmt.target->operands.empty()) pairs.forget(stmt.target->var);
             else if (stmt.kind == Kind::Bind)
                 flow_binding(stmt, pairs);
             else if (calls_routine(stmt))
@@ -101,10 +96,12 @@ private:
 
     void flow_binding(const Stmt& stmt, Pairs& pairs) {
         const Var& handle = stmt.target->var;
-        const VarSet sharers = stmt.value ? pairs.group(stmt.value->var) : VarSet{};
-        pairs.forget(handle);
-        for (const Var& other : sharers) pair(handle, other, pairs);
-        if (stmt.value && handle->storage == Storage::Allocatable) pairs.forget(stmt.value->var);
+        const VarSet sharers = stmt.value && stmt.value->var ? pairs.group(stmt.value->var) : VarSet{};
+        if (stmt.target->operands.empty()) pairs.forget(handle);
+        // An inner handle is seen by all that share its table.
+        for (const Var& holder : pairs.group(handle))
+            for (const Var& other : sharers) pair(holder, other, pairs);
+        if (moves_allocation(stmt) && stmt.value->operands.empty()) pairs.forget(stmt.value->var);
     }
 
     void flow_compound(Stmt& stmt, Pairs& pairs) {
@@ -127,7 +124,7 @@ private:
         if (!is_loop(stmt)) return;
         VarSet reached = effects.reads;
         reached.insert(effects.writes.begin(), effects.writes.end());
-        const auto is_shared = [&](const Var& handle) { return leader_.contains(handle); };
+        const auto is_shared = [&](const Var& handle) { return classes_.was_joined(handle); };
         stmt.parallel.disjoint =
             std::ranges::none_of(effects.rebinds, is_shared) && !pairs.any_within(reached);
     }
@@ -152,7 +149,7 @@ private:
         // A handle that the callee sets may point at anything that the callee can see.
         for (const Var& handle : effects_.of(call).rebinds)
             for (const auto& [inner, outer] : passed)
-                if (is_array(outer) && outer->type == handle->type &&
+                if ((is_array(outer) || !handle->unit_dimensions.empty() || callee.language == Language::C) && outer->type == handle->type &&
                     may_bind_pointers(program_, call.callee))
                     for (const Var& other : pairs.group(outer)) pair(handle, other, pairs);
     }
@@ -161,7 +158,7 @@ private:
     EffectAnalysis effects_;
     std::map<std::string, Pairs> on_entry_;
     std::set<std::string> stale_;
-    VarMap<Var> leader_;
+    VariableGroups classes_;
 };
 
 } // namespace

@@ -10,7 +10,14 @@ namespace {
 
 void visit_callees(const Program& program, const std::string& key, std::set<std::string>& seen,
                    std::vector<std::string>& order) {
-    for_each_stmt(program.routines.at(key).body, [&](const Stmt& stmt) {
+    const Routine& routine = program.routines.at(key);
+    if (routine.rule)
+        for (const std::string& derivative : {routine.rule->tangent, routine.rule->adjoint})
+            if (program.routines.contains(derivative) && seen.insert(derivative).second) {
+                visit_callees(program, derivative, seen, order);
+                order.push_back(derivative);
+            }
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (!calls_routine(stmt) || !seen.insert(stmt.callee).second) return;
         visit_callees(program, stmt.callee, seen, order);
         order.push_back(stmt.callee);

@@ -23,4 +23,9 @@ inline bool calls_routine(const ir::Stmt& stmt) {
     return stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime::None;
 }
 
+/// Whether its statements may be copied or changed: it has them, and the user has not said what it stands for.
+inline bool can_rewrite(const ir::Routine& routine) {
+    return has_body(routine) && !routine.rule && !routine.is_passive;
+}
+
 } // namespace ebbtide::analysis

@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -21,8 +22,9 @@ void read_subscripts(const Expr& place, Effects& effects) {
 
 void write(const Expr& target, Effects& effects) {
     read_subscripts(target, effects);
-    (target->op == Op::Address && is_handle(target->var) ? effects.rebinds : effects.writes)
-        .insert(target->var);
+    const bool sets_handle = handle_at(target).has_value();
+    if (sets_handle) effects.rebinds.insert(target->var);
+    if (!sets_handle || !target->operands.empty()) effects.writes.insert(target->var);
 }
 
 /// Without a body, a routine may do anything to what it is given, and to every global that it can name.
@@ -32,7 +34,8 @@ Effects assumed_effects(const Routine& routine, const VarSet& globals) {
         effects.reads.insert(parameter);
         if (parameter->storage != Storage::Value && parameter->intent != Intent::In)
             effects.writes.insert(parameter);
-        if (parameter->rebinds_argument) effects.rebinds.insert(parameter);
+        if (parameter->rebinds_argument || (!parameter->links.empty() && effects.writes.contains(parameter)))
+            effects.rebinds.insert(parameter);
     }
     for (const Var& global : globals) {
         if (routine.origin == Origin::External && global->is_private) continue;
@@ -51,7 +54,7 @@ void keep_visible(Effects& effects) {
                   [](const Var& var) { return var->scope == Scope::Local || var->scope == Scope::Constant; });
     std::erase_if(effects.writes, hidden);
     std::erase_if(effects.rebinds,
-                  [](const Var& var) { return var->scope != Scope::Global && !var->rebinds_argument; });
+                  [](const Var& var) { return var->scope != Scope::Global && !var->rebinds_argument && (var->links.empty() || var->scope != Scope::Parameter); });
 }
 
 /// What is done through a pointer is done to everything that it may point at.
@@ -60,7 +63,7 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
     VarSet popped;
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (stmt.kind == Kind::Pop && stmt.target->op == Op::Address) popped.insert(stmt.target->var);
-        if (stmt.kind == Kind::Bind && stmt.value) bindings.emplace_back(stmt.target->var, stmt.value->var);
+        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var) bindings.emplace_back(stmt.target->var, stmt.value->var);
         if (stmt.kind != Kind::Call) return;
         // A callee that sets a handle may point it at any of its arguments.
         Effects own;
@@ -81,6 +84,11 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
 }
 
 } // namespace
+
+bool moves_allocation(const Stmt& stmt) {
+    return stmt.kind == Kind::Bind && stmt.value && stmt.value->var &&
+           level_of(stmt.target->var, stmt.target->operands.size()).storage == Storage::Allocatable;
+}
 
 EffectAnalysis::EffectAnalysis(const Program& program) {
     VarSet globals;
@@ -150,11 +158,13 @@ void EffectAnalysis::add_own(const Stmt& stmt, Effects& effects) const {
         effects.reads.insert(stmt.target->var);
         effects.writes.insert(stmt.target->var);
     }
-    if (stmt.kind == Kind::Bind && stmt.value && stmt.target->var->storage == Storage::Allocatable)
-        effects.rebinds.insert(stmt.value->var);
+    if (moves_allocation(stmt)) write(stmt.value, effects);
     if (stmt.kind == Kind::Opaque) {
         effects.writes.insert(stmt.written.begin(), stmt.written.end());
-        effects.observable = true;
+        for (const Var& var : stmt.written)
+            if (!var->links.empty() || (is_handle(var) && var->owner && stmt.written.contains(var->owner)))
+                effects.rebinds.insert(var);
+        effects.observable |= stmt.effect != Effect::None;
     }
     if (stmt.kind == Kind::Call) add_call(stmt, effects);
 }
@@ -182,7 +192,9 @@ void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
         if (argument->op != Op::Address) continue;
         const bool declared = k < parameters.size();
         if (!declared || callee.writes.contains(parameters[k])) effects.writes.insert(argument->var);
-        if (declared && callee.rebinds.contains(parameters[k])) effects.rebinds.insert(argument->var);
+        if (!declared || !callee.rebinds.contains(parameters[k])) continue;
+        effects.rebinds.insert(argument->var);
+        if (!argument->operands.empty()) effects.writes.insert(argument->var);
     }
     const auto add_globals = [](const VarSet& from, VarSet& to) {
         for (const Var& var : from)

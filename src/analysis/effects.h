@@ -9,10 +9,13 @@ struct Effects {
     /// Values, elements or bounds. The target of an accumulating assignment is read too.
     ir::VarSet reads;
     ir::VarSet writes;  ///< Scalars and elements. Free counts as a write.
-    ir::VarSet rebinds; ///< Handles that are set.
+    ir::VarSet rebinds; ///< Handles that are set. Setting an inner one is a write too.
     /// It does more than that, so it is never dropped, repeated or reordered: I/O, a stop, unknown code.
     bool observable = false;
 };
+
+/// Whether it is a Bind between allocatables, which leaves its source empty.
+bool moves_allocation(const ir::Stmt& stmt);
 
 /// Holds a summary for each routine of a program as it was at construction. Aliases are not followed.
 class EffectAnalysis {

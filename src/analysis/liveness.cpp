@@ -50,6 +50,11 @@ int Liveness::elements_of(const Var& var) { return value_of(elements_key(var), i
 int Liveness::handle_of(const Var& var) { return value_of(key_of(var->id, Handle), false); }
 
 void Liveness::add_bounds(const Var& var, Values& uses) {
+    for (Var owner = var->owner; owner; owner = owner->owner)
+        if (is_handle(owner) || !owner->links.empty()) {
+            uses.push_back(handle_of(owner));
+            if (!owner->links.empty()) uses.push_back(elements_of(owner));
+        }
     for (const Dimension& dimension : var->shape) {
         add_uses(dimension.lower, uses);
         add_uses(dimension.upper, uses);
@@ -58,7 +63,7 @@ void Liveness::add_bounds(const Var& var, Values& uses) {
 
 void Liveness::add_uses(const Expr& expr, Values& uses) {
     if (!expr) return;
-    if (expr->op == Op::Load || expr->op == Op::Address) uses.push_back(elements_of(expr->var));
+    if (expr->op == Op::Load || expr->op == Op::Address || (expr->var && !expr->operands.empty())) uses.push_back(elements_of(expr->var));
     if (expr->var && is_handle(expr->var)) uses.push_back(handle_of(expr->var));
     if (expr->var) add_bounds(expr->var, uses);
     for (const Expr& operand : expr->operands) add_uses(operand, uses);
@@ -69,8 +74,10 @@ void Liveness::describe(const Block& block, const EffectAnalysis& effects, Value
         Record& record = records_[&stmt];
         for_each_expr(stmt, [&](const Expr& expr) {
             if (&expr != &stmt.target || stmt.accumulate) return add_uses(expr, record.uses);
-            if (is_handle(expr->var) && (expr->op == Op::Load || stmt.kind == Kind::Free))
-                record.uses.push_back(handle_of(expr->var));
+            const bool goes_through = expr->op == Op::Load || stmt.kind == Kind::Free || !expr->operands.empty();
+            if (goes_through && is_handle(expr->var)) record.uses.push_back(handle_of(expr->var));
+            // Inner handles count as elements.
+            if (goes_through && !expr->var->links.empty()) record.uses.push_back(elements_of(expr->var));
             for (const Expr& subscript : expr->operands) add_uses(subscript, record.uses);
             add_bounds(expr->var, record.uses);
         });
@@ -95,7 +102,7 @@ void Liveness::describe(const Block& block, const EffectAnalysis& effects, Value
 }
 
 void Liveness::describe_simple(const Stmt& stmt, const EffectAnalysis& effects, Record& record) {
-    if (stmt.target && stmt.kind != Kind::Free) {
+    if (stmt.target && stmt.kind != Kind::Free && stmt.target->operands.empty()) {
         const Var& var = stmt.target->var;
         if (var->alias_class == 0 && (!is_array(var) || stmt.kind == Kind::Allocate))
             record.kills.push_back(elements_of(var));

@@ -219,6 +219,8 @@ Region hull(const std::vector<Reach>& groups, std::size_t rank, Type type) {
 std::optional<Region> accessed_region(const Program& program, Language language, const Block& code,
                                       const Var& array, Accesses accesses, Fit fit) {
     constexpr std::size_t most_groups = 12;
+    // Rows may differ in length, so a box around them may hold elements that do not exist.
+    if (!array->links.empty()) return std::nullopt;
     std::vector<Access> found;
     for (const Access& access : accesses_of(program, code, array))
         std::ranges::move(affine_pieces(access), std::back_inserter(found));

@@ -23,7 +23,8 @@ Variable member_properties(const Variable& owner, const Var& field) {
     properties.is_optional = owner.is_optional;
     properties.values.clear();
     // What a pointer in a constant record points at is not constant.
-    if (field->storage != Storage::Pointer)
+    const auto is_pointer = [](const Link& link) { return link.storage == Storage::Pointer; };
+    if (field->storage != Storage::Pointer && std::ranges::none_of(field->links, is_pointer))
         properties.intent = owner.intent == Intent::Out ? Intent::InOut : owner.intent;
 
     properties.shape = owner.shape;

@@ -1,25 +1,27 @@
 #include "ir/verify.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <span>
 
 namespace ebbtide::ir {
 namespace {
 
 bool has_op(const Expr& expr, Op op) { return expr && expr->op == op; }
 bool is_whole_handle(const Expr& expr) {
-    return has_op(expr, Op::Address) && expr->var && is_handle(expr->var) && expr->operands.empty();
+    return has_op(expr, Op::Address) && expr->var && handle_at(expr);
 }
 bool is_range(const Expr& expr) { return has_op(expr, Op::Range); }
 
 /// Of what an Address designates: 0 for a scalar or an element.
 std::size_t rank_of(const Expr& address) {
-    return address->operands.empty() ? address->var->shape.size()
-                                     : std::ranges::count_if(address->operands, is_range);
+    return address->var->shape.size() - address->operands.size() +
+           std::ranges::count_if(address->operands, is_range);
 }
 
 /// The scalars whose values `expr` reads.
@@ -44,6 +46,8 @@ public:
         require(!routine.result || routine.result->scope == Scope::Local, "is the result, but not local",
                 routine.result);
         require(routine.origin != Origin::External || routine.body.empty(), "an external routine has a body");
+        // What was made of a routine that could not be read whole is never used as it stands.
+        if (!routine.unsupported.empty()) return;
         block(routine.body);
         for (const Var& var : variables_of(routine)) variable(var);
     }
@@ -72,8 +76,10 @@ private:
                 var);
         require(!var->rebinds_argument || is_handle(var), "rebinds its argument, but is not a handle", var);
         const bool has_own_elements = var->storage == Storage::Value && !is_parameter;
+        require(!var->owner || (var->owner->type == Type::Object && var->field), "is a member of no record", var);
+        require((var->type == Type::Object) == (var->object != nullptr), "has an object type that does not fit", var);
         std::vector<Var> read;
-        for (const Dimension& dimension : var->shape) {
+        for (const Dimension& dimension : std::span(var->shape).first(level_of(var, 0).end)) {
             require(!has_own_elements || (dimension.lower && dimension.upper),
                     "has its own elements, but no bounds", var);
             bounds(dimension);
@@ -86,7 +92,7 @@ private:
                     require(false, "has a bound that reads '" + bound->name + "', which is local or assigned",
                             var);
         if (var->scope == Scope::Constant)
-            require(is_array(var) || var->values.size() == 1, "needs one value", var);
+            require(is_array(var) || var->type == Type::Object || var->owner || var->values.size() == 1, "needs one value", var);
         for (const Expr& element : var->values) value_of_type(element, var->type);
     }
 
@@ -126,18 +132,30 @@ private:
         case Op::Range: return require(false, "an address or a range stands where a value must");
         case Op::LowerBound:
         case Op::UpperBound:
+            for (const Expr& subscript : node.operands) whole_number(subscript);
             return require(node.var && node.integer >= 0 && node.integer < std::ssize(node.var->shape) &&
-                               is_integer(node.type),
+                               is_integer(node.type) &&
+                               node.operands.size() == level_of(node.var, node.integer).first,
                            "has no such bound", node.var);
         case Op::IsBound:
-            return require(node.var && is_handle(node.var) && node.type == Type::Bool, "is not a handle",
-                           node.var);
+            for (const Expr& subscript : node.operands) whole_number(subscript);
+            return require(node.var && node.type == Type::Bool &&
+                               (node.var->is_optional || handle_at(address(node.var, node.operands))),
+                           "is not a handle", node.var);
+        case Op::Text:
+            for (const Expr& operand : node.operands)
+                if (anything(operand))
+                    require(!is_real(node.type) || !is_real(operand->type), "text hides a derivative");
+            return require(node.snippet != nullptr, "text is missing");
+        case Op::Absent: return true;
         case Op::Convert:
             return value(node.operands[0]) &&
                    require(node.type != Type::Tape, "a value is converted to a tape");
         default: return operation(node);
         }
     }
+
+    bool anything(const Expr& expr) { return has_op(expr, Op::Address) ? storage(expr) : value(expr); }
 
     bool operation(const Node& node) {
         if (!require(std::ranges::count(node.operands, nullptr) == 0, "an operand is missing")) return false;
@@ -162,7 +180,7 @@ private:
         if (!require(node.var != nullptr, "an access has no variable")) return false;
         const bool is_address = node.op == Op::Address;
         require(node.type == node.var->type, "is accessed with another type", node.var);
-        require(node.operands.size() == node.var->shape.size() || (is_address && node.operands.empty()),
+        require(node.operands.size() == node.var->shape.size() || (is_address && node.operands.size() < node.var->shape.size()),
                 "has the wrong number of subscripts", node.var);
         for (const Expr& subscript : node.operands) {
             if (is_address && is_range(subscript))
@@ -232,7 +250,8 @@ private:
         case Kind::Push:
         case Kind::Pop: return on_tape(stmt);
         case Kind::Opaque:
-            for (const Expr& read : stmt.arguments) storage(read);
+            require(stmt.snippet != nullptr, "text is missing");
+            for (const Expr& read : stmt.arguments) anything(read);
             for (const Var& var : stmt.written) write(var);
             return;
         }
@@ -280,7 +299,7 @@ private:
         // The interface of a routine that could not be read may be missing or partial.
         if (callee.origin == Origin::External || !callee.unsupported.empty()) {
             for (const Expr& given : stmt.arguments)
-                if (given) given->op == Op::Address ? storage(given) : value(given);
+                if (given) anything(given);
             return;
         }
         if (has_target && require(callee.result != nullptr, "the callee has no result"))
@@ -294,14 +313,16 @@ private:
     }
 
     void argument(const Expr& given, const Var& parameter) {
-        if (!given && is_handle(parameter)) return;
+        if ((!given && is_handle(parameter)) || has_op(given, Op::Absent)) return;
+        require(!parameter->owner || has_op(given, Op::Address), "needs the member itself", parameter);
+        if (parameter->type == Type::Object && has_op(given, Op::Text)) return void(value(given));
         if (!has_op(given, Op::Address)) {
             if (require(!is_array(parameter) && !is_handle(parameter), "needs an address", parameter))
                 value_of_type(given, parameter->type);
             return;
         }
         if (!storage(given)) return;
-        require(is_array(parameter) || parameter->storage != Storage::Value, "needs a value", parameter);
+        require(is_array(parameter) || parameter->storage != Storage::Value || parameter->type == Type::Object, "needs a value", parameter);
         require(given->type == parameter->type, "is given storage of another type", parameter);
         require(!parameter->assumed_shape || rank_of(given) == parameter->shape.size(),
                 "is given another rank", parameter);
@@ -329,8 +350,9 @@ private:
     void on_handle(const Stmt& stmt) {
         if (!handle(stmt.target)) return;
         const Var& var = stmt.target->var;
-        require(!stmt.pooled || var->storage == Storage::Pointer, "is pooled, but not a pointer", var);
-        require(stmt.bounds.size() == var->shape.size() ||
+        const Level level = level_of(var, stmt.target->operands.size());
+        require(!stmt.pooled || level.storage == Storage::Pointer, "is pooled, but not a pointer", var);
+        require(stmt.bounds.size() == level.end - level.first ||
                     (stmt.kind != Kind::Allocate && stmt.bounds.empty()),
                 "is given the wrong number of bounds", var);
         for (const Dimension& dimension : stmt.bounds) {
@@ -338,7 +360,7 @@ private:
                     "is allocated without a bound", var);
             bounds(dimension);
         }
-        if (stmt.kind == Kind::Bind && stmt.value && storage(stmt.value))
+        if (stmt.kind == Kind::Bind && stmt.value && (has_op(stmt.value, Op::Text) || storage(stmt.value)))
             require(stmt.value->type == var->type, "is bound to storage of another type", var);
     }
 

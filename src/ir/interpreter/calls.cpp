@@ -1,6 +1,7 @@
 // Calls, frames, and the run's own arguments.
 #include "ir/build.h"
 #include "ir/interpreter/machine.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -58,18 +59,17 @@ void Machine::call(const Stmt& stmt) {
             copy(arguments[k].view, *arguments[k].copied_from, callee.parameters[k]->name);
     if (!stmt.target) return;
     if (stmt.target->op == Op::Load) return store(*stmt.target, result.buffer->cells[0]);
-    if (result.buffer) reshape(result, stmt.target->var->shape, stmt.target->var);
-    set_handle(stmt.target->var, std::move(result));
+    if (result.buffer) reshape(result, level_shape(stmt.target->var, stmt.target->operands.size()), stmt.target->var);
+    set_handle(*stmt.target, std::move(result));
 }
 
 Machine::Argument Machine::argument(const Expr& given, const Var& parameter) {
-    if (!given) return {};
+    if (!given || given->op == Op::Absent) return {};
     if (given->op != Op::Address) return {new_elements(parameter->type, {}, evaluate(*given))};
-    const bool is_whole_handle = is_handle(given->var) && given->operands.empty();
-    if (is_whole_handle && (parameter->rebinds_argument || parameter->storage == Storage::Allocatable))
-        return {.handle = &slot(given->var)};
-    View view = designated(*given);
-    if (!view.buffer || has_descriptor(parameter) || view.is_contiguous()) return {std::move(view)};
+    if (handle_at(given) && (parameter->rebinds_argument || parameter->storage == Storage::Allocatable))
+        return {.handle = given->operands.empty() ? &slot(given->var) : &handle_of(*given, given->operands.size())};
+    View view = designated(*given, parameter->shape.size());
+    if (!view.buffer || has_descriptor(parameter) || !parameter->links.empty() || view.is_contiguous()) return {std::move(view)};
     Argument packed{.view = new_elements(parameter->type, view.axes, {}), .copied_from = view};
     copy(view, packed.view, given->var->name);
     return packed;
@@ -108,10 +108,10 @@ View Machine::invoke(const Routine& routine, const std::vector<Argument>& argume
     for (const bool described : {true, false})
         for (const Var& parameter : routine.parameters)
             if (has_descriptor(parameter) == described && slot(parameter).buffer)
-                reshape(slot(parameter), parameter->shape, parameter);
+                reshape(slot(parameter), level_shape(parameter, 0), parameter);
     for (const Var& var : entry->second)
         frame.own(var, is_handle(var) ? View{}
-                                      : new_elements(var->type, axes_of(var->shape), undefined(var->type)));
+                                      : new_elements(var->type, axes_of(level_shape(var, 0)), undefined(var->type)));
 
     execute(routine.body);
 
@@ -140,11 +140,11 @@ View& Machine::first_use(const Var& outer) {
         const bool is_taken = named != values.end() && attached.contains(&named->second);
         Data& data = values[is_taken || values.contains(qualified) ? qualified : outer->name];
         if (!is_handle(outer) && data.values.empty() && !data.fill) {
-            std::vector<Axis> axes = axes_of(outer->shape);
+            std::vector<Axis> axes = axes_of(level_shape(outer, 0));
             data.values.resize(std::max<std::int64_t>(0, pack(axes)));
         }
         view = attach(outer, data);
-        if (view.buffer) reshape(view, outer->shape, outer);
+        if (view.buffer) reshape(view, level_shape(outer, 0), outer);
     }
     view.identity = ++identities;
     if (outer->id >= std::ssize(slots)) slots.resize(outer->id + 1);
@@ -187,8 +187,8 @@ Outcome Machine::run(const std::string& key) {
         language = routine.language;
         std::vector<Argument> arguments;
         for (const Var& parameter : routine.parameters) {
-            if (parameter->type == Type::Tape) {
-                arguments.push_back({new_elements(Type::Tape, {}, {})});
+            if (parameter->type == Type::Tape || (parameter->type == Type::Object && !values.contains(parameter->name))) {
+                arguments.push_back({new_elements(parameter->type, {}, {})});
                 continue;
             }
             const auto given = values.find(parameter->name);

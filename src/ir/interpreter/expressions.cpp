@@ -1,6 +1,7 @@
 // Values, and the elements that accesses reach.
 #include "ir/build.h"
 #include "ir/interpreter/machine.h"
+#include "ir/members.h"
 
 #include <algorithm>
 
@@ -36,17 +37,12 @@ Cell Machine::evaluate(const Node& node) {
     case Op::Integer: return {node.integer};
     case Op::Real: return {.real = node.real};
     case Op::Load: return element(node, false);
-    case Op::IsBound: return {slot(node.var).buffer != nullptr};
+    case Op::IsBound: return {handle_of(node, node.operands.size()).buffer != nullptr};
     case Op::LowerBound:
-    case Op::UpperBound: {
-        const View& view = view_of(node.var);
-        if (!view.buffer) fail(Fault::BadHandle, "'" + node.var->name + "' is null, so it has no bounds");
-        const Axis& axis = view.axes[node.integer];
-        if (node.op == Op::UpperBound && axis.extent < 0)
-            fail(Fault::OutOfBounds, "'" + node.var->name + "' has no upper bound");
-        if (axis.extent == 0) return {node.op == Op::LowerBound ? 1 : 0};
-        return {node.op == Op::LowerBound ? axis.lower : axis.lower + axis.extent - 1};
-    }
+    case Op::UpperBound: return bound(node);
+    case Op::Text:
+        if (node.type != Type::Object) fail(Fault::Unsupported, "`" + node.snippet->text + "` cannot be interpreted");
+        return {static_cast<std::int64_t>(std::hash<std::string>()(node.snippet->text))};
     default: break;
     }
     Cell operands[3] = {evaluate(*node.operands[0])};
@@ -59,6 +55,42 @@ Cell Machine::evaluate(const Node& node) {
     return compute(node, operands);
 }
 
+Cell Machine::bound(const Node& query) {
+    const View& view = handle_of(query, query.operands.size());
+    if (!view.buffer) fail(Fault::BadHandle, "'" + query.var->name + "' is null, so it has no bounds");
+    const Axis& axis = view.axes[query.integer - query.operands.size()];
+    if (query.op == Op::UpperBound && axis.extent < 0)
+        fail(Fault::OutOfBounds, "'" + query.var->name + "' has no upper bound");
+    if (axis.extent == 0) return {query.op == Op::LowerBound ? 1 : 0};
+    return {query.op == Op::LowerBound ? axis.lower : axis.lower + axis.extent - 1};
+}
+
+std::vector<Dimension> Machine::level_shape(const Var& var, std::size_t first) {
+    const auto begin = var->shape.begin();
+    return {begin + static_cast<std::ptrdiff_t>(first), begin + static_cast<std::ptrdiff_t>(level_of(var, first).end)};
+}
+
+View& Machine::handle_of(const Node& access, std::size_t depth) {
+    const Var& var = access.var;
+    View* view = access.op == Op::IsBound && depth == 0 ? &slot(var) : &view_of(var);
+    for (std::size_t first = 0; first < depth; first = level_of(var, first).end) {
+        if (!view->buffer) fail(Fault::BadHandle, "'" + var->name + "' is null");
+        std::int64_t offset = view->base;
+        for (std::size_t k = first; k < level_of(var, first).end; ++k) {
+            const std::int64_t subscript = whole(access.operands[k]);
+            check_subscript(view->axes[k - first], subscript, var, k);
+            offset = advance(offset, view->axes[k - first], subscript);
+        }
+        Buffer& table = *view->buffer;
+        table.at(offset, false, var->name);
+        table.handles.resize(table.cells.size());
+        view = &table.handles[offset - table.first];
+        if (view->identity == 0) view->identity = ++identities;
+        note(view->identity, 0, false, var->name);
+    }
+    return *view;
+}
+
 View& Machine::slot(const Var& var) {
     const auto id = static_cast<std::size_t>(var->id);
     return id < slots.size() && slots[id] ? *slots[id] : first_use(var);
@@ -68,6 +100,7 @@ View& Machine::view_of(const Var& var) {
     View& view = slot(var);
     if (!is_handle(var) || !view.buffer) return view;
     note(view.identity, 0, false, var->name);
+    if (!var->links.empty()) return view;
     const std::vector<Dimension>& shape = var->shape;
     const bool can_change =
         shape.size() > 1 || (!shape.empty() && (shape[0].upper || !integer_value(shape[0].lower)));
@@ -76,13 +109,14 @@ View& Machine::view_of(const Var& var) {
 }
 
 Cell& Machine::element(const Node& access, bool writes) {
-    const View& view = view_of(access.var);
+    const std::size_t first = access.var->links.empty() ? 0 : access.var->links.back().dimension;
+    const View& view = handle_of(access, first);
     if (!view.buffer) fail(Fault::BadHandle, "'" + access.var->name + "' is null");
     std::int64_t offset = view.base;
-    for (std::size_t k = 0; k < access.operands.size(); ++k) {
+    for (std::size_t k = first; k < access.operands.size(); ++k) {
         const std::int64_t subscript = whole(access.operands[k]);
-        check_subscript(view.axes[k], subscript, access.var, k);
-        offset = advance(offset, view.axes[k], subscript);
+        check_subscript(view.axes[k - first], subscript, access.var, k);
+        offset = advance(offset, view.axes[k - first], subscript);
     }
     return element(view, offset, writes, access.var->name);
 }
@@ -96,12 +130,17 @@ void Machine::note(std::int64_t identity, std::int64_t offset, bool writes, cons
     for (RaceDetector& detector : detectors) detector.note(identity, offset, writes, name);
 }
 
-View Machine::designated(const Node& address) {
-    const View& all = view_of(address.var);
-    if (address.operands.empty() || !all.buffer) return all;
+View Machine::designated(const Node& address, std::size_t rank) {
+    const std::size_t given = address.operands.size();
+    const std::size_t left = address.var->shape.size() - given;
+    const bool has_range = std::ranges::any_of(address.operands, [](const Expr& e) { return e->op == Op::Range; });
+    const bool is_start = given > 0 && !has_range && (left == 0 || rank == left + 1);
+    const std::size_t depth = level_of(address.var, is_start || has_range ? given - 1 : given).first;
+    const View& all = handle_of(address, depth);
+    if (given == depth || !all.buffer) return all;
     View part{all.buffer, all.base};
-    for (std::size_t k = 0; k < address.operands.size(); ++k) {
-        const Expr& subscript = address.operands[k];
+    for (std::size_t k = 0; k < given - depth; ++k) {
+        const Expr& subscript = address.operands[depth + k];
         const bool is_range = subscript->op == Op::Range;
         const std::int64_t first = whole(is_range ? subscript->operands[0] : subscript);
         part.base = advance(part.base, all.axes[k], first);
@@ -116,6 +155,7 @@ View Machine::designated(const Node& address) {
                 check_subscript(all.axes[k], end, address.var, k);
         part.axes.push_back({1, extent, stride * all.axes[k].stride});
     }
+    if (!is_start) part.axes.insert(part.axes.end(), all.axes.begin() + static_cast<std::ptrdiff_t>(given - depth), all.axes.end());
     return part;
 }
 

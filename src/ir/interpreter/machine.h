@@ -54,11 +54,17 @@ private:
     Cell& element(const Node& access, bool writes);
     Cell& element(const View& view, std::int64_t offset, bool writes, const std::string& name);
     void note(std::int64_t identity, std::int64_t offset, bool writes, const std::string& name);
-    View designated(const Node& address);
+    /// The inner handle that these subscripts select, or the variable's own if `depth` is 0.
+    View& handle_of(const Node& access, std::size_t depth);
+    Cell bound(const Node& query);
+    /// `rank` is the receiver's, if it matters.
+    View designated(const Node& address, std::size_t rank = 0);
     std::vector<Axis> axes_of(const std::vector<Dimension>& bounds);
     /// Gives `view` these bounds, and keeps its own extents and strides where they leave them open.
     void reshape(View& view, const std::vector<Dimension>& bounds, const Var& var);
     View new_elements(Type type, std::vector<Axis> axes, Cell initial);
+    /// The declared bounds of the level that starts at `first`.
+    static std::vector<Dimension> level_shape(const Var& var, std::size_t first);
 
     // statements.cpp
     Flow execute(const Block& block);
@@ -67,7 +73,7 @@ private:
     Flow private_iteration(const Stmt& loop, std::int64_t index);
     void step();
     void store(const Node& target, Cell value);
-    void set_handle(const Var& handle, View view);
+    void set_handle(const Node& handle, View view);
     void allocate(const Stmt& stmt);
     void release(const Stmt& stmt);
     void bind(const Stmt& stmt);

@@ -43,6 +43,7 @@ struct Buffer {
     std::int64_t first = 0; ///< The offset of cells[0].
     Data* data = nullptr;   ///< If it holds one of the run's Values.
     std::vector<Saved> tape;
+    std::vector<View> handles; ///< One for each cell, if a Link follows.
 
     /// Grows if its Data allows that. `name` is for messages.
     Cell& at(std::int64_t offset, bool writes, const std::string& name);

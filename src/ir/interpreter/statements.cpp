@@ -1,6 +1,7 @@
 // Every statement but the call of a routine.
 #include "ir/build.h"
 #include "ir/interpreter/machine.h"
+#include "ir/members.h"
 #include "ir/ops.h"
 
 #include <algorithm>
@@ -129,9 +130,10 @@ Machine::Flow Machine::private_iteration(const Stmt& loop, std::int64_t index) {
 
 void Machine::store(const Node& target, Cell value) { element(target, true) = value; }
 
-void Machine::set_handle(const Var& handle, View view) {
-    note(slot(handle).identity, 0, true, handle->name);
-    slot(handle).point_at(std::move(view));
+void Machine::set_handle(const Node& handle, View view) {
+    View& held = handle.operands.empty() ? slot(handle.var) : handle_of(handle, handle.operands.size());
+    note(held.identity, 0, true, handle.var->name);
+    held.point_at(std::move(view));
 }
 
 void Machine::allocate(const Stmt& stmt) {
@@ -140,12 +142,12 @@ void Machine::allocate(const Stmt& stmt) {
                              stmt.zeroed ? to_cell(0, handle->type) : undefined(handle->type));
     view.buffer->life = stmt.pooled ? Buffer::Life::Pooled : Buffer::Life::Allocated;
     ++outcome.live_allocations;
-    set_handle(handle, std::move(view));
+    set_handle(*stmt.target, std::move(view));
 }
 
 void Machine::release(const Stmt& stmt) {
     const Var& handle = stmt.target->var;
-    const View& view = slot(handle);
+    const View& view = stmt.target->operands.empty() ? slot(handle) : handle_of(*stmt.target, stmt.target->operands.size());
     if (!view.buffer) return;
     Buffer& buffer = *view.buffer;
     const auto refuse = [&](const char* reason) {
@@ -159,17 +161,17 @@ void Machine::release(const Stmt& stmt) {
     buffer.life = Buffer::Life::Ended;
     buffer.cells = std::vector<Cell>();
     // C's `free` leaves its pointer dangling.
-    if (language == Language::Fortran) set_handle(handle, {});
+    if (language == Language::Fortran) set_handle(*stmt.target, {});
 }
 
 void Machine::bind(const Stmt& stmt) {
     const Var& handle = stmt.target->var;
-    View view = stmt.value ? designated(*stmt.value) : View{};
-    const bool moves = stmt.value && handle->storage == Storage::Allocatable &&
-                       stmt.value->var->storage == Storage::Allocatable;
-    if (moves) set_handle(stmt.value->var, {});
-    if (view.buffer) reshape(view, stmt.bounds.empty() ? handle->shape : stmt.bounds, handle);
-    set_handle(handle, std::move(view));
+    const std::size_t depth = stmt.target->operands.size();
+    if (stmt.value && !stmt.value->var) fail(Fault::Unsupported, "a pointer from text cannot be interpreted");
+    View view = stmt.value ? designated(*stmt.value, handle->shape.size() - depth) : View{};
+    if (stmt.value && level_of(handle, depth).storage == Storage::Allocatable) set_handle(*stmt.value, {});
+    if (view.buffer) reshape(view, stmt.bounds.empty() ? level_shape(handle, depth) : stmt.bounds, handle);
+    set_handle(*stmt.target, std::move(view));
 }
 
 std::vector<Saved>& Machine::tape_of(const Var& tape) {
@@ -187,7 +189,7 @@ void Machine::expect_empty(const Var& tape) {
 void Machine::push(const Stmt& stmt) {
     Saved saved{stmt.value->type};
     if (stmt.value->op == Op::Address)
-        saved.handle = std::make_unique<View>(slot(stmt.value->var));
+        saved.handle = std::make_unique<View>(stmt.value->operands.empty() ? slot(stmt.value->var) : handle_of(*stmt.value, stmt.value->operands.size()));
     else
         saved.cell = evaluate(*stmt.value);
     tape_of(stmt.tape).push_back(std::move(saved));
@@ -206,7 +208,7 @@ void Machine::pop(const Stmt& stmt) {
         fail(Fault::Unbalanced, "'" + target.var->name + "' is popped, but the top of '" + stmt.tape->name +
                                     "' is " + (saved.handle ? "a handle to " : "a value of type ") +
                                     std::string(name_of(saved.type)));
-    saved.handle ? set_handle(target.var, *saved.handle) : store(target, saved.cell);
+    saved.handle ? set_handle(target, *saved.handle) : store(target, saved.cell);
 }
 
 void Machine::service(const Stmt& stmt) {

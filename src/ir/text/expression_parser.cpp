@@ -1,9 +1,11 @@
 #include "ir/text/expression_parser.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/ops.h"
 #include "ir/text.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace ebbtide::ir::text {
@@ -20,7 +22,15 @@ Expr ExpressionParser::expression() { return binary(1).expr; }
 Var ExpressionParser::variable() {
     if (at(Token::Class::Name) && !visible.contains(peek().text))
         fail("'" + peek().text + "' is not declared");
-    return visible.at(expect(Token::Class::Name));
+    Var var = visible.at(expect(Token::Class::Name));
+    while (var->object && accept("->")) {
+        const std::vector<Var>& fields = var->object->fields;
+        const auto field = std::ranges::find_if(fields, [&](const Var& f) { return f->name == peek().text; });
+        if (field == fields.end()) fail("'" + peek().text + "' is not a field of '" + var->name + "'");
+        ++next;
+        var = member(var, *field);
+    }
+    return var;
 }
 
 void ExpressionParser::list(std::string_view open, std::string_view close,
@@ -129,6 +139,7 @@ ExpressionParser::Operand ExpressionParser::function() {
     if (!op || *op < Op::LowerBound || name == "convert")
         fail("'" + name + "' is not an operation; a routine needs 'call'");
     ++next;
+    if (*op == Op::Text || *op == Op::Absent) return {passive_operand(*op)};
     if (*op < Op::Convert) {
         expect("(");
         Node query{.op = *op, .type = *op == Op::IsBound ? Type::Bool : Type::I32, .var = variable()};
@@ -136,6 +147,7 @@ ExpressionParser::Operand ExpressionParser::function() {
             expect(",");
             query.integer = expect_count();
         }
+        while (accept(",")) query.operands.push_back(expression());
         expect(")");
         return {std::make_shared<const Node>(std::move(query))};
     }
@@ -144,6 +156,22 @@ ExpressionParser::Operand ExpressionParser::function() {
     if (static_cast<int>(operands.size()) != info(*op).arity)
         fail("'" + name + "' takes " + std::to_string(info(*op).arity) + " operands");
     return type ? Operand{convert(operands[0].expr, *type)} : combine(*op, operands);
+}
+
+Expr ExpressionParser::passive_operand(Op op) {
+    expect("(");
+    const std::optional<Type> type = type_named(peek().text);
+    if (!type) fail("'" + peek().text + "' is not a type");
+    ++next;
+    Snippet snippet;
+    std::vector<Expr> operands;
+    if (op == Op::Text) {
+        expect(",");
+        snippet.text = expect(Token::Class::String);
+        while (accept(",")) operands.push_back(expression());
+    }
+    expect(")");
+    return op == Op::Text ? source_text(std::move(snippet), *type, std::move(operands)) : absent(*type);
 }
 
 ExpressionParser::Operand ExpressionParser::combine(Op op, const std::vector<Operand>& operands) {

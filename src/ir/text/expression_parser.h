@@ -35,6 +35,7 @@ private:
     Operand unary();
     Operand literal(bool negative);
     Operand function();
+    Expr passive_operand(Op op);
     Operand combine(Op op, const std::vector<Operand>& operands);
     std::vector<Expr> subscripts();
 };

@@ -5,6 +5,8 @@
 #include "ir/text/expression_parser.h"
 #include "ir/walk.h"
 
+#include <utility>
+
 namespace ebbtide::ir {
 namespace {
 
@@ -36,7 +38,9 @@ public:
             if (accept("global")) {
                 declaration(Scope::Global);
             } else if (accept("const")) {
-                constant();
+                read_values(declaration(Scope::Constant));
+            } else if (accept("type")) {
+                object_type();
             } else if (accept("file")) {
                 result.files.push_back(file());
             } else if (accept("reserved")) {
@@ -90,6 +94,31 @@ private:
         return result;
     }
 
+    /// One entry for each name, so that a field may mention a type before its declaration has ended.
+    std::shared_ptr<ObjectType> type_called(const std::string& name) {
+        std::shared_ptr<ObjectType>& type = types[name];
+        if (!type) type = std::make_shared<ObjectType>(ObjectType{.name = name, .spelling = {name}});
+        return type;
+    }
+
+    void object_type() {
+        read_shapes();
+        const std::shared_ptr<ObjectType> type = type_called(word());
+        while (option("spelling", type->spelling.text) || option("dissolve", type->must_dissolve)) {
+        }
+        const std::map<std::string, Var> outer = std::exchange(visible, {});
+        expect("{");
+        while (!accept("}")) {
+            if (accept(";")) continue;
+            const std::vector<Var> declared = declaration(Scope::Local);
+            if (at("=")) read_values(declared);
+            type->fields.insert(type->fields.end(), declared.begin(), declared.end());
+            type->form = ObjectType::Form::Record;
+        }
+        read_shapes();
+        visible = outer;
+    }
+
     Var declare(const std::string& name, Variable properties) {
         Var& entry = visible[name];
         const bool hides_outer = entry && entry->scope >= Scope::Global && properties.scope < Scope::Global;
@@ -106,9 +135,11 @@ private:
             names.push_back(expect(Class::Name));
         } while (accept(","));
         expect(":");
-        const std::optional<Type> type = type_named(peek().text);
+        const bool is_object = at(Class::String) || types.contains(peek().text);
+        const std::optional<Type> type = is_object ? Type::Object : type_named(peek().text);
         if (!type) fail("'" + peek().text + "' is not a type");
         v.type = *type;
+        if (v.type == Type::Object) v.object = type_called(peek().text);
         const std::size_t shape_start = ++next;
         v.shape.resize(skip_shape());
         v.storage = text::default_storage(v);
@@ -119,7 +150,9 @@ private:
                option("assumed", v.assumed_shape) || option("rebinds", v.rebinds_argument) ||
                option("generated", v.generated) || option("private", v.is_private) ||
                option("module", v.container) || option("spelling", v.spelling) ||
-               clause("alias", [&] { v.alias_class = expect_count(); })) {
+               clause("alias", [&] { v.alias_class = expect_count(); }) || option("optional", v.is_optional) ||
+               option("passive", v.is_passive) || clause("unit", [&] { v.unit_dimensions.insert(expect_count()); }) ||
+               clause("inner", [&] { v.links.push_back(link()); })) {
         }
         std::vector<Var> declared;
         for (const std::string& name : names) {
@@ -127,6 +160,12 @@ private:
             unread_shapes.emplace_back(declared.back(), shape_start);
         }
         return declared;
+    }
+
+    Link link() {
+        const bool is_allocatable = accept("allocatable");
+        if (!is_allocatable) expect("pointer");
+        return {expect_count(), is_allocatable ? Storage::Allocatable : Storage::Pointer};
     }
 
     /// Returns its rank.
@@ -153,8 +192,7 @@ private:
         next = resume;
     }
 
-    void constant() {
-        const std::vector<Var> declared = declaration(Scope::Constant);
+    void read_values(const std::vector<Var>& declared) {
         expect("=");
         for (const Expr& value : at("(") ? expression_list() : std::vector{expression()}) {
             if (!value) fail("a constant cannot be null");
@@ -167,6 +205,11 @@ private:
         const std::map<std::string, Var> outer = visible;
         Routine r{.name = text::name_in_key(key), .position = peek().position};
         list("(", ")", [&] {
+            if (at("->", 1)) {
+                read_shapes();
+                r.parameters.push_back(variable());
+                return void(option("rebinds", r.parameters.back()->rebinds_argument));
+            }
             for (const Var& var : declaration(Scope::Parameter)) r.parameters.push_back(var);
         });
         const auto reason = [&] {
@@ -176,7 +219,7 @@ private:
                option("external", r.origin, Origin::External) ||
                option("generated", r.origin, Origin::Generated) || option("private", r.is_private) ||
                option("bind_c", r.binds_to_c) || option("module", r.container) || option("name", r.name) ||
-               clause("unsupported", reason)) {
+               clause("unsupported", reason) || option("passive", r.is_passive)) {
         }
         if (accept("->")) r.result = declaration(Scope::Local).front();
         if (at("{") || r.origin != Origin::External) r.body = block();
@@ -207,7 +250,7 @@ private:
     }
 
     Stmt statement() {
-        if (at("=", 1) || at("+=", 1) || at("[", 1) || at("&")) return assignment();
+        if (at("=", 1) || at("+=", 1) || at("[", 1) || at("->", 1) || at("&")) return assignment();
         if (at(":", 1)) return labelled();
         if (accept("if")) return branch();
         if (accept("for")) return counted_loop();
@@ -308,10 +351,10 @@ private:
     }
 
     Stmt on_handle(Kind kind) {
-        Stmt result{.kind = kind, .target = address(variable()), .bounds = shape()};
+        Stmt result{.kind = kind, .target = at("&") ? expression() : address(variable()), .bounds = shape()};
         while (option("zeroed", result.zeroed) || option("pooled", result.pooled)) {
         }
-        if (kind != Kind::Bind) return result;
+        if (kind != Kind::Bind && !at("=")) return result;
         expect("=");
         if (!accept("null")) result.value = expression();
         return result;
@@ -320,13 +363,14 @@ private:
     Stmt opaque() {
         Stmt result = ir::opaque({expect(Class::String)}, {}, {}, Effect::Output);
         while (clause("reads", [&] { result.arguments = expression_list(); }) ||
-               option("writes", result.written) || option("external", result.effect, Effect::External)) {
+               option("writes", result.written) || option("external", result.effect, Effect::External) || option("pure", result.effect, Effect::None)) {
         }
         return result;
     }
 
     std::vector<std::pair<Var, std::size_t>> unread_shapes;
     std::map<std::string, int> labels;
+    std::map<std::string, std::shared_ptr<ObjectType>> types;
 };
 
 } // namespace

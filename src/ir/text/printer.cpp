@@ -1,4 +1,5 @@
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/text/tokens.h"
@@ -62,12 +63,25 @@ public:
     void name_all(const VarSet& variables) {
         for (const bool generated : {false, true})
             for (const Var& var : variables)
-                if (var->generated == generated) name(var);
+                if (var->generated == generated && !var->owner) name(var);
+    }
+
+    /// Each name once, after the types of its fields.
+    void object_type(const std::shared_ptr<const ObjectType>& type) {
+        if (!type || !types.insert(type->name).second) return;
+        for (const Var& field : type->fields) object_type(field->object);
+        out += "type " + type_name(type) + field("spelling", type->spelling.text) + flag(type->must_dissolve, "dissolve") + " {";
+        for (const Var& pattern : type->fields) {
+            out += " " + Printer().declaration(pattern);
+            if (!pattern->values.empty()) out += " = (" + joined(pattern->values, [&](const Expr& e) { return typed(e); }) + ")";
+            out += ";";
+        }
+        out += " }\n";
     }
 
     void outer_variables(const VarSet& variables) {
         for (const Var& var : variables) {
-            if (!is_outer(var)) continue;
+            if (!is_outer(var) || var->owner) continue;
             out += (var->scope == Scope::Global ? "global " : "const ") + declaration(var);
             if (var->scope == Scope::Constant)
                 out += " = (" + joined(var->values, [&](const Expr& e) { return typed(e); }) + ")";
@@ -85,13 +99,14 @@ public:
                flag(routine.origin == Origin::External, "external") +
                flag(routine.origin == Origin::Generated, "generated") + flag(routine.is_private, "private") +
                flag(routine.binds_to_c, "bind_c") + field("module", routine.container);
+        out += flag(routine.is_passive, "passive");
         if (routine.name != text::name_in_key(key)) out += " name " + quote(routine.name);
         for (const Diagnostic& reason : routine.unsupported)
             out += " unsupported " + quote(reason.cause) + " " + quote(reason.remedy);
         if (routine.result) out += " -> " + declaration(routine.result);
         out += " {\n";
         for (const Var& var : variables)
-            if (var->scope == Scope::Local && var != routine.result)
+            if (var->scope == Scope::Local && var != routine.result && !var->owner)
                 out += "  var " + declaration(var) + "\n";
         block(routine.body, "  ");
         out += "}\n";
@@ -132,8 +147,11 @@ public:
                    (same(operands.at(2), integer(1, expr->type)) ? "" : ":" + expression(operands.at(2)));
         case Op::LowerBound:
         case Op::UpperBound:
-            return std::string(op.name) + "(" + name(expr->var) + ", " + std::to_string(expr->integer) + ")";
-        case Op::IsBound: return "is_bound(" + name(expr->var) + ")";
+            return std::string(op.name) + "(" + name(expr->var) + ", " + std::to_string(expr->integer) + more(operands) + ")";
+        case Op::IsBound: return "is_bound(" + name(expr->var) + more(operands) + ")";
+        case Op::Text:
+            return "text(" + std::string(name_of(expr->type)) + ", " + quote(expr->snippet->text) + more(operands) + ")";
+        case Op::Absent: return "absent(" + std::string(name_of(expr->type)) + ")";
         case Op::Convert: return std::string(name_of(expr->type)) + "(" + list(operands) + ")";
         default: break;
         }
@@ -159,6 +177,7 @@ public:
 private:
     std::string name(const Var& var) {
         if (!var) return "null";
+        if (var->owner) return name(var->owner) + "->" + var->field->name;
         std::string& result = names[var];
         if (!result.empty()) return result;
         result = var->name.empty() ? "_" : var->name;
@@ -177,6 +196,8 @@ private:
     std::string list(const std::vector<Expr>& exprs) {
         return joined(exprs, [&](const Expr& expr) { return expression(expr); });
     }
+
+    std::string more(const std::vector<Expr>& exprs) { return exprs.empty() ? "" : ", " + list(exprs); }
 
     std::string subscripts(const std::vector<Expr>& exprs) {
         return exprs.empty() ? "" : "[" + list(exprs) + "]";
@@ -199,11 +220,18 @@ private:
         return dimensions.empty() ? "" : "[" + joined(dimensions, dimension) + "]";
     }
 
+    static std::string type_name(const std::shared_ptr<const ObjectType>& type) { return quote(type->name); }
+
     std::string declaration(const Var& var) {
         const char* const storages[] = {"value", "ref", "pointer", "allocatable"};
         const char* const intents[] = {"", "in", "out", "inout"};
-        std::string result = name(var) + ": " + std::string(name_of(var->type));
+        if (var->owner) return name(var) + flag(var->rebinds_argument, "rebinds");
+        std::string result = name(var) + ": " + (var->object ? type_name(var->object) : std::string(name_of(var->type)));
         result += shape(var->shape);
+        for (const Link& link : var->links)
+            result += std::string(" inner ") + storages[static_cast<int>(link.storage)] + " " + std::to_string(link.dimension);
+        for (const int unit : var->unit_dimensions) result += " unit " + std::to_string(unit);
+        result += flag(var->is_optional, "optional") + flag(var->is_passive, "passive");
         result +=
             flag(var->storage != text::default_storage(*var), storages[static_cast<int>(var->storage)]) +
             flag(var->intent != Intent::Unknown, intents[static_cast<int>(var->intent)]) +
@@ -226,7 +254,8 @@ private:
     std::string header(const Stmt& stmt) {
         const auto prefix = [&] { return stmt.label == 0 ? "" : label(stmt.label) + ": "; };
         const auto handle = [&] {
-            return name(stmt.target ? stmt.target->var : nullptr) + shape(stmt.bounds);
+            const bool is_inner = stmt.target && !stmt.target->operands.empty();
+            return (is_inner ? expression(stmt.target) : name(stmt.target ? stmt.target->var : nullptr)) + shape(stmt.bounds);
         };
         switch (stmt.kind) {
         case Kind::Assign:
@@ -244,7 +273,7 @@ private:
                                                   : "runtime " + std::string(name_of(stmt.runtime))) +
                    "(" + list(stmt.arguments) + ")";
         case Kind::Allocate:
-            return "allocate " + handle() + flag(stmt.zeroed, "zeroed") + flag(stmt.pooled, "pooled");
+            return "allocate " + handle() + flag(stmt.zeroed, "zeroed") + flag(stmt.pooled, "pooled") + (stmt.value ? " = " + expression(stmt.value) : "");
         case Kind::Free: return "free " + handle() + flag(stmt.pooled, "pooled");
         case Kind::Bind: return "bind " + handle() + " = " + expression(stmt.value);
         case Kind::Push: return "push " + name(stmt.tape) + ", " + expression(stmt.value);
@@ -252,7 +281,7 @@ private:
         case Kind::Opaque:
             return "opaque " + quote(stmt.snippet->text) +
                    (stmt.arguments.empty() ? "" : " reads(" + list(stmt.arguments) + ")") +
-                   clause("writes", stmt.written) + flag(stmt.effect == Effect::External, "external");
+                   clause("writes", stmt.written) + flag(stmt.effect == Effect::External, "external") + flag(stmt.effect == Effect::None, "pure");
         }
         return "";
     }
@@ -262,6 +291,7 @@ private:
     std::map<std::string, int> name_uses{{"true", 1}, {"false", 1}, {"null", 1},   {"nan", 1},
                                          {"inf", 1},  {"call", 1},  {"runtime", 1}};
     std::map<int, std::size_t> labels;
+    std::set<std::string> types;
 };
 
 std::string file_text(const SourceFile& file) {
@@ -281,10 +311,12 @@ std::string to_text(const Program& program) {
     if (!program.reserved_names.empty()) result += "reserved " + joined(program.reserved_names, quote) + "\n";
 
     VarSet outer;
-    for (const auto& [key, routine] : program.routines)
-        for (const Var& var : variables_of(routine))
-            if (is_outer(var)) outer.insert(var);
     Printer top;
+    for (const auto& [key, routine] : program.routines)
+        for (const Var& var : variables_of(routine)) {
+            if (is_outer(var)) outer.insert(var);
+            top.object_type(var->object);
+        }
     top.name_all(outer);
     top.outer_variables(outer);
     result += std::exchange(top.out, "");

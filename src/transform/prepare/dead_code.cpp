@@ -45,13 +45,15 @@ bool remove_unused_storage(Block& block, const VarSet& live_out) {
         if (!node->var || (node->op == Op::Load && !is_array(node->var) && !is_handle(node->var)) ||
             !used.insert(node->var).second)
             return;
+        for (Var owner = node->var->owner; owner; owner = owner->owner) used.insert(owner);
         for (const auto& [lower, upper] : node->var->shape)
             for (const Expr& bound : {lower, upper}) for_each_node(bound, note);
     };
     for_each_stmt(block, [&](const Stmt& stmt) {
         const bool manages = managed_by(stmt) != nullptr;
         for_each_expr(stmt, [&](const Expr& expr) {
-            if (!manages || expr->op != Op::Address) for_each_node(expr, note);
+            if (!manages || &expr != &stmt.target) return for_each_node(expr, note);
+            for (const Expr& subscript : expr->operands) for_each_node(subscript, note);
         });
         if (stmt.tape) used.insert(stmt.tape);
         used.insert(stmt.written.begin(), stmt.written.end());
@@ -120,7 +122,9 @@ bool remove_unused_parameters(Program& program, const std::vector<std::string>& 
                 keep(stmt.arguments, kept_by_routine.at(stmt.callee));
         });
         if (!is_helper(routine) || analysis::is_recursive(program, key)) continue;
-        const VarSet named = variables_of(routine.body);
+        VarSet named = variables_of(routine.body);
+        for (const Var& parameter : routine.parameters)
+            if (parameter->owner && reaches(named, parameter)) collect_variables(address(parameter), named);
         std::vector<bool> kept;
         kept.reserve(routine.parameters.size());
         for (const Var& parameter : routine.parameters) kept.push_back(reaches(named, parameter));

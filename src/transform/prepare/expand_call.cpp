@@ -2,7 +2,9 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
+#include "transform/prepare/rebase.h"
 #include "transform/prepare/views.h"
 
 #include <algorithm>
@@ -26,33 +28,41 @@ public:
     }
 
     std::optional<Block> expand() {
-        for (std::size_t k = 0; k < copy_.parameters.size(); ++k)
-            if (!is_array(copy_.parameters[k]) && !tie_scalar(copy_.parameters[k], call_.arguments[k]))
-                return std::nullopt;
-        for (std::size_t k = 0; k < copy_.parameters.size(); ++k)
-            if (is_array(copy_.parameters[k]) && !tie_array(copy_.parameters[k], call_.arguments[k]))
-                return std::nullopt;
+        for (const bool arrays : {false, true})
+            for (std::size_t k = 0; k < copy_.parameters.size(); ++k)
+                if (const Var& parameter = copy_.parameters[k];
+                    is_array(parameter) == arrays && !tie(parameter, call_.arguments[k]))
+                    return std::nullopt;
+        if (std::ranges::any_of(locals_, [](const Var& var) { return var->object && is_automatic(var); }))
+            return std::nullopt;
         Block epilogue = manage_automatic_arrays();
         leave_by_label();
         append(prologue_, std::move(copy_.body));
         if (call_.target && copy_.result)
             prologue_.push_back(is_array(copy_.result)
-                                    ? ir::bind(call_.target->var, address(copy_.result), call_.position)
+                                    ? Stmt{.kind = Kind::Bind, .position = call_.position, .target = call_.target, .value = address(copy_.result)}
                                     : assign(call_.target, load(copy_.result), call_.position));
         append(prologue_, std::move(epilogue));
         return std::move(prologue_);
     }
 
-    /// The arrays that each execution of the copy has to itself.
+    /// The arrays and Objects that each execution of the copy has to itself.
     VarSet own_arrays() const {
         VarSet arrays;
         for (const Var& var : locals_)
-            if (is_array(var) && var->scope == Scope::Local) arrays.insert(var);
+            if ((is_array(var) || var->object || var->owner) && var->scope == Scope::Local) arrays.insert(var);
         return arrays;
     }
 
 private:
+    static bool is_automatic(const Var& var) {
+        const auto varies = [](const Dimension& d) { return !integer_value(d.lower) || !integer_value(d.upper); };
+        return var->scope == Scope::Local && var->storage == Storage::Value &&
+               std::any_of(var->shape.begin(), var->shape.begin() + static_cast<std::ptrdiff_t>(level_of(var, 0).end), varies);
+    }
+
     static void make_local(const Var& var, Storage storage) {
+        var->is_optional = var->is_cxx_reference = false;
         var->scope = Scope::Local;
         var->storage = storage;
         if (storage == Storage::Value) var->intent = Intent::Unknown;
@@ -77,7 +87,12 @@ private:
             return load(offset);
         };
         std::vector<Expr> operands;
-        for (const Expr& operand : place->operands) operands.push_back(freeze(operand));
+        for (const Expr& operand : place->operands) {
+            // The members of a record share its subscripts.
+            Expr& known = frozen_[operand];
+            if (!known) known = freeze(operand);
+            operands.push_back(known);
+        }
         return address(place->var, std::move(operands));
     }
 
@@ -102,6 +117,66 @@ private:
                    (is_array(node->var) || std::ranges::any_of(call_.arguments, passes_it) ||
                     (node->var->scope == Scope::Global && any_stmt(copy_.body, sets_it)));
         });
+    }
+
+    bool tie(const Var& parameter, const Expr& argument) {
+        if (argument->op == Op::Absent) return parameter->is_optional && leave_out(parameter);
+        if (parameter->is_optional && !settle_presence(parameter, argument)) return false;
+        const bool is_record = parameter->owner || (parameter->object && !parameter->object->fields.empty());
+        if (is_record) return argument->op == Op::Address && !is_downcast(parameter, argument) && stand_for(parameter, argument);
+        if (parameter->object && copy_.language == Language::Fortran) return false;
+        if (parameter->object && argument->op == Op::Address && parameter->storage == Storage::Value)
+            return tie_scalar(parameter, load(argument->var, argument->operands));
+        return is_array(parameter) ? tie_array(parameter, argument) : tie_scalar(parameter, argument);
+    }
+
+    /// Only a `select type` around the call makes the extension's members visible.
+    static bool is_downcast(const Var& parameter, const Expr& argument) {
+        const auto& given = argument->var->object;
+        return parameter->object && given &&
+               (parameter->object->fields.size() > given->fields.size() ||
+                (given->is_polymorphic && parameter->object->name != given->name));
+    }
+
+    /// What still names it is in branches that are never taken.
+    bool leave_out(const Var& parameter) {
+        if (is_array(parameter) || parameter->object || parameter->owner || is_named_in_text(parameter)) return false;
+        replace_everywhere([&](const Expr& node) {
+            if (node->var != parameter) return node;
+            return node->op == Op::IsBound ? boolean(false) : node->op == Op::Address ? absent(node->type) : node;
+        });
+        make_local(parameter, Storage::Value);
+        return true;
+    }
+
+    bool settle_presence(const Var& parameter, const Expr& argument) {
+        const bool may_be_absent = argument->op == Op::Address && (argument->var->is_optional || handle_at(argument));
+        if (parameter->owner) return true;
+        if (may_be_absent || is_handle(parameter)) return false;
+        replace_everywhere([&](const Expr& node) {
+            return node->var == parameter && node->op == Op::IsBound && node->operands.empty() ? boolean(true) : node;
+        });
+        return true;
+    }
+
+    /// Puts the argument wherever the parameter is named.
+    bool stand_for(const Var& parameter, const Expr& argument) {
+        const bool is_own_pointer = is_handle(parameter) && !parameter->rebinds_argument;
+        if (any_stmt(copy_.body, [&](const Stmt& stmt) {
+                const bool sets_it = stmt.target && stmt.target->var == parameter && stmt.target->op == Op::Address && stmt.target->operands.empty();
+                return stmt.index == parameter || (is_own_pointer && sets_it);
+            }))
+            return false;
+        const Expr place = frozen(argument);
+        bool possible = true;
+        replace_everywhere([&](const Expr& node) {
+            if (node->var != parameter) return node;
+            const Expr direct = rebased(node, place);
+            possible &= direct != nullptr;
+            return direct ? direct : node;
+        });
+        ir::rename(copy_.body, {{parameter, argument->var}});
+        return possible;
     }
 
     bool tie_scalar(const Var& parameter, const Expr& argument) {
@@ -135,17 +210,18 @@ private:
     bool tie_array(const Var& parameter, const Expr& argument) {
         if (argument->op != Op::Address || is_named_in_text(parameter)) return false;
         if (parameter->rebinds_argument || (is_handle(parameter) && copy_.language == Language::Fortran)) {
-            if (!is_handle(argument->var) || !argument->operands.empty()) return false;
+            if (!handle_at(argument)) return false;
+            if (!argument->operands.empty()) return stand_for(parameter, argument);
             ir::rename(copy_.body, {{parameter, argument->var}});
             return true;
         }
-        if (copy_.language == Language::C && parameter->shape.size() == 1) {
+        if (copy_.language == Language::C && level_of(parameter, 0).end == 1) {
             make_local(parameter, Storage::Pointer);
             parameter->shape[0].upper = nullptr;
             prologue_.push_back(ir::bind(parameter, argument, call_.position));
             return true;
         }
-        return look_through(parameter, frozen(argument));
+        return is_structured(parameter, argument) ? stand_for(parameter, argument) : look_through(parameter, frozen(argument));
     }
 
     bool look_through(const Var& parameter, const Expr& storage) {
@@ -169,14 +245,11 @@ private:
     Block manage_automatic_arrays() {
         Block frees;
         for (const Var& var : variables_of(copy_.body)) {
-            const auto varies = [](const Dimension& d) {
-                return !integer_value(d.lower) || !integer_value(d.upper);
-            };
-            if (var->scope != Scope::Local || var->storage != Storage::Value ||
-                !std::ranges::any_of(var->shape, varies) || std::ranges::find(locals_, var) == locals_.end())
-                continue;
+            if (!is_automatic(var) || std::ranges::find(locals_, var) == locals_.end()) continue;
             var->storage = Storage::Pointer;
-            prologue_.push_back(allocate_pooled(var, var->shape, false));
+            std::vector<Dimension> bounds = var->shape;
+            bounds.resize(level_of(var, 0).end);
+            prologue_.push_back(allocate_pooled(var, std::move(bounds), false));
             frees.push_back(free_pooled(var));
         }
         return frees;
@@ -199,6 +272,7 @@ private:
     Routine copy_;
     std::vector<Var> locals_;
     Block prologue_;
+    std::map<Expr, Expr, ByStructure> frozen_;
 };
 
 } // namespace

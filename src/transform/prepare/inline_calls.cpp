@@ -17,27 +17,46 @@ namespace {
 
 constexpr int most_statements_inlined = 400;
 
+bool is_header(const std::string& path) { return path.compare(path.rfind('.') + 1, 1, "h") == 0; }
+
+/// Whether `b` sees what `a` sees. One that a header defines was included by its caller's file.
 bool in_same_unit(const Routine& a, const Routine& b) {
     const bool same_file = a.position.file && b.position.file && *a.position.file == *b.position.file;
-    return same_file && a.container == b.container;
+    const bool is_in_header = a.language == Language::C && a.position.file && is_header(*a.position.file);
+    return (same_file && (a.language == Language::C || (a.container == b.container && a.submodule == b.submodule))) ||
+           (is_in_header && (a.is_private || a.origin == Origin::Generated));
 }
 
 /// Whether the callee's statements would mean the same where the caller stands.
 bool can_move(const Program& program, const Routine& callee, const Routine& caller) {
     const bool same_unit = in_same_unit(callee, caller);
+    const bool is_foreign_c = !same_unit && callee.language == Language::C;
+    // C text may need its file's headers and macros.
+    const auto is_bound_to_file = [&](const Snippet& text) {
+        const auto is_private = [](const Import& import) { return import.is_private; };
+        return is_foreign_c || (!same_unit && std::ranges::any_of(text.imports, is_private));
+    };
     const bool tied = any_stmt(callee.body, [&](const Stmt& stmt) {
-        // C text may need its file's headers and macros.
-        if (stmt.kind == Kind::Opaque) return !same_unit && callee.language == Language::C;
-        return calls_routine(stmt) && !same_unit && program.routines.at(stmt.callee).is_private;
+        if (stmt.snippet && (is_bound_to_file(*stmt.snippet) || !stmt.snippet->declarations.empty())) return true;
+        bool has_tied_text = false;
+        for_each_expr(stmt, [&](const Expr& expr) {
+            has_tied_text |= any_node(expr, [&](const Expr& node) { return node->snippet && is_bound_to_file(*node->snippet); });
+        });
+        return has_tied_text || (calls_routine(stmt) && !same_unit && program.routines.at(stmt.callee).is_private);
     });
-    const auto is_hidden = [&](const Var& var) { return var->scope == Scope::Global && var->is_private; };
-    return !tied && callee.language == caller.language &&
-           (same_unit || std::ranges::none_of(variables_of(callee), is_hidden));
+    const auto is_hidden = [&](const Var& var) {
+        if (!var->host.empty()) return true;
+        if (same_unit) return false;
+        if (var->object && !var->object->must_dissolve && is_bound_to_file(var->object->spelling)) return true;
+        return (var->scope == Scope::Global && var->is_private) ||
+               (var->field && var->field->is_private && callee.language == Language::Fortran);
+    };
+    return !tied && callee.language == caller.language && std::ranges::none_of(variables_of(callee), is_hidden);
 }
 
 bool can_inline(const Program& program, const Stmt& call) {
     const Routine& callee = program.routines.at(call.callee);
-    return analysis::has_body(callee) && callee.parameters.size() == call.arguments.size() &&
+    return analysis::can_rewrite(callee) && std::ranges::none_of(callee.parameters, [](const Var& var) { return var->is_passive; }) && callee.parameters.size() == call.arguments.size() &&
            !analysis::is_recursive(program, call.callee);
 }
 
@@ -100,6 +119,12 @@ Measure measure(const Routine& routine) {
     return result;
 }
 
+/// Once the methods of a C++ class are inlined, its objects are plain arrays and numbers.
+bool is_class_member(const Routine& routine) {
+    return std::ranges::any_of(routine.parameters,
+                               [](const Var& var) { return var->object && var->object->must_dissolve; });
+}
+
 /// Picks the routines that are worth inlining, each with its own calls already inlined for that setting.
 class SmallRoutines {
 public:
@@ -113,21 +138,22 @@ public:
 
 private:
     std::optional<Routine> choice(const Routine& callee, Setting setting) {
-        const auto rebinds = [](const Var& parameter) { return parameter->rebinds_argument; };
+        if (!analysis::can_rewrite(callee)) return std::nullopt;
+        const auto rebinds = [](const Var& parameter) { return parameter->rebinds_argument && !parameter->owner; };
         if ((callee.result && is_array(callee.result)) || std::ranges::any_of(callee.parameters, rebinds))
             return callee;
         const auto fits = [&](const Measure& size) {
             if (setting == Setting::Straight)
-                return size.statements <= 3 && !size.has_long_loop && callee.result &&
-                       is_integer(callee.result->type);
+                return (size.statements <= 3 && !size.has_long_loop && callee.result &&
+                       is_integer(callee.result->type)) || (is_class_member(callee) && size.statements <= most_statements_inlined);
             return size.statements <= most_statements_inlined &&
-                   (!size.has_long_loop || setting == Setting::ParallelLoop);
+                   (!size.has_long_loop || is_class_member(callee) || setting == Setting::ParallelLoop);
         };
         if (!fits(measure(callee))) return std::nullopt;
         Routine flat = callee;
         inline_chosen(program_, flat, std::ref(*this), setting);
         const Measure size = measure(flat);
-        return fits(size) && (!size.calls_subroutine || setting == Setting::ParallelLoop)
+        return fits(size) && (!size.calls_subroutine || is_class_member(callee) || setting == Setting::ParallelLoop)
                    ? std::optional(std::move(flat))
                    : std::nullopt;
     }
@@ -146,9 +172,9 @@ void pass_unwritten_scalars_by_value(Program& program) {
             const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
             for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k) {
                 Expr& argument = stmt.arguments[k];
-                if (argument->op == Op::Address && !is_array(parameters[k]) &&
+                if (argument->op == Op::Address && !is_array(parameters[k]) && !parameters[k]->owner && argument->type != Type::Object && !argument->var->is_optional &&
                     argument->operands.size() == argument->var->shape.size() &&
-                    analysis::has_body(program.routines.at(stmt.callee)) &&
+                    analysis::can_rewrite(program.routines.at(stmt.callee)) &&
                     !effects.of_routine(stmt.callee).writes.contains(parameters[k]))
                     argument = load(argument->var, argument->operands);
             }

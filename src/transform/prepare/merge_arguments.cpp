@@ -15,7 +15,7 @@ bool are_indexed_alike(const Var& a, const Var& b) {
     const auto same_bounds = [](const Dimension& x, const Dimension& y) {
         return same(x.lower, y.lower) && same(x.upper, y.upper);
     };
-    return is_array(a) && a->storage == Storage::Reference && b->storage == Storage::Reference &&
+    return is_array(a) && !a->owner && !b->owner && a->type != Type::Object && a->links == b->links && !a->is_optional && !b->is_optional && a->is_passive == b->is_passive && a->storage == Storage::Reference && b->storage == Storage::Reference &&
            a->type == b->type && a->assumed_shape == b->assumed_shape &&
            std::ranges::equal(a->shape, b->shape, same_bounds);
 }
@@ -24,7 +24,7 @@ bool are_indexed_alike(const Var& a, const Var& b) {
 bool can_be_copied(const Program& program, const std::string& key) {
     const Routine& routine = program.routines.at(key);
     const auto is_hidden = [](const Var& var) { return var->scope == Scope::Global && var->is_private; };
-    return analysis::has_body(routine) && !analysis::is_recursive(program, key) &&
+    return analysis::can_rewrite(routine) && !analysis::is_recursive(program, key) &&
            std::ranges::none_of(variables_of(routine), is_hidden) &&
            !any_stmt(routine.body, [](const Stmt& stmt) { return stmt.kind == Kind::Opaque; });
 }
@@ -54,6 +54,7 @@ Routine with_one_parameter(const Routine& callee, std::size_t first, std::size_t
     copy.origin = Origin::Generated;
     copy.is_private = true;
     copy.binds_to_c = false;
+    copy.binding = copy.call_text = "";
     return copy;
 }
 

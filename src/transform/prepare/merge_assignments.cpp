@@ -22,7 +22,7 @@ int size_of(const Expr& expr) {
 }
 
 bool is_local_scalar(const Var& var) {
-    return !is_array(var) && var->scope == Scope::Local && var->alias_class == 0;
+    return !is_array(var) && var->scope == Scope::Local && var->alias_class == 0 && var->type != Type::Object && !var->is_passive;
 }
 
 /// As cheap to repeat as to name.
@@ -44,6 +44,14 @@ public:
         for (const Var& var : live_out) mentions_[var] = 2;
         for_each_stmt(body,
                       [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { count(expr); }); });
+        // Text may be given a variable, never its value.
+        for_each_stmt(body, [&](const Stmt& stmt) {
+            for_each_expr(stmt, [&](const Expr& expr) {
+                for_each_node(expr, [&](const Expr& node) {
+                    if (node->op == Op::Address) mentions_[node->var] += 2;
+                });
+            });
+        });
         for (const Var& var : variables_of(body))
             for (const auto& [lower, upper] : var->shape)
                 for (const Expr& bound : {lower, upper})

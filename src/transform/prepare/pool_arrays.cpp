@@ -1,6 +1,7 @@
 #include "transform/prepare/pool_arrays.h"
 
 #include "analysis/calls.h"
+#include "analysis/effects.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/prepare/unroll.h"
@@ -31,10 +32,17 @@ VarSet escaping_arrays(const Program& program, const Routine& routine) {
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (stmt.kind == Kind::Allocate) allocated.insert(stmt.target->var);
         if (stmt.kind == Kind::Opaque) collect_variables(stmt, escaping);
+        for_each_expr(stmt, [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (node->op == Op::Text) collect_variables(node, escaping);
+                if (node->var && (node->var->owner || node->var->object || !node->var->links.empty()))
+                    collect_variables(address(node->var), escaping);
+            });
+        });
+        if (stmt.kind == Kind::Bind && stmt.value && !stmt.value->var) escaping.insert(stmt.target->var);
         if (stmt.target && stmt.target->op == Op::Address && stmt.target->var->scope != Scope::Local)
             escaping.insert(stmt.target->var);
-        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var->scope != Scope::Local &&
-            stmt.target->var->storage == Storage::Allocatable)
+        if (analysis::moves_allocation(stmt) && stmt.value->var->scope != Scope::Local)
             escaping.insert(stmt.target->var);
         if (!analysis::calls_routine(stmt)) return;
         if (stmt.target && stmt.target->op == Op::Address) escaping.insert(stmt.target->var);
@@ -57,7 +65,10 @@ VarSet escaping_arrays(const Program& program, const Routine& routine) {
     for (const Var& var : variables_of(routine.body)) {
         const bool borrowed = is_handle(var) && !allocated.contains(var) &&
                               (var->alias_class == 0 || !allocated_classes.contains(var->alias_class));
-        if (borrowed || (var->alias_class != 0 && escaping_classes.contains(var->alias_class)))
+        // An automatic array ends with the routine, whatever points at it.
+        const bool is_tied = var->alias_class != 0 && escaping_classes.contains(var->alias_class) &&
+                             (is_handle(var) || allocated_classes.contains(var->alias_class));
+        if (borrowed || is_tied)
             escaping.insert(var);
     }
     return escaping;
@@ -210,7 +221,7 @@ void pool_local_arrays(const Program& program, Routine& routine) {
     VarSet automatic;
     VarSet handles;
     for (const Var& var : variables_of(routine.body)) {
-        if (!is_array(var) || var->scope != Scope::Local || escaping.contains(var)) continue;
+        if (!is_array(var) || var->scope != Scope::Local || var->object || escaping.contains(var)) continue;
         if (is_handle(var))
             handles.insert(var);
         else if (!private_arrays.contains(var) &&

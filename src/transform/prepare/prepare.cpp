@@ -14,6 +14,7 @@
 #include "transform/prepare/split_selects.h"
 #include "transform/prepare/tidy.h"
 #include "transform/prepare/unroll.h"
+#include "transform/records/dissolve.h"
 
 #include <functional>
 
@@ -38,6 +39,8 @@ void remove_dead_definitions(Routine& routine, const EffectAnalysis& effects) {
 void prepare(Program& program, const std::string& head) {
     pass_unwritten_scalars_by_value(program);
     inline_small_routines(program, head);
+    dissolve_records(program, head);
+    pass_unwritten_scalars_by_value(program);
     merge_repeated_arguments(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         confine_loop_indices(routine, effects);

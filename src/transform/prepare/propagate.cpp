@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/prepare/rebase.h"
 #include "transform/prepare/views.h"
 #include "transform/prepare/write_clock.h"
 
@@ -25,7 +26,7 @@ public:
     Propagator(const Routine& routine, const EffectAnalysis& effects)
         : effects_(effects), language_(routine.language) {
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
-            if (stmt.target && stmt.target->op == Op::Address) ++rebindings_[stmt.target->var];
+            if (stmt.target && stmt.target->op == Op::Address && (stmt.kind != Kind::Bind || stmt.value)) ++rebindings_[stmt.target->var];
         });
         for (const Var& var : variables_of(routine.body))
             if (is_handle(var) && var->scope == Scope::Local) bound_[var] = {boolean(false), 0};
@@ -80,18 +81,19 @@ private:
             const bool is_place =
                 &expr == &stmt.target || (expr->op == Op::Address && keeps_handle(stmt, expr));
             if (!is_place || (expr->op == Op::Load && is_array(expr->var))) return rewrite(expr, replace);
-            return expr;
+            std::vector<Expr> subscripts = expr->operands;
+            for (Expr& subscript : subscripts) subscript = rewrite(subscript, replace);
+            return subscripts == expr->operands ? expr : rebuild(expr, std::move(subscripts));
         });
     }
 
     bool keeps_handle(const Stmt& stmt, const Expr& argument) const {
-        return stmt.kind == Kind::Call && argument->operands.empty() &&
-               effects_.of(stmt).rebinds.contains(argument->var);
+        return (stmt.kind == Kind::Call && effects_.of(stmt).rebinds.contains(argument->var)) || analysis::moves_allocation(stmt);
     }
 
     Expr known(const Expr& node) const {
         if (!node->var) return node;
-        if (node->op == Op::IsBound) {
+        if (node->op == Op::IsBound && node->operands.empty()) {
             const auto fact = bound_.find(node->var);
             return fact != bound_.end() && clock_.not_rebound(node->var, fact->second.time)
                        ? fact->second.value
@@ -106,6 +108,12 @@ private:
     }
 
     Expr through_pointer(const Expr& node, const Expr& storage) const {
+        if (is_structured(node->var, storage)) {
+            // A member stands in a call for what its owner reaches, so it is only replaced by another.
+            const bool leaves_record = node->op == Op::Address && node->var->owner && !storage->var->owner;
+            const Expr direct = leaves_record ? nullptr : rebased(node, storage);
+            return direct ? direct : node;
+        }
         if (node->op == Op::Address && language_ != Language::C) return node;
         if (node->op == Op::Address && node->operands.empty()) return storage;
         if (node->op != Op::Address && node->op != Op::Load) return node;
@@ -118,12 +126,12 @@ private:
         Effects own;
         effects_.add_own(stmt, own);
         clock_.note(own);
-        if (!stmt.target || stmt.target->var->scope != Scope::Local) return;
+        if (!stmt.target || stmt.target->var->scope != Scope::Local || !stmt.target->operands.empty()) return;
         const Var& var = stmt.target->var;
         if (stmt.kind == Kind::Allocate) bound_[var] = {boolean(true), clock_.now()};
         if (stmt.kind == Kind::Bind && !stmt.value) bound_[var] = {boolean(false), clock_.now()};
-        if (!stmt.value || stmt.accumulate || variables_of(stmt.value).contains(var)) return;
-        const bool pointer = stmt.kind == Kind::Bind && is_array(var) && var->storage == Storage::Pointer &&
+        if (!stmt.value || stmt.accumulate || var->is_passive || variables_of(stmt.value).contains(var)) return;
+        const bool pointer = stmt.kind == Kind::Bind && stmt.value->var && is_array(var) && var->storage == Storage::Pointer &&
                              stmt.bounds.empty() && rebindings_[var] == 1;
         if (pointer || (stmt.kind == Kind::Assign && !is_array(var) && !is_handle(var) &&
                         is_worth_substituting(var, stmt.value)))
@@ -137,7 +145,7 @@ private:
         bool reads_index = false;
         const bool unsuitable = any_node(value, [&](const Expr& node) {
             reads_index |= node->var && indices_.contains(node->var);
-            return is_real(node->type) || (node->op == Op::Load && is_array(node->var)) ||
+            return is_real(node->type) || node->type == Type::Object || node->op == Op::Text || (node->op == Op::Load && is_array(node->var)) ||
                    ++size > most_nodes_substituted;
         });
         return !unsuitable &&

@@ -61,7 +61,7 @@ bool has_constant_subscripts(const Expr& node) {
 bool unroll_short_loops(Routine& routine) { return unroll(routine.body, false); }
 
 bool is_small_array(const Var& var) {
-    if (!is_array(var) || var->scope != Scope::Local || var->storage != Storage::Value) return false;
+    if (!is_array(var) || var->scope != Scope::Local || var->storage != Storage::Value || var->owner || var->is_passive || var->type == Type::Object || !var->links.empty()) return false;
     std::int64_t elements = 1;
     for (const auto& [lower, upper] : var->shape) {
         if (!integer_value(lower) || !integer_value(upper)) return false;

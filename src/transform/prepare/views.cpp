@@ -22,13 +22,6 @@ bool same_inner_extents(const Var& a, const Var& b) {
     return true;
 }
 
-/// `first + step*(subscript - lower)`, written so that equal bounds cancel.
-Expr along(const Expr& first, const Expr& step, const Expr& subscript, const Expr& lower) {
-    if (!is_constant(step, 1)) return add(first, mul(step, sub(subscript, lower)));
-    const Expr offset = sub(first, lower);
-    return add(offset, subscript);
-}
-
 std::optional<Expr> flat_offset(const Var& window, const std::vector<Expr>& subscripts) {
     Expr offset = sub(subscripts[0], window->shape[0].lower);
     for (std::size_t k = 1; k < subscripts.size(); ++k) {
@@ -39,6 +32,12 @@ std::optional<Expr> flat_offset(const Var& window, const std::vector<Expr>& subs
 }
 
 } // namespace
+
+Expr along(const Expr& first, const Expr& step, const Expr& subscript, const Expr& lower) {
+    if (!is_constant(step, 1)) return add(first, mul(step, sub(subscript, lower)));
+    const Expr offset = sub(first, lower);
+    return add(offset, subscript);
+}
 
 std::optional<std::vector<Expr>> subscripts_through(const Var& window, const Expr& storage,
                                                     const std::vector<Expr>& subscripts) {
@@ -84,8 +83,9 @@ Expr extent_through(const Expr& storage, int dimension) {
         const Expr& step = operand->operands[2];
         return at_least_zero(divide(add(sub(operand->operands[1], operand->operands[0]), step), step));
     }
-    return at_least_zero(
-        extent({lower_bound(storage->var, dimension), upper_bound(storage->var, dimension)}));
+    dimension += static_cast<int>(storage->operands.size());
+    return at_least_zero(extent({lower_bound(storage->var, dimension, storage->operands),
+                                 upper_bound(storage->var, dimension, storage->operands)}));
 }
 
 } // namespace ebbtide::transform

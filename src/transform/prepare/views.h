@@ -12,6 +12,9 @@ namespace ebbtide::transform {
 std::optional<std::vector<ir::Expr>> subscripts_through(const ir::Var& window, const ir::Expr& storage,
                                                         const std::vector<ir::Expr>& subscripts);
 
+/// `first + step*(subscript - lower)`, written so that equal bounds cancel.
+ir::Expr along(const ir::Expr& first, const ir::Expr& step, const ir::Expr& subscript, const ir::Expr& lower);
+
 /// How many elements an assumed-shape `window` on `storage` has along `dimension`.
 ir::Expr extent_through(const ir::Expr& storage, int dimension);
 

@@ -2,6 +2,8 @@
 
 #include "ir/walk.h"
 
+#include <algorithm>
+
 namespace ebbtide::transform {
 using namespace ir;
 namespace {
@@ -19,7 +21,10 @@ void WriteClock::note(const analysis::Effects& effects) {
         written_[var->id] = now_;
         if (var->alias_class != 0) class_written_[var->alias_class] = now_;
     }
-    for (const Var& var : effects.rebinds) rebound_[var->id] = now_;
+    for (const Var& var : effects.rebinds) {
+        rebound_[var->id] = now_;
+        if (var->alias_class != 0 && !var->links.empty()) class_rebound_[var->alias_class] = now_;
+    }
 }
 
 bool WriteClock::unchanged(const Var& var, int time) const {
@@ -29,13 +34,17 @@ bool WriteClock::unchanged(const Var& var, int time) const {
 
 bool WriteClock::unchanged(const Expr& expr, int time) const {
     return !any_node(expr, [&](const Expr& node) {
+        if (node->op == Op::Text)
+            return std::ranges::any_of(node->operands, [&](const Expr& operand) {
+                return operand->var && !unchanged(operand->var, time);
+            });
         return node->var &&
                !(node->op == Op::Load ? unchanged(node->var, time) : not_rebound(node->var, time));
     });
 }
 
 bool WriteClock::not_rebound(const Var& handle, int time) const {
-    return not_since(rebound_, handle->id, time);
+    return not_since(rebound_, handle->id, time) && (handle->links.empty() || not_since(class_rebound_, handle->alias_class, time));
 }
 
 } // namespace ebbtide::transform

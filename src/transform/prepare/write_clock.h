@@ -23,6 +23,7 @@ private:
     std::unordered_map<int, int> written_;
     std::unordered_map<int, int> class_written_;
     std::unordered_map<int, int> rebound_;
+    std::unordered_map<int, int> class_rebound_; ///< Inner handles are shared as elements are.
 };
 
 } // namespace ebbtide::transform

@@ -1,5 +1,6 @@
 #include "analysis/dependence.h"
 #include "analysis/liveness.h"
+#include "analysis/rows.h"
 #include "analysis/scratch.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -30,6 +31,8 @@ bool is_private_within(const Block& block, const Var& var) {
         return !named && is_private_within(stmt.body, var) && is_private_within(stmt.otherwise, var);
     });
 }
+
+bool can_be_private(const Var& var) { return !var->owner && var->type != Type::Object && var->links.empty(); }
 
 class Marker {
 public:
@@ -90,6 +93,9 @@ private:
         for (const Expr& bound : {loop.first, loop.last, loop.step})
             if (variables_of(bound).contains(loop.index)) return "its bounds read " + in_quotes(loop.index);
 
+        if (const Var var = mixes_overlapping_rows(loop, effects.writes))
+            return "the rows of " + in_quotes(var) + " may overlap";
+
         add_privates(loop, effects);
         for (const Var& handle : effects.rebinds)
             if (!loop.parallel.privates.contains(handle)) return "it sets " + in_quotes(handle);
@@ -128,12 +134,12 @@ private:
     void add_privates(Stmt& loop, const Effects& effects) const {
         VarSet& privates = loop.parallel.privates;
         for (const Var& var : effects.writes)
-            if (var->storage == Storage::Value && var->scope != Scope::Global && !is_array(var) &&
+            if (var->storage == Storage::Value && var->scope != Scope::Global && !is_array(var) && can_be_private(var) &&
                 !liveness_.live_after_iteration(loop, var))
                 privates.insert(var);
         if (const auto scratch = scratch_.find(&loop); scratch != scratch_.end())
             for (const Var& var : scratch->second)
-                if (effects.writes.contains(var) || effects.rebinds.contains(var)) privates.insert(var);
+                if (can_be_private(var) && (effects.writes.contains(var) || effects.rebinds.contains(var))) privates.insert(var);
         for (const Stmt* inner : inner_loops(loop))
             for (const Var& var : inner->parallel.privates)
                 if (is_array(var) && is_private_within(loop.body, var)) privates.insert(var);
