@@ -41,7 +41,8 @@ Cell Machine::evaluate(const Node& node) {
     case Op::LowerBound:
     case Op::UpperBound: return bound(node);
     case Op::Text:
-        if (node.type != Type::Object) fail(Fault::Unsupported, "`" + node.snippet->text + "` cannot be interpreted");
+        if (node.type != Type::Object)
+            fail(Fault::Unsupported, "`" + node.snippet->text + "` cannot be interpreted");
         return {static_cast<std::int64_t>(std::hash<std::string>()(node.snippet->text))};
     default: break;
     }
@@ -67,7 +68,8 @@ Cell Machine::bound(const Node& query) {
 
 std::vector<Dimension> Machine::level_shape(const Var& var, std::size_t first) {
     const auto begin = var->shape.begin();
-    return {begin + static_cast<std::ptrdiff_t>(first), begin + static_cast<std::ptrdiff_t>(level_of(var, first).end)};
+    return {begin + static_cast<std::ptrdiff_t>(first),
+            begin + static_cast<std::ptrdiff_t>(level_of(var, first).end)};
 }
 
 View& Machine::handle_of(const Node& access, std::size_t depth) {
@@ -133,7 +135,8 @@ void Machine::note(std::int64_t identity, std::int64_t offset, bool writes, cons
 View Machine::designated(const Node& address, std::size_t rank) {
     const std::size_t given = address.operands.size();
     const std::size_t left = address.var->shape.size() - given;
-    const bool has_range = std::ranges::any_of(address.operands, [](const Expr& e) { return e->op == Op::Range; });
+    const bool has_range =
+        std::ranges::any_of(address.operands, [](const Expr& e) { return e->op == Op::Range; });
     const bool is_start = given > 0 && !has_range && (left == 0 || rank == left + 1);
     const std::size_t depth = level_of(address.var, is_start || has_range ? given - 1 : given).first;
     const View& all = handle_of(address, depth);
@@ -155,7 +158,9 @@ View Machine::designated(const Node& address, std::size_t rank) {
                 check_subscript(all.axes[k], end, address.var, k);
         part.axes.push_back({1, extent, stride * all.axes[k].stride});
     }
-    if (!is_start) part.axes.insert(part.axes.end(), all.axes.begin() + static_cast<std::ptrdiff_t>(given - depth), all.axes.end());
+    if (!is_start)
+        part.axes.insert(part.axes.end(), all.axes.begin() + static_cast<std::ptrdiff_t>(given - depth),
+                         all.axes.end());
     return part;
 }
 
@@ -171,7 +176,8 @@ std::vector<Axis> Machine::axes_of(const std::vector<Dimension>& bounds) {
 
 void Machine::reshape(View& view, const std::vector<Dimension>& bounds, const Var& var) {
     std::vector<Axis> axes = axes_of(bounds);
-    const bool has_descriptor = language == Language::Fortran && (var->assumed_shape || is_handle(var));
+    const bool has_descriptor =
+        language == Language::Fortran && (var->assumed_shape || is_handle(var) || !var->links.empty());
     const bool is_open = !bounds.empty() && (!bounds[0].upper || !view.is_contiguous());
     if (has_descriptor && is_open && view.axes.size() == axes.size()) {
         for (std::size_t k = 0; k < axes.size(); ++k) {
