@@ -1,52 +1,14 @@
-// The only file that sees Clang. It copies the tree and decides nothing, because it is slow to compile.
+// Copies Clang's tree of a C file. It decides nothing, because it is slow to compile.
+#include "frontend/clang/run_clang.h"
 #include "frontend/clang/syntax.h"
+#include "frontend/clang/usage.h"
 
-#include <clang/AST/ASTContext.h>
-#include <clang/AST/Expr.h>
-#include <clang/AST/StmtOpenMP.h>
-#include <clang/Frontend/ASTUnit.h>
-#include <clang/Lex/Preprocessor.h>
-#include <clang/Serialization/PCHContainerOperations.h>
+#include <clang/AST/Stmt.h>
 
 namespace ebbtide::frontend::c {
 namespace {
 using llvm::dyn_cast;
 using llvm::isa;
-
-class Positions {
-public:
-    ir::Position of(const clang::SourceManager& sources, clang::SourceLocation location) {
-        if (location.isInvalid()) return {};
-        location = sources.getExpansionLoc(location);
-        const std::string name = sources.getFilename(location).str();
-        if (name.empty()) return {};
-        auto& file = files_[name];
-        if (!file) file = std::make_shared<const std::string>(name);
-        return {file, static_cast<int>(sources.getExpansionLineNumber(location)),
-                static_cast<int>(sources.getExpansionColumnNumber(location))};
-    }
-
-private:
-    std::map<std::string, std::shared_ptr<const std::string>> files_;
-};
-
-class ErrorCollector : public clang::DiagnosticConsumer {
-public:
-    explicit ErrorCollector(Unit& unit) : unit_(unit) {}
-
-    void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& found) override {
-        if (level < clang::DiagnosticsEngine::Error) return;
-        llvm::SmallString<128> message;
-        found.FormatDiagnostic(message);
-        ir::Position position;
-        if (found.hasSourceManager()) position = positions_.of(found.getSourceManager(), found.getLocation());
-        unit_.errors.push_back({position, message.str().str(), ""});
-    }
-
-private:
-    Unit& unit_;
-    Positions positions_;
-};
 
 class Copier {
 public:
@@ -76,19 +38,16 @@ private:
         return decl->isImplicit() || sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation()));
     }
 
-    void describe_scalar(clang::QualType from, Type& to) const {
-        const bool is_float = from->isSpecificBuiltinType(clang::BuiltinType::Float);
-        if (is_float || from->isSpecificBuiltinType(clang::BuiltinType::Double)) {
-            to.kind = Type::Scalar;
-            to.scalar = is_float ? ir::Type::F32 : ir::Type::F64;
-        } else if (from->isIntegerType() && !from->isBitIntType() && context_.getTypeSize(from) <= 64) {
-            const ir::Type narrowest = from->isSignedIntegerType() ? ir::Type::I8 : ir::Type::U8;
-            const auto doublings = static_cast<int>(llvm::Log2_64(context_.getTypeSize(from) / 8));
-            to.kind = Type::Scalar;
-            to.scalar = from->isBooleanType()
-                            ? ir::Type::Bool
-                            : static_cast<ir::Type>(static_cast<int>(narrowest) + doublings);
-        }
+    void describe_record(const clang::RecordDecl* record, Type& to) {
+        to.kind = record->isUnion() ? Type::Union : Type::Struct;
+        to.position = position(record->getLocation());
+        to.is_system = is_system(record);
+        const clang::TypedefNameDecl* alias = record->getTypedefNameForAnonDecl();
+        if (alias) to.spelling = alias->getNameAsString();
+        to.must_dissolve = (!alias && !record->getIdentifier()) || record->getParentFunctionOrMethod();
+        for (const clang::FieldDecl* field : record->fields())
+            to.fields.push_back({field->getNameAsString(), type(field->getType()),
+                                 field->isAnonymousStructOrUnion() ? "$0" : "", field->isBitField()});
     }
 
     const Type* type(clang::QualType from) {
@@ -114,16 +73,17 @@ private:
             if (const auto* varying = dyn_cast<clang::VariableArrayType>(array))
                 to.extent = extent(varying->getSizeExpr());
         } else if (const clang::RecordDecl* record = from->getAsRecordDecl()) {
-            to.kind = record->isUnion() ? Type::Union : Type::Struct;
-            for (const clang::FieldDecl* field : record->fields()) {
-                const Type* held = field->isBitField()
-                                       ? &unit_.types.emplace_back(Type{.spelling = "bit-field"})
-                                       : type(field->getType());
-                to.fields.push_back({field->getNameAsString(), held});
-            }
-        } else {
-            describe_scalar(from, to);
+            describe_record(record, to);
+        } else if (const auto* complex = from->getAs<clang::ComplexType>()) {
+            to.kind = Type::Complex;
+            to.element = type(complex->getElementType());
+        } else if (const auto scalar = from->isIncompleteType() ? std::nullopt : scalar_of(context_, from)) {
+            to.kind = Type::Scalar;
+            to.scalar = *scalar;
         }
+        if (!from->isIncompleteType() && !from->isFunctionType() && !from->isPlaceholderType() &&
+            from->isConstantSizeType())
+            to.bytes = context_.getTypeSizeInChars(from).getQuantity();
         return &to;
     }
 
@@ -179,6 +139,16 @@ private:
         to.is_static = !from->isExternallyVisible() || (definition && !to.is_system && from->isInlined() &&
                                                         !from->isInlineDefinitionExternallyVisible());
         to.is_variadic = from->isVariadic();
+        to.type = type(from->getType());
+        to.never_returns = from->isNoReturn();
+        to.is_passive = !to.is_system && is_marked_passive(context_.getSourceManager(), from);
+        if (const auto* label = from->getAttr<clang::AsmLabelAttr>(); label && !to.is_system)
+            to.binding = label->getLabel().str();
+        if (definition && definition->hasBody()) {
+            to.first_statement = position(definition->getBody()->getBeginLoc());
+            ++to.first_statement.column;
+            to.end = position(definition->getBody()->getEndLoc());
+        }
         to.position = position(from->getLocation());
         return &to;
     }
@@ -276,6 +246,9 @@ private:
         if (const auto* op = dyn_cast<clang::BinaryOperator>(from)) return binary(op);
         if (const auto* access = dyn_cast<clang::MemberExpr>(from)) return member(access);
         if (const auto* wrapper = dyn_cast<clang::FullExpr>(from)) return copy(wrapper->getSubExpr());
+        if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(from))
+            return make(Syntax::Literal, from, {copy(literal->getInitializer())});
+        if (isa<clang::ImaginaryLiteral>(from)) return make(Syntax::Unary, from, children(from), "i");
         if (const auto* text = dyn_cast<clang::StringLiteral>(from); text && text->getCharByteWidth() == 1)
             return make(Syntax::String, from, {}, text->getString());
         if (const auto* op = dyn_cast<clang::UnaryOperator>(from))
@@ -317,7 +290,7 @@ private:
                                       value ? evaluated(value->getRHS()) : nullptr}));
                 from = choice->getSubStmt();
             } else {
-                items.push_back(copy(from));
+                items.push_back(with_acc_directives(from, copy(from)));
                 return;
             }
         }
@@ -331,6 +304,30 @@ private:
         else
             add_item(from, items);
         return make(Syntax::Block, from, std::move(items));
+    }
+
+    const Node* with_acc_directives(const clang::Stmt* from, const Node* statement) {
+        for (const AccDirective& directive : acc_directives_of(context_.getSourceManager(), from)) {
+            std::vector<const Node*> parts{statement};
+            for (const AccClause& clause : directive.clauses) {
+                Node* part = make(Syntax::Clause, from, {}, clause.name);
+                if (clause.count > 0)
+                    part->children.push_back(&unit_.nodes.emplace_back(Node{
+                        .kind = Syntax::Integer, .type = type(context_.IntTy), .integer = clause.count}));
+                for (const std::string& name : clause.variables)
+                    any_node(statement, [&](const Node& node) {
+                        const bool is_named = node.variable && node.variable->name == name;
+                        if (is_named) part->children.push_back(&node);
+                        return is_named;
+                    });
+                part->type = nullptr;
+                parts.push_back(part);
+            }
+            Node* governed = make(Syntax::Directive, from, std::move(parts), directive.name);
+            governed->type = nullptr;
+            statement = governed;
+        }
+        return statement;
     }
 
     const Node* declare(const clang::DeclStmt* from) {
@@ -400,18 +397,7 @@ private:
 std::unique_ptr<Unit> parse(const std::string& path, const std::vector<std::string>& flags) {
     auto unit = std::make_unique<Unit>();
     unit->path = path;
-    std::vector<const char*> words{EBBTIDE_LLVM_PREFIX "/bin/clang"};
-    for (const std::string& flag : flags) words.push_back(flag.c_str());
-    words.insert(words.end(), {"--", path.c_str()});
-
-    ErrorCollector collector(*unit);
-    const auto engine = llvm::makeIntrusiveRefCnt<clang::DiagnosticsEngine>(
-        llvm::makeIntrusiveRefCnt<clang::DiagnosticIDs>(),
-        llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>(), &collector, false);
-    const std::unique_ptr<clang::ASTUnit> tree = clang::ASTUnit::LoadFromCommandLine(
-        words.data(), words.data() + words.size(), std::make_shared<clang::PCHContainerOperations>(), engine,
-        EBBTIDE_LLVM_PREFIX "/lib/clang/19");
-    if (!tree && unit->errors.empty()) unit->errors.push_back({{}, "Clang could not read the file", ""});
+    const auto tree = run_clang(path, flags, unit->errors);
     if (!unit->errors.empty()) return unit;
 
     Copier(tree->getASTContext(), *unit).copy_file();
