@@ -1,7 +1,7 @@
 // gfortran's flags and file suffixes, as settings for Flang.
 #pragma once
 
-#include "frontend/fortran/tree.h"
+#include "frontend/fortran/flang/analyse.h"
 #include "frontend/frontend.h"
 
 namespace ebbtide::frontend::fortran {

@@ -1,39 +1,38 @@
-// A plain copy of Flang's parse tree and symbols, so that lowering includes no LLVM header.
-// The names of kinds and attributes are Flang's own: see parse-tree.h and symbol.h.
+// A plain copy of Flang's symbols, so that lowering includes no LLVM header.
+// The names of classes and attributes are Flang's own: see symbol.h.
 #pragma once
 
-#include "ir/diagnostic.h"
+#include "frontend/fortran/node.h"
 
-#include <cstdint>
 #include <deque>
-#include <optional>
+#include <map>
 #include <set>
-#include <string_view>
+#include <string>
 
 namespace ebbtide::frontend::fortran {
-
-enum class Category { None, Integer, Real, Logical, Character, Complex, Derived };
-
-struct DataType {
-    Category category = Category::None;
-    int kind = 0;
-    bool operator==(const DataType&) const = default;
-};
 
 /// A folded value. Elements are in Fortran's order.
 struct Constant {
     std::vector<std::int64_t> extents;
     std::vector<std::int64_t> integers; ///< Logicals too.
-    std::vector<double> reals;
-    std::string text; ///< Of a character scalar.
+    std::vector<double> reals;          ///< Of a complex type, two for each element.
+    std::string text;                   ///< Of a character type: all elements, one after another.
+    /// Of a derived type: each element's components. One that is a null handle is left out; one whose value
+    /// cannot be copied is null.
+    std::vector<std::map<const Symbol*, std::shared_ptr<const Constant>>> records;
 };
 
-struct Symbol;
+struct Equivalent {
+    const Symbol* symbol = nullptr;
+    std::vector<std::int64_t> subscripts;
+};
 
 struct Scope {
-    std::string kind; ///< `Global`, `Module`, `Subprogram`, `BlockConstruct`, `ImpliedDos`...
-    const Scope* parent = nullptr;
+    std::string kind; ///< `Global`, `Module` (a submodule too), `Subprogram`, `BlockConstruct`...
+    const Scope* parent = nullptr; ///< Of a submodule: its parent module or submodule.
     const Symbol* symbol = nullptr;
+    std::vector<const Symbol*> common_blocks; ///< As this scope declares them.
+    std::vector<std::vector<Equivalent>> equivalences;
 };
 
 struct ConstantBounds {
@@ -44,51 +43,38 @@ struct ConstantBounds {
 struct Symbol {
     std::string name;
     /// Its class (`ObjectEntity`, `Subprogram`), attributes (`INTENT_IN`) and flags (`StmtFunction`), and
-    /// these: `Dummy`, `Result`, `Saved`, `InCommon`, `Equivalenced`, `AssumedShape`, `AssumedRank`,
-    /// `Coarray`.
+    /// these: `Dummy`, `Result`, `Saved`, `InCommon`, `Equivalenced`, `AssumedShape`, `AssumedSize`,
+    /// `AssumedRank`, `AssumedType`, `AssumedLength`, `DeferredLength`, `Coarray`, `Initialised`, `Interface`
+    /// (a body that only declares), `Entry`, `Submodule`, `Sequence`, `Parameterised`, `IgnoresType`.
     std::set<std::string, std::less<>> traits;
     const Scope* scope = nullptr;
+    const Scope* inner = nullptr; ///< Of a module, program unit or derived type: the scope that it opens.
     ir::Position position;
     DataType type;
     std::vector<ConstantBounds> bounds; ///< One for each dimension.
-    std::optional<Constant> initial;
-    /// Dummy arguments (null for an alternate return), or the specifics of a generic.
+    std::optional<Constant> initial;    ///< From its declaration or from DATA; a component's default.
+    /// Dummy arguments (null for an alternate return), the specifics of a generic, the variables of a COMMON
+    /// block or namelist, or the components of a type in order, starting with any `ParentComp`.
     std::vector<const Symbol*> members;
     const Symbol* result = nullptr;
     std::string binding; ///< The name under `bind(c)`.
 
+    const Symbol* common = nullptr; ///< Its COMMON block, also if only EQUIVALENCE puts it there.
+    /// In bytes. The offset is within its COMMON block, or else its scope, where EQUIVALENCE shows as
+    /// overlap.
+    std::int64_t offset = 0, size = 0;
+
+    std::vector<const Symbol*> bindings; ///< Of a type: the specific ones that it declares itself.
+    std::vector<const Symbol*> finals;   ///< Of a type.
+    /// What a binding is bound to, what a pointer starts at, or the type that has the name of a generic.
+    const Symbol* target = nullptr;
+    std::string passed; ///< Of a binding or procedure component: the dummy that `pass` names, or empty.
+    /// Of `procedure(interface)`, or of a separate module procedure: its interface body.
+    const Symbol* interface = nullptr;
+    /// Where a `use` statement finds it, and under what name. Empty if it is in no module, or in a submodule.
+    std::string import_module, import_name;
+
     bool has(std::string_view trait) const { return traits.count(trait) != 0; }
-};
-
-/// A union or statement that has one child is merged with it, so a node may have several kinds.
-struct Node {
-    std::vector<std::string_view> kinds; ///< Innermost first. `Absent` stands for a part of `a:b:c` left out.
-    std::vector<Node> children;
-    std::string_view text; ///< Preprocessed, on one line, and in lower case outside character literals.
-    ir::Position position;
-    std::uint64_t label = 0; ///< Of a statement, or the value of a `Label`.
-    const Symbol* symbol = nullptr;
-
-    DataType type;
-    int rank = 0;
-    std::shared_ptr<const Constant> constant;
-    const Symbol* procedure = nullptr; ///< What a call, a defined operation or assignment resolves to.
-};
-
-struct InputFile {
-    std::string path;
-    bool fixed_form = false;
-    bool preprocessed = false;
-};
-
-struct Settings {
-    std::vector<InputFile> files;
-    std::vector<std::string> include_folders;
-    std::vector<std::pair<std::string, std::optional<std::string>>> macros; ///< No value undefines.
-    int fixed_columns = 72;
-    int integer_kind = 4, real_kind = 4, double_kind = 8;
-    std::vector<std::string> features; ///< Flang's names of language features to enable.
-    std::string module_folder;         ///< Receives `.mod` files.
 };
 
 struct Tree {
@@ -99,8 +85,5 @@ struct Tree {
     std::vector<ir::Diagnostic> errors;
     std::shared_ptr<void> texts; ///< Owns what Node::text refers to.
 };
-
-/// Parses and analyses the files as one program. If there are `errors`, nothing else is filled.
-void analyse(const Settings& settings, Tree& tree);
 
 } // namespace ebbtide::frontend::fortran

@@ -66,6 +66,9 @@ public:
         return copy_parts("SubscriptTriplet", std::get<0>(x.t), std::get<1>(x.t), std::get<2>(x.t));
     }
     bool Pre(const parser::CaseValueRange::Range& x) { return copy_parts("Range", x.lower, x.upper); }
+    bool Pre(const parser::SubstringRange& x) {
+        return copy_parts("SubstringRange", std::get<0>(x.t), std::get<1>(x.t));
+    }
     bool Pre(const parser::FormatStmt&) { return copy_parts("FormatStmt"); }
 
 private:

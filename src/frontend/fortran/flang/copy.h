@@ -1,7 +1,7 @@
-// Joins the two files that include Flang's headers. They are apart because each is slow to compile.
+// Joins the copying of the parse tree to that of symbols. They are apart because each is slow to compile.
 #pragma once
 
-#include "frontend/fortran/tree.h"
+#include "frontend/fortran/node.h"
 
 namespace Fortran::parser {
 struct ProgramUnit;
