@@ -1,10 +1,12 @@
 #include "driver/passes.h"
 
+#include "ir/members.h"
 #include "ir/verify.h"
 #include "transform/derive/derive.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/prepare.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace ebbtide::driver {
@@ -32,10 +34,19 @@ std::string run_passes(ir::Program& program, const Request& request, const Sched
     return head;
 }
 
-/// A global that the head does not reach still gets its trailing parameter.
-ir::VarSet in_copy(const ir::VarSet& variables, const ir::VarMap<ir::Var>& copies) {
+/// A global or a member that the head does not reach still gets its derivative.
+ir::Var in_copy(const ir::Var& var, const ir::VarMap<ir::Var>& copies, ir::Routine& head) {
+    if (copies.contains(var)) return copies.at(var);
+    if (!var->owner) return var;
+    ir::Var copy = ir::member(in_copy(var->owner, copies, head), var->field);
+    if (copy->scope == ir::Scope::Parameter && std::ranges::count(head.parameters, copy) == 0)
+        head.parameters.push_back(copy);
+    return copy;
+}
+
+ir::VarSet in_copy(const ir::VarSet& variables, const ir::VarMap<ir::Var>& copies, ir::Routine& head) {
     ir::VarSet result;
-    for (const ir::Var& var : variables) result.insert(copies.contains(var) ? copies.at(var) : var);
+    for (const ir::Var& var : variables) result.insert(in_copy(var, copies, head));
     return result;
 }
 
@@ -47,8 +58,8 @@ Derivatives differentiate(const ir::Program& source, const std::vector<Request>&
     ir::VarMap<ir::Var> copies;
     for (Request request : requests) {
         ir::Program program = copy_reached(source, request.head, copies);
-        request.wrt = in_copy(request.wrt, copies);
-        request.of = in_copy(request.of, copies);
+        request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
+        request.of = in_copy(request.of, copies, program.routines.at(request.head));
         const std::string head = run_passes(program, request, options, result.warnings);
         result.heads.push_back(merge_program(result.program, std::move(program), head));
     }

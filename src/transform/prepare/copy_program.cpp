@@ -33,6 +33,9 @@ std::string merge_program(Program& whole, Program part, const std::string& head)
         for_each_stmt(routine.body, [&](Stmt& stmt) {
             if (analysis::calls_routine(stmt)) stmt.callee = keys.at(stmt.callee);
         });
+        if (routine.rule)
+            for (std::string* derivative : {&routine.rule->tangent, &routine.rule->adjoint})
+                if (keys.contains(*derivative)) *derivative = keys.at(*derivative);
         whole.routines.emplace(keys.at(key), std::move(routine));
     }
     return keys.at(head);
