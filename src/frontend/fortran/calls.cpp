@@ -1,24 +1,10 @@
-// Calls of the user's procedures.
-#include "frontend/fortran/lowering.h"
+// Calls of the user's procedures. One that is chosen at run time becomes a chain of tests.
+#include "frontend/fortran/calls.h"
 
 #include <algorithm>
 
 namespace ebbtide::frontend::fortran {
 namespace {
-
-/// One call, with its callee resolved.
-struct Call {
-    const Node& node;
-    const Symbol& callee;    ///< As the caller sees it.
-    const Procedure* source; ///< Null if it was not given.
-    Nodes actuals;
-
-    const Symbol& interface() const { return source ? *source->symbol : callee; }
-    const Symbol* dummy(std::size_t k) const {
-        return has_interface(interface()) ? interface().members[k] : nullptr;
-    }
-    std::string quoted_name() const { return "'" + callee.name + "'"; }
-};
 
 /// Flang takes these for external functions, with an implicit type that may be wrong.
 bool is_gnu_intrinsic(std::string_view name) {
@@ -34,115 +20,66 @@ void check_callee(const Context& context, const Call& call) {
         unsupported(context, call.node, call.quoted_name() + cause, remedy);
     };
     const Symbol& callee = call.callee;
-    if (callee.has("Dummy") || callee.has("POINTER"))
-        refuse(" is a procedure argument or pointer, which is not supported",
-               "call the procedure by its own name");
     if (callee.name == "omp_get_thread_num" || callee.name == "omp_get_num_threads")
         refuse(" makes the result depend on the threads", "share out the work with '!$omp do'");
     if (is_from_ieee_module(callee))
         refuse(" is not supported", "call it outside the head, or in a routine that carries no derivative");
-    if (!call.source && callee.has("MODULE"))
-        refuse(" is defined in a submodule, which is not supported", "move its body into the module");
+    if (is_intrinsic(callee))
+        refuse(" is an intrinsic that is passed as an argument, which is not supported",
+               "wrap it in a function of your own");
     if (!call.source && !has_interface(callee) && is_gnu_intrinsic(callee.name))
         refuse(" is an intrinsic of gfortran only, which is not supported",
                "use the standard generic name, or add the source of your own routine");
-    if (has_other_label(call.interface()))
-        refuse(" is bound to another name outside a module, which is not supported",
-               "declare it in a module");
     const Symbol* result = call.interface().result;
-    if (result && (result->has("POINTER") || (result->bounds.empty() ? is_handle(*result) : !call.source)))
+    if (result && is_procedure(*result))
         refuse(" has a kind of result that is not supported here", "return it through an argument");
-    const bool is_function = !is(call.node, "CallStmt") && !is(call.node, "AssignmentStmt");
-    if (call.source && (is_function != (result != nullptr) || (result && result->type != call.node.type)))
+    const bool has_other_type = result && (result->type.category != call.node.type.category ||
+                                           result->type.kind != call.node.type.kind);
+    if (call.source && (call.is_function() != (result != nullptr) || has_other_type))
         refuse(" is declared here with another type than its definition has", "make the two agree");
-    const bool complete =
-        std::ranges::count(call.actuals, nullptr) == 0 &&
-        (!has_interface(call.interface()) || call.actuals.size() == call.interface().members.size());
-    if (!complete) refuse(" is not given exactly its arguments", "pass every argument, optional ones too");
+    bool complete =
+        !has_interface(call.interface()) || call.actuals.size() == call.interface().members.size();
+    for (std::size_t k = 0; k < call.actuals.size(); ++k)
+        complete = complete && (call.actuals[k] || (call.dummy(k) && call.dummy(k)->has("OPTIONAL")));
+    if (!complete) refuse(" is not given exactly its arguments", "make the call agree with the definition");
 }
 
-void check_argument(const Context& context, const Call& call, const Symbol& dummy, const Value& actual) {
-    const bool is_element = actual.regular && ir::is_array(actual.var);
-    const bool rank_fits = dummy.bounds.empty() ? !actual.is_array() : actual.is_array() || is_element;
-    const bool needs_rank = dummy.has("AssumedShape") || is_handle(dummy);
-    if (ir_type(dummy.type) != actual.type || !rank_fits ||
-        (needs_rank && actual.axes.size() != dummy.bounds.size()) ||
-        (is_handle(dummy) && !(actual.whole && ir::is_handle(actual.var))))
-        unsupported(context, call.node,
-                    "the argument '" + dummy.name + "' of " + call.quoted_name() +
-                        " is given another type or rank than it has",
-                    "make the call agree with the definition");
-}
-
-Expr pass(Context& context, const Call& call, std::size_t k, const Value& actual) {
-    const Symbol* dummy = call.dummy(k);
-    if (dummy) check_argument(context, call, *dummy, actual);
-    if (dummy && is_handle(*dummy) && (!call.source || call.source->usage.rebound.contains(dummy)))
-        forget_bounds(context, actual.var);
-    if (actual.is_array()) return address_of(actual.regular ? actual : copy_of(context, actual));
-    Expr value = element(actual);
-    if (dummy && dummy->has("VALUE")) return value;
-    const bool written = call.source && call.source->usage.written.contains(dummy);
-    const bool read_only =
-        actual.var && !ir::is_array(actual.var) &&
-        (actual.var->scope == ir::Scope::Constant || context.active_indices.contains(actual.var));
-    if (read_only && !written) return value;
-    if (actual.regular && !read_only) return address_of(actual);
-    // `(x)` is a copy, which a write to `x` in the callee must not reach.
-    return written || value->op == Op::Load ? address_of(copy_of(context, actual, "argument")) : value;
-}
-
-void pass_captures(Context& context, const Call& call, Exprs& arguments) {
-    for (const Symbol* symbol : call.source->captured) {
-        if (context.privates.contains(symbol) && !call.source->usage.written.contains(symbol))
-            unsupported(context, call.node,
-                        call.quoted_name() + " reads the host's '" + symbol->name +
-                            "', which is private here",
-                        "pass it as an argument");
-        const Var var = variable(context, *symbol);
-        if (call.source->usage.rebound.contains(symbol)) forget_bounds(context, var);
-        arguments.push_back(ir::address(var));
+std::vector<Call> possible_calls(Context& context, const Node& node, const Symbol& callee) {
+    const Catalogue& catalogue = context.global.catalogue;
+    std::vector<Target> targets;
+    if (!context.procedure.given.contains(&callee))
+        targets = targets_of(catalogue, node);
+    else if (const Symbol* given = context.procedure.given.at(&callee))
+        targets = {{given}};
+    const bool is_tested = is_procedure_variable(callee) && !context.procedure.given.contains(&callee);
+    std::vector<Call> calls;
+    for (Target& target : targets) {
+        const Procedure* source = source_of(catalogue, *target.procedure);
+        // An internal procedure comes only as an argument, for which the callee is specialised.
+        if (is_tested && source && source->host) continue;
+        Nodes actuals = arguments_of(node);
+        if (source && !source->symbol->members.empty() && actuals.size() <= source->symbol->members.size())
+            source = &specialise(context, *source, actuals);
+        else if (source && source->host)
+            source = &specialise(context, *source, {});
+        calls.push_back({node, *target.procedure, source, std::move(actuals), std::move(target.types)});
+        check_callee(context, calls.back());
     }
-}
-
-/// A routine without source is declared once for each way in which it is called.
-std::string declare_external(Context& context, const Call& call, const Exprs& arguments, const Expr& result) {
-    const Symbol& callee = call.callee;
-    const bool in_module = is_in_module(callee) && (has_interface(callee) || !callee.has("EXTERNAL"));
-    ir::Routine routine{.name = callee.name,
-                        .container = in_module ? callee.scope->symbol->name : "",
-                        .language = ir::Language::Fortran,
-                        .origin = ir::Origin::External,
-                        .binds_to_c = callee.has("BIND_C"),
-                        .position = call.node.position};
-    for (std::size_t k = 0; k < arguments.size(); ++k) {
-        Symbol implied{.name = "arg" + std::to_string(k + 1), .type = call.actuals[k]->type};
-        if (arguments[k]->op == Op::Address && ir::is_array(arguments[k]->var)) implied.bounds.resize(1);
-        routine.parameters.push_back(placeholder(call.dummy(k) ? call.dummy(k) : &implied));
-    }
-    if (result) routine.result = ir::temporary(callee.name, result->type);
-    const auto alike = [](const Var& a, const Var& b) {
-        return a && b ? a->type == b->type && a->shape.size() == b->shape.size() && a->storage == b->storage
-                      : a == b;
-    };
-    for (std::string key = routine_key(routine.container, routine.name);; key += "'") {
-        const ir::Routine& known = context.global.program.routines.try_emplace(key, routine).first->second;
-        if (known.origin == ir::Origin::External && alike(known.result, routine.result) &&
-            std::ranges::equal(known.parameters, routine.parameters, alike))
-            return key;
-    }
+    return calls;
 }
 
 /// Evaluates the declared shape of the result with the dummy arguments standing for the actual ones.
 std::vector<Axis> result_axes(Context& context, const Call& call, const std::vector<Value>& actuals) {
     const Scoped aliases(context.aliases);
     const Symbol& function = call.interface();
-    for (std::size_t k = 0; k < actuals.size(); ++k) context.aliases[function.members[k]] = actuals[k];
+    for (std::size_t k = 0; k < actuals.size(); ++k)
+        if (actuals[k].at) context.aliases[function.members[k]] = actuals[k];
     for (std::size_t k = 0; k < actuals.size(); ++k) {
         const Symbol& dummy = *function.members[k];
-        if (dummy.bounds.empty() || is_handle(dummy)) continue;
+        if (dummy.bounds.empty() || is_handle(dummy) || !actuals[k].at) continue;
         const std::vector<ir::Dimension> bounds = declared_bounds(context, dummy);
-        Value seen = as_expression(actuals[k]);
+        Value seen = actuals[k];
+        seen.whole = seen.is_handle = false;
         if (seen.axes.size() != bounds.size()) {
             seen.axes.assign(bounds.size(), {});
             seen.at = [&](const Exprs&) -> Expr {
@@ -163,79 +100,119 @@ std::vector<Axis> result_axes(Context& context, const Call& call, const std::vec
     return axes;
 }
 
-Value array_result(Context& context, const Call& call, const std::vector<Value>& actuals) {
-    const std::string name = call.callee.name + "_result";
-    const Symbol& result = *call.interface().result;
-    if (!is_handle(result))
-        return new_array(context, name, type_of(context, call.node), result_axes(context, call, actuals));
-    const Var handle = ir::temporary(name, type_of(context, call.node));
-    handle->storage = ir::Storage::Allocatable;
-    handle->shape.resize(result.bounds.size());
-    context.to_free.push_back(handle);
-    context.inner_arrays.push_back(handle);
-    Value array = whole(handle);
-    for (Axis& axis : array.axes) axis.lower = ir::integer(1);
-    return array;
-}
-
-Value emit_call(Context& context, const Call& call, const std::vector<Value>& actuals) {
-    Exprs arguments;
-    for (std::size_t k = 0; k < actuals.size(); ++k) arguments.push_back(pass(context, call, k, actuals[k]));
-    Value value;
-    Expr result;
-    if (has_array_result(call.interface())) {
-        value = array_result(context, call, actuals);
-        arguments.push_back(address_of(value));
-    } else if (!is(call.node, "CallStmt") && !is(call.node, "AssignmentStmt")) {
-        value = whole(ir::temporary(call.callee.name + "_result", type_of(context, call.node)));
-        result = element(value);
+/// Where a function leaves its value.
+Value result_storage(Context& context, const Call& call, const std::vector<Value>& actuals) {
+    if (!call.is_function()) return {};
+    const std::string name = callee_of(call.node)->name + "_result";
+    const ir::Type type = type_of(context, call.node);
+    const Symbol* result = call.interface().result;
+    const Object object = object_type(context, result ? result->type : call.node.type);
+    if (result && !result->has("POINTER")) check_finals(context, result->type);
+    if (!result || !(is_handle(*result) || hides_result_shape(context.global.catalogue, call.interface()))) {
+        if (!result || result->bounds.empty()) return new_variable(context, name, type, object);
+        return new_array(context, name, type, result_axes(context, call, actuals), object);
     }
-    std::string key;
-    if (const Procedure* source = call.source) {
-        pass_captures(context, call, arguments);
-        key = routine_key(source->container,
-                          source->lifted_name.empty() ? source->symbol->name : source->lifted_name);
-    } else {
-        key = declare_external(context, call, arguments, result);
-    }
-    emit(context, ir::call(key, std::move(arguments), result, call.node.position));
+    const Value model{.type = type,
+                      .axes = std::vector<Axis>(result->bounds.size()),
+                      .object = placeholder(context, result)->object};
+    Value value = new_handle(context, name, model,
+                             result->has("POINTER") ? ir::Storage::Pointer : ir::Storage::Allocatable);
+    if (!result->has("POINTER"))
+        for (Axis& axis : value.axes) axis.lower = ir::integer(1);
     return value;
 }
 
-Value call_elemental(Context& context, const Call& call, const std::vector<Value>& actuals) {
-    const auto for_element = [&context, call, actuals](const Exprs& offsets) {
+void emit_call(Context& context, const Call& call, const std::vector<Value>& actuals, const Value& value) {
+    Arguments arguments = pass_arguments(context, call, actuals);
+    Expr result;
+    if (has_result_argument(call.interface()))
+        arguments.list.push_back(value.is_handle ? handle_address(value) : address_of(value));
+    else if (call.is_function())
+        result = element(value);
+    if (call.source) pass_captures(context, call, arguments.list);
+    const std::string key =
+        call.source ? routine_key(*call.source) : declare_external(context, call, actuals, result);
+    emit(context, ir::call(key, std::move(arguments.list), result, call.node.position));
+    for (const auto& [actual, copy] : arguments.copies) copy_elements(context, actual, copy);
+}
+
+ir::Stmt stop_for_lack_of_target(const Context& context, const Symbol& callee) {
+    const std::string message = "ebbtide: '" + callee.name + "' in '" + context.procedure.symbol->name +
+                                "' leads to a procedure whose source was not given";
+    return ir::opaque({"error stop " + string_literal(message)}, {}, {}, ir::Effect::Output,
+                      context.position);
+}
+
+Value emit_choice(Context& context, const std::vector<Call>& calls, const std::vector<Value>& actuals) {
+    const Node& node = calls.front().node;
+    const Symbol& callee = *callee_of(node);
+    Value value = result_storage(context, calls.front(), actuals);
+    const bool is_indirect = is_procedure_variable(callee) && !context.procedure.given.contains(&callee);
+    if (!is_indirect && calls.front().types.empty()) {
+        emit_call(context, calls.front(), actuals, value);
+        return value;
+    }
+    Value object;
+    if (!is_indirect) {
+        const auto passed = passed_index(callee);
+        object =
+            passed ? actuals[*passed] : lower_designator(context, bound_designator(node)->children.front());
+        if (!object.regular)
+            unsupported(context, node, "dispatch on this expression is not supported",
+                        "assign it to a variable first");
+    }
+    ir::Block rest = {stop_for_lack_of_target(context, callee)};
+    for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+        const Expr test =
+            is_indirect ? stands_for(context, node, call->callee) : has_type(context, object, call->types);
+        ir::Block body = block_of(context, [&] { emit_call(context, *call, actuals, value); });
+        ir::Stmt choice = ir::if_then(test, std::move(body), std::move(rest), context.position);
+        rest = {std::move(choice)};
+    }
+    emit(context, std::move(rest));
+    return value;
+}
+
+Value call_elemental(Context& context, const std::vector<Call>& calls, const std::vector<Value>& actuals) {
+    const auto for_element = [&context, calls, actuals](const Exprs& offsets) {
         std::vector<Value> elements;
-        for (const Value& actual : actuals) {
-            Value& one = elements.emplace_back(actual.is_array() ? scalar_value(actual.at(offsets)) : actual);
-            one.var = actual.var;
-            one.regular = actual.var != nullptr;
-        }
-        return emit_call(context, call, elements);
+        elements.reserve(actuals.size());
+        for (const Value& actual : actuals) elements.push_back(element_value(actual, offsets));
+        return emit_choice(context, calls, elements);
     };
+    const Node& node = calls.front().node;
     Value result = elementwise(actuals, ir::Type::I32, {});
-    if (!call.interface().result) {
+    if (!calls.front().is_function()) {
         loop_nest(context, result.axes, for_element);
         return {};
     }
-    result.type = type_of(context, call.node);
+    result.type = type_of(context, node);
+    result.object = object_type(context, node.type);
     result.at = [for_element](const Exprs& offsets) { return element(for_element(offsets)); };
     return result;
 }
 
 /// A statement function is one expression, so it is written in place.
-Value expand(Context& context, const Call& call, const std::vector<Value>& actuals) {
+Value expand(Context& context, const Node& call, const Symbol& callee) {
+    std::vector<Value> actuals;
+    for (const Node* actual : arguments_of(call)) actuals.push_back(lower_value(context, *actual));
     const Scoped aliases(context.aliases);
-    const Node& body = *context.global.catalogue.statement_functions.at(&call.callee);
+    const Node& body = *context.global.catalogue.statement_functions.at(&callee);
     const Usage usage = usage_of(context.global.catalogue, body);
     for (std::size_t k = 0; k < actuals.size(); ++k) {
-        const Symbol* dummy = call.callee.members[k];
+        const Symbol* dummy = callee.members[k];
         Expr value = ir::convert(element(actuals[k]), ir_type(dummy->type).value_or(actuals[k].type));
         const bool repeated = usage.mentions.contains(dummy) && usage.mentions.at(dummy) > 1;
         if (repeated && ir::is_real(value->type) && value->op > Op::Load)
             value = remember(context, dummy->name, value);
-        context.aliases[dummy] = scalar_value(value);
+        context.aliases[dummy] = actuals[k].object ? actuals[k] : scalar_value(value);
     }
-    return scalar_value(ir::convert(lower_scalar(context, body), type_of(context, call.node)));
+    const Value value = lower_value(context, body);
+    if ((value.type == ir::Type::Object) != (type_of(context, call) == ir::Type::Object))
+        unsupported(context, call, "a statement function that converts to or from complex is not supported",
+                    "write the conversion out");
+    return value.object ? as_expression(value)
+                        : scalar_value(ir::convert(element(value), type_of(context, call)));
 }
 
 } // namespace
@@ -244,25 +221,50 @@ std::string routine_key(const std::string& container, const std::string& name) {
     return container.empty() ? name : container + "::" + name;
 }
 
+std::string routine_key(const Procedure& procedure) {
+    return routine_key(procedure.container,
+                       procedure.lifted_name.empty() ? procedure.symbol->name : procedure.lifted_name);
+}
+
 Value lower_call(Context& context, const Node& node) {
     const Symbol* callee = callee_of(node);
     if (!callee)
-        unsupported(context, node, "a procedure that is bound to a type is not supported",
-                    "call it by its own name");
-    const Call call{node, *callee, source_of(context.global.catalogue, *callee), arguments_of(node)};
-    const bool is_statement_function = context.global.catalogue.statement_functions.contains(callee);
-    if (!is_statement_function) check_callee(context, call);
+        unsupported(context, node, "this procedure could not be resolved", "call it by its own name");
+    if (context.global.catalogue.statement_functions.contains(callee)) return expand(context, node, *callee);
+    const std::vector<Call> calls = possible_calls(context, node, *callee);
+    if (calls.empty()) {
+        // An optional procedure that is absent is not called; nor is one that nothing in the program stands
+        // for.
+        const bool is_absent = context.procedure.given.contains(callee);
+        if ((!is_absent && !callee->has("OPTIONAL")) || node.rank > 0 || node.type.is_polymorphic)
+            unsupported(context, node,
+                        "'" + callee->name +
+                            "' is chosen at run time, and no procedure in the given files fits it",
+                        "add the file that defines the procedure and passes, binds or points at it");
+        emit(context, stop_for_lack_of_target(context, *callee));
+        if (is(node, "CallStmt")) return {};
+        return new_variable(context, callee->name + "_result", type_of(context, node),
+                            object_type(context, node.type));
+    }
+    for (const Call& call : calls) {
+        if (call.source || is_declarable(context, call)) continue;
+        unsupported(context, node, call.quoted_name() + " may be called here, and its source was not given",
+                    "add its file to the command");
+    }
     std::vector<Value> actuals;
-    for (const Node* actual : call.actuals) {
-        if (!is(*actual, "Expr"))
+    for (const Node* actual : calls.front().actuals) {
+        if (actual && !is(*actual, "Expr") && !is(*actual, "DataRef") && !is(*actual, "Variable"))
             unsupported(context, node, "alternate returns, %VAL and %REF are not supported",
                         "pass a plain argument");
-        actuals.push_back(lower_value(context, *actual));
+        const bool is_data = actual && !names_procedure(*actual) && !is_null(*actual);
+        actuals.push_back(is_data ? lower_value(context, *actual) : Value());
     }
-    if (is_statement_function) return expand(context, call, actuals);
-    if (call.interface().has("ELEMENTAL") && std::ranges::any_of(actuals, &Value::is_array))
-        return call_elemental(context, call, actuals);
-    return emit_call(context, call, actuals);
+    if (calls.front().interface().has("ELEMENTAL") && std::ranges::any_of(actuals, &Value::is_array))
+        return call_elemental(context, calls, actuals);
+    if (calls.size() > 1)
+        for (Value& actual : actuals)
+            if (actual.is_array() && !actual.var) actual = copy_of(context, actual);
+    return emit_choice(context, calls, actuals);
 }
 
 } // namespace ebbtide::frontend::fortran

@@ -7,26 +7,86 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
-void add_procedure(const Node& node, const Procedure* host, Catalogue& catalogue) {
-    const Symbol* symbol = child(node.children.front(), "Name")->symbol;
-    if (symbol && symbol->has("Result")) symbol = symbol->scope->symbol;
+/// `module procedure` repeats no declaration, so its bounds are those of the interface, under its own names.
+void inherit_bounds(const Symbol& procedure, Catalogue& catalogue) {
+    std::vector<std::pair<const Symbol*, const Symbol*>> pairs = {
+        {procedure.interface->result, procedure.result}};
+    for (std::size_t k = 0; k < std::min(procedure.members.size(), procedure.interface->members.size()); ++k)
+        pairs.emplace_back(procedure.interface->members[k], procedure.members[k]);
+    const std::function<void(Node&)> rename = [&](Node& node) {
+        for (const auto& [declared, own] : pairs)
+            if (declared && node.symbol == declared) node.symbol = own;
+        for (Node& inner : node.children) rename(inner);
+    };
+    for (const auto& [declared, own] : pairs) {
+        if (!declared || !catalogue.array_specs.contains(declared)) continue;
+        Node& spec = catalogue.made_nodes.emplace_back(*catalogue.array_specs.at(declared));
+        rename(spec);
+        catalogue.array_specs[own] = &spec;
+    }
+}
+
+/// A main program need not have a name.
+const Symbol* symbol_of(const Node& unit, const Tree& tree, Catalogue& catalogue) {
+    if (!is(unit, "MainProgram")) {
+        const Symbol* symbol = child(unit.children.front(), "Name")->symbol;
+        return symbol && symbol->has("Result") ? symbol->scope->symbol : symbol;
+    }
+    if (const Node* heading = child(unit, "ProgramStmt")) return child(*heading, "Name")->symbol;
+    const auto scope = std::ranges::find_if(
+        tree.scopes, [](const Scope& one) { return one.kind == "MainProgram" && !one.symbol; });
+    if (scope == tree.scopes.end()) return nullptr;
+    return &catalogue.made_symbols.emplace_back(Symbol{.name = unused_name("main", catalogue.names),
+                                                       .traits = {"MainProgram"},
+                                                       .scope = scope->parent,
+                                                       .inner = &*scope});
+}
+
+void add_procedure(const Node& node, const Procedure* host, const Tree& tree, Catalogue& catalogue) {
+    const Symbol* symbol = symbol_of(node, tree, catalogue);
     if (!symbol) return;
     Procedure& procedure = catalogue.procedures.emplace_back(Procedure{symbol, &node, host});
+    procedure.position = node.position.file ? node.position : node.children.back().position;
     catalogue.by_symbol[symbol] = &procedure;
-    if (host)
+    if (symbol->interface) catalogue.by_symbol[symbol->interface] = &procedure;
+    if (symbol->interface && is(node, "SeparateModuleSubprogram")) inherit_bounds(*symbol, catalogue);
+    if (host) {
         procedure.container = host->container;
-    else if (is_in_module(*symbol))
-        procedure.container = symbol->scope->symbol->name;
-    else
+        procedure.submodule = host->submodule;
+    } else if (is_in_module(*symbol)) {
+        procedure.container = module_of(*symbol)->name;
+        if (symbol->scope->symbol->has("Submodule")) procedure.submodule = symbol->scope->symbol->name;
+    } else if (!is(node, "MainProgram")) {
         catalogue.externals[symbol->name] = &procedure;
-    if (host || has_array_result(*symbol)) {
+    }
+    if (!host)
+        catalogue.keys.insert((procedure.container.empty() ? "" : procedure.container + "::") + symbol->name);
+    if (host || has_result_argument(*symbol)) {
         const std::string stem = host ? host->symbol->name + "_" + symbol->name : symbol->name + "_into";
         procedure.lifted_name = unused_name(stem, catalogue.names);
         catalogue.names.insert(procedure.lifted_name);
     }
     if (const Node* contained = child(node, "InternalSubprogramPart"))
         for (const Node* inner : children(*contained, "InternalSubprogram"))
-            if (!is(*inner, "CompilerDirective")) add_procedure(*inner, &procedure, catalogue);
+            if (!is(*inner, "CompilerDirective")) add_procedure(*inner, &procedure, tree, catalogue);
+}
+
+void add_type(const Node& definition, Catalogue& catalogue) {
+    const Symbol* type = child(definition.children.front(), "Name")->symbol;
+    if (type && type->has("Generic")) type = type->target;
+    if (!type) return;
+    if (const Symbol* parent = parent_type(*type)) catalogue.extensions[parent].push_back(type);
+    if (type->has("Sequence") || type->has("BIND_C"))
+        catalogue.sequence_types.insert(
+            is_in_module(*type) ? catalogue.sequence_types.begin() : catalogue.sequence_types.end(), type);
+    for (const Node* generic : outermost(definition, "TypeBoundGenericStmt"))
+        if (!outermost(*generic, "GenericSpec::Assignment").empty()) catalogue.assigned_by_call.insert(type);
+}
+
+void take_address(const Symbol* symbol, Catalogue& catalogue) {
+    if (!symbol || !is_procedure(*symbol) || is_procedure_variable(*symbol) || is_intrinsic(*symbol)) return;
+    if (const Procedure* source = source_of(catalogue, *symbol)) symbol = source->symbol;
+    if (std::ranges::count(catalogue.address_taken, symbol) == 0) catalogue.address_taken.push_back(symbol);
 }
 
 void add_declarations(const Node& node, Catalogue& catalogue) {
@@ -35,15 +95,22 @@ void add_declarations(const Node& node, Catalogue& catalogue) {
             for (const Node* entity : children(node, "EntityDecl"))
                 catalogue.array_specs[entity->children.front().symbol] = shared;
     catalogue.has_locks = catalogue.has_locks || is_lock(node);
+    if (is(node, "DerivedTypeDef")) add_type(node, catalogue);
+    if (is(node, "SelectTypeConstruct"))
+        for (const Node* arm : children(node, "SelectTypeConstruct::TypeCase"))
+            if (const Symbol* name = guarded_symbol(node, *arm))
+                catalogue.associated[name] = &node.children.front().children.back();
     const Symbol* named = node.children.empty() ? nullptr : node.children.front().symbol;
     if (!named) return;
     if (const Node* spec = child(node, "ArraySpec")) catalogue.array_specs[named] = spec;
     if (is(node, "StmtFunctionStmt")) catalogue.statement_functions[named] = &node.children.back();
-    if (is(node, "Association")) catalogue.associated[named] = base_symbol(node.children.back());
+    if (is(node, "Association")) catalogue.associated[named] = &node.children.back();
 }
 
 std::size_t size_of(const Usage& usage) {
-    return usage.mentions.size() + usage.written.size() + usage.escaped.size() + usage.rebound.size();
+    return usage.mentions.size() + usage.written.size() + usage.escaped.size() + usage.rebound.size() +
+           usage.parts_written.size() + usage.parts_rebound.size() + (usage.writes_indirectly ? 1 : 0) +
+           (usage.asks_type ? 1 : 0) + usage.callees.size();
 }
 
 /// Returns whether it found anything new.
@@ -54,12 +121,16 @@ bool summarise(Procedure& procedure, const Catalogue& catalogue) {
     for (const Symbol* dummy : interface) {
         if (!dummy) continue;
         if (dummy->has("INTENT_OUT")) usage.written.insert(dummy);
+        if (dummy->has("INTENT_OUT") && dummy->type.derived)
+            usage.parts_written.insert(&root_type(*dummy->type.derived));
         if (dummy->has("INTENT_OUT") && is_handle(*dummy)) usage.rebound.insert(dummy);
         if (catalogue.array_specs.contains(dummy))
             usage.mentions.merge(usage_of(catalogue, *catalogue.array_specs.at(dummy)).mentions);
     }
     // A write through a pointer may reach any target.
-    if (std::ranges::any_of(usage.written, [](const Symbol* symbol) { return symbol->has("POINTER"); }))
+    const auto is_pointer = [](const Symbol* symbol) { return symbol->has("POINTER"); };
+    if (std::ranges::any_of(usage.written, is_pointer) ||
+        std::ranges::any_of(usage.parts_written, is_pointer))
         for (const auto& [symbol, count] : usage.mentions)
             if (symbol->has("TARGET") || symbol->has("POINTER"))
                 if (!symbol->has("INTENT_IN") || symbol->has("POINTER")) usage.written.insert(symbol);
@@ -67,13 +138,43 @@ bool summarise(Procedure& procedure, const Catalogue& catalogue) {
 
     const auto is_own = [&](const Symbol* symbol) { return is_inside(*symbol, *procedure.symbol); };
     Usage outer = usage;
+    outer.callees.clear();
     std::erase_if(outer.mentions, [&](const auto& entry) {
-        return is_own(entry.first) || !is_variable(*entry.first) || entry.first->has("PARAMETER");
+        return is_own(entry.first) || !(is_variable(*entry.first) || is_procedure_variable(*entry.first)) ||
+               entry.first->has("PARAMETER");
     });
-    for (Symbols* symbols : {&outer.written, &outer.escaped, &outer.rebound}) std::erase_if(*symbols, is_own);
+    for (Symbols* symbols : {&outer.written, &outer.escaped, &outer.rebound, &outer.released})
+        std::erase_if(*symbols, is_own);
     procedure.usage = std::move(usage);
     procedure.outer_usage = std::move(outer);
     return true;
+}
+
+/// Callees first, and then again wherever recursion has left a caller behind.
+void summarise_all(Catalogue& catalogue) {
+    std::map<const Procedure*, Procedure*> changeable;
+    std::map<const Procedure*, std::vector<const Procedure*>> callees;
+    for (Procedure& procedure : catalogue.procedures) {
+        changeable[&procedure] = &procedure;
+        for (const auto& [callee, count] : usage_of(catalogue, *procedure.node).callees)
+            callees[&procedure].push_back(callee);
+    }
+    std::vector<Procedure*> order;
+    std::set<const Procedure*> stale;
+    std::map<const Procedure*, std::vector<const Procedure*>> callers;
+    const std::function<void(const Procedure*)> visit = [&](const Procedure* procedure) {
+        if (!stale.insert(procedure).second) return;
+        for (const Procedure* callee : callees[procedure]) {
+            callers[callee].push_back(procedure);
+            visit(callee);
+        }
+        order.push_back(changeable.at(procedure));
+    };
+    for (const Procedure& procedure : catalogue.procedures) visit(&procedure);
+    while (!stale.empty())
+        for (Procedure* procedure : order)
+            if (stale.erase(procedure) > 0 && summarise(*procedure, catalogue))
+                stale.insert(callers[procedure].begin(), callers[procedure].end());
 }
 
 /// The variable that `statement` gives a value, or storage, without reading the old one; or null.
@@ -147,7 +248,7 @@ void classify_saves(const Procedure& procedure, Catalogue& catalogue) {
         if (symbol->initial && !procedure.usage.may_write(symbol) && !symbol->has("TARGET"))
             catalogue.constant_saves.insert(symbol);
     }
-    if (!any || procedure.symbol->has("RECURSIVE")) return;
+    if (!any || procedure.symbol->has("RECURSIVE") || procedure.symbol->has("MainProgram")) return;
     const Node& body = child(*procedure.node, "ExecutionPart")->children.front();
     EntryValues entry{catalogue, has_jump(body)};
     entry.add_block(body, {}, true);
@@ -158,35 +259,38 @@ void classify_saves(const Procedure& procedure, Catalogue& catalogue) {
 
 void list_captures(Procedure& procedure, const Catalogue& catalogue) {
     for (const auto& [symbol, count] : procedure.outer_usage.mentions)
-        if (is_inside(*symbol, *procedure.host->symbol) && !catalogue.constant_saves.contains(symbol) &&
-            !symbol->scope->symbol->has("StmtFunction"))
+        if (is_inside(*symbol, *procedure.host->symbol) && !is_static(catalogue, *symbol) &&
+            !(symbol->scope->symbol && symbol->scope->symbol->has("StmtFunction")))
             procedure.captured.push_back(symbol);
-    std::ranges::sort(procedure.captured, {}, [](const Symbol* symbol) {
-        return std::tie(symbol->position.line, symbol->position.column, symbol->name);
-    });
+    sort_captures(procedure.captured);
+}
+
+bool is_procedure_body(const Node& node) {
+    return is(node, "SubroutineSubprogram") || is(node, "FunctionSubprogram") ||
+           is(node, "SeparateModuleSubprogram") || is(node, "MainProgram");
 }
 
 } // namespace
 
 void fill_catalogue(const Tree& tree, Catalogue& catalogue) {
     for (const Symbol& symbol : tree.symbols) catalogue.names.insert(symbol.name);
+    std::vector<const Symbol*> named_as_values;
     for (const Node& file : tree.files)
-        for (const Node& unit : file.children) {
-            walk(unit, [&](const Node& node) {
-                add_declarations(node, catalogue);
-                return true;
-            });
-            if (is(unit, "MainProgram") || is(unit, "Submodule")) continue;
-            walk(unit, [&](const Node& node) {
-                if (!is(node, "SubroutineSubprogram") && !is(node, "FunctionSubprogram")) return true;
-                add_procedure(node, nullptr, catalogue);
-                return false;
-            });
-        }
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (Procedure& procedure : catalogue.procedures) grew = summarise(procedure, catalogue) || grew;
-    }
+        walk(file, [&](const Node& node) {
+            add_declarations(node, catalogue);
+            if (node.symbol && is_procedure(*node.symbol) && is(node, "Expr"))
+                named_as_values.push_back(node.symbol);
+            return true;
+        });
+    for (const Node& file : tree.files)
+        walk(file, [&](const Node& node) {
+            if (is_procedure_body(node)) add_procedure(node, nullptr, tree, catalogue);
+            return !is_procedure_body(node);
+        });
+    for (const Symbol* symbol : named_as_values) take_address(symbol, catalogue);
+    for (const Symbol& symbol : tree.symbols)
+        if (is_procedure_variable(symbol)) take_address(symbol.target, catalogue);
+    summarise_all(catalogue);
     // Hosts come before their internal procedures.
     for (Procedure& procedure : catalogue.procedures) {
         classify_saves(procedure, catalogue);
@@ -194,18 +298,47 @@ void fill_catalogue(const Tree& tree, Catalogue& catalogue) {
     }
 }
 
+void sort_captures(std::vector<const Symbol*>& captured) {
+    std::ranges::sort(captured, {}, [](const Symbol* symbol) {
+        return std::tie(symbol->position.line, symbol->position.column, symbol->name);
+    });
+    captured.erase(std::unique(captured.begin(), captured.end()), captured.end());
+}
+
+bool is_static(const Catalogue& catalogue, const Symbol& symbol) {
+    if (is_in_module(symbol) || symbol.has("PARAMETER") || catalogue.constant_saves.contains(&symbol))
+        return true;
+    return symbol.has("Saved") && symbol.scope->kind != "MainProgram" &&
+           !catalogue.needless_saves.contains(&symbol);
+}
+
 const Procedure* source_of(const Catalogue& catalogue, const Symbol& callee) {
     if (catalogue.by_symbol.contains(&callee)) return catalogue.by_symbol.at(&callee);
     const bool external = !is_intrinsic(callee) && !callee.has("Dummy") && !callee.has("POINTER") &&
-                          !callee.has("StmtFunction") && (callee.has("EXTERNAL") || !is_in_module(callee));
+                          !callee.has("StmtFunction") && !is_component(callee) && !callee.has("MODULE") &&
+                          (callee.has("EXTERNAL") || !is_in_module(callee));
     const auto found = external ? catalogue.externals.find(callee.name) : catalogue.externals.end();
     if (found == catalogue.externals.end()) return nullptr;
     const bool same_name = !callee.has("BIND_C") || callee.binding == found->second->symbol->binding;
     return same_name ? found->second : nullptr;
 }
 
-bool has_array_result(const Symbol& procedure) {
-    return procedure.result && !procedure.result->bounds.empty();
+bool has_result_argument(const Symbol& procedure) {
+    const Symbol* result = procedure.result;
+    return result &&
+           (!result->bounds.empty() || is_handle(*result) || result->type.category == Category::Derived ||
+            result->type.category == Category::Complex);
+}
+
+bool hides_result_shape(const Catalogue& catalogue, const Symbol& procedure) {
+    const auto spec = catalogue.array_specs.find(procedure.result);
+    if (!procedure.result || is_handle(*procedure.result) || spec == catalogue.array_specs.end())
+        return false;
+    return std::ranges::any_of(outermost(*spec->second, "Name"), [](const Node* name) {
+        const Symbol* read = name->symbol;
+        if (!read || read->has("PARAMETER") || read->has("INTRINSIC")) return false;
+        return is_component(*read) ? read->has("PRIVATE") : is_in_module(*read) && !is_public(*read);
+    });
 }
 
 bool is_lock(const Node& node) {

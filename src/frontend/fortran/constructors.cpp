@@ -47,7 +47,7 @@ Piece piece_of(Context& context, const Value& value) {
             for (std::size_t k = 0; k < offsets.size(); ++k)
                 place = ir::add(place, ir::mul(strides[k], offsets[k]));
             const Expr item = value.at(offsets);
-            emit(context, ir::assign(vector.at({place}), item));
+            assign_element(context, vector.at({place}), item);
         });
     };
     return {strides.back(), store};
@@ -105,7 +105,7 @@ Value as_rule(Context& context, const ImpliedDo& loop, ir::Type type) {
 Value lower_constructor(Context& context, const Node& constructor) {
     const ir::Type type = type_of(context, constructor);
     const Nodes items = children(constructor.children.front(), "AcValue");
-    if (items.size() == 1 && is(*items[0], "AcImpliedDo")) {
+    if (type != ir::Type::Object && items.size() == 1 && is(*items[0], "AcImpliedDo")) {
         const Nodes inner = children(*items[0], "AcValue");
         if (inner.size() == 1 && is(*inner[0], "Expr") && inner[0]->rank == 0)
             return as_rule(context, lower_control(context, *items[0]), type);

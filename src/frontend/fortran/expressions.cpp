@@ -1,4 +1,4 @@
-// Constants, designators and operators.
+// Constants, operators and intrinsic functions.
 #include "frontend/fortran/lowering.h"
 
 #include <algorithm>
@@ -18,7 +18,10 @@ bool uses_implied_index(const Node& expr) {
 
 /// Real arithmetic keeps the form and the names that the user gave it.
 bool is_folded(const Node& expr) {
-    if (!expr.constant || !ir_type(expr.type) || uses_implied_index(expr)) return false;
+    if (!expr.constant || uses_implied_index(expr)) return false;
+    if (expr.type.category == Category::Character) return expr.rank == 0 || !expr.symbol;
+    if (expr.type.category == Category::Derived) return is(expr, "Designator") && !expr.symbol;
+    if (!ir_type(expr.type)) return false;
     if (expr.symbol) return expr.rank == 0 && expr.type.category != Category::Real;
     if (expr.type.category != Category::Real) return true;
     const bool has_plain_operands = std::ranges::all_of(
@@ -27,83 +30,36 @@ bool is_folded(const Node& expr) {
     return !is(expr, "ArrayElement") || !expr.children.front().symbol;
 }
 
-Value constant_value(const Node& expr) {
-    const ir::Type type = *ir_type(expr.type);
-    Exprs elements = constant_elements(*expr.constant, type);
-    if (expr.constant->extents.empty()) return scalar_value(elements.front());
-    ir::Variable table{.name = "table", .type = type, .scope = ir::Scope::Constant, .generated = true};
-    for (const std::int64_t extent : expr.constant->extents)
-        table.shape.insert(table.shape.begin(), {ir::integer(1), ir::integer(extent)});
-    table.values = std::move(elements);
-    return whole(ir::make_variable(std::move(table)));
+bool takes_or_gives(const Node& call, Category category) {
+    return call.type.category == category || std::ranges::any_of(arguments_of(call), [&](const Node* actual) {
+               return actual && actual->type.category == category;
+           });
 }
 
-Value named_value(Context& context, const Node& name) {
-    if (!name.symbol) unsupported(context, name, "this name could not be resolved", "declare it");
-    if (context.aliases.contains(name.symbol)) return context.aliases.at(name.symbol);
-    const Scoped position(context.position, name.position.file ? name.position : context.position);
-    const Var var = variable(context, *name.symbol);
-    const bool folds = var->scope == ir::Scope::Constant && !ir::is_array(var) && !ir::is_real(var->type);
-    return folds ? scalar_value(var->values.front()) : whole(var);
+/// The IR chooses only between numbers.
+Value merge_records(Context& context, const Node& call) {
+    std::vector<Value> operands;
+    for (const Node* argument : arguments_of(call, {"tsource", "fsource", "mask"}))
+        operands.push_back(lower_value(context, *argument));
+    const Object object = object_type(context, call.type);
+    Value merged = elementwise(operands, ir::Type::Object, [&context, object](const Exprs& x) {
+        Expr chosen = element(new_variable(context, "chosen", ir::Type::Object, object));
+        emit(context, ir::if_then(x[2], {ir::assign(chosen, x[0], context.position)},
+                                  {ir::assign(chosen, x[1], context.position)}));
+        return chosen;
+    });
+    merged.object = object;
+    return merged;
 }
 
-/// Builds `base(subscripts)` one dimension at a time.
-struct Section {
-    Context& context;
-    const Value& base;
-    const Usage* lifetime;
-    Value result{.type = base.type, .var = base.var, .regular = base.regular};
-    /// For each dimension of the base, its offset from those of the section.
-    std::vector<std::function<Expr(const Exprs&)>> offsets;
-
-    Expr subscript(const Node& node, const Expr& otherwise = nullptr) {
-        if (is(node, "Absent")) return otherwise;
-        const Expr value = lower_scalar(context, node);
-        return lifetime ? held_through(context, *lifetime, "place", value) : value;
-    }
-
-    void add_triplet(const Node& triplet, const Axis& along) {
-        const Expr first = subscript(triplet.children[0], along.lower);
-        const Expr step = subscript(triplet.children[2], ir::integer(1));
-        Expr last = subscript(triplet.children[1], along.extent ? along.upper() : nullptr);
-        const bool unit = ir::is_constant(step, 1);
-        if (unit) last = unclamped(first, last);
-        const Expr start = ir::sub(first, along.lower);
-        offsets.emplace_back([start, step, k = result.axes.size()](const Exprs& own) {
-            return ir::add(ir::mul(step, own[k]), start);
-        });
-        Axis& axis = result.axes.emplace_back(Axis{trip_count(first, last, step)});
-        if (unit) axis.first = tidy(ir::add(along.first, start));
-    }
-
-    void add_vector(const Node& node, const Axis& along) {
-        Value vector = lower_value(context, node);
-        if (lifetime || !vector.regular || (base.var && may_share(context, vector.var, base.var)))
-            vector = copy_of(context, vector, "places");
-        offsets.emplace_back([vector, lower = along.lower, k = result.axes.size()](const Exprs& own) {
-            return ir::sub(vector.at({own[k]}), lower);
-        });
-        result.axes.push_back({.extent = vector.axes[0].extent, .first = vector.axes[0].first});
-        result.regular = false;
-    }
-
-    void add(const Node& node, const Axis& along) {
-        if (is(node, "SubscriptTriplet")) return add_triplet(node, along);
-        if (node.rank > 0) return add_vector(node, along);
-        offsets.emplace_back(
-            [offset = ir::sub(subscript(node), along.lower)](const Exprs&) { return offset; });
-    }
-
-    Value finish() {
-        result.at = [at = base.at, offsets = offsets](const Exprs& own) {
-            Exprs outer;
-            for (const auto& offset : offsets) outer.push_back(offset(own));
-            return at(outer);
-        };
-        if (!result.is_array()) result.at = scalar_value(result.at({})).at;
-        return result;
-    }
-};
+Value lower_on_objects(Context& context, const Node& call, const std::string& name) {
+    if (name == "reshape" || name == "transpose" || name == "spread" || name == "cshift" || name == "pack")
+        if (std::optional<Value> value = lower_rearrangement(context, call, name)) return std::move(*value);
+    if (takes_or_gives(call, Category::Character)) return lower_string_operation(context, call);
+    if (name == "merge") return merge_records(context, call);
+    unsupported(context, call, "the intrinsic '" + name + "' is not supported on this type",
+                "write it as a loop");
+}
 
 Value lower_operation(Context& context, const Node& expr) {
     static const std::map<std::string_view, Op> operators = {
@@ -113,6 +69,7 @@ Value lower_operation(Context& context, const Node& expr) {
         {"Expr::EQ", Op::Equal},        {"Expr::NE", Op::NotEqual},  {"Expr::GT", Op::Greater},
         {"Expr::GE", Op::GreaterEqual}, {"Expr::AND", Op::And},      {"Expr::OR", Op::Or},
         {"Expr::EQV", Op::Equal},       {"Expr::NEQV", Op::NotEqual}};
+    if (is(expr, "Expr::Concat")) return lower_string_operation(context, expr);
     const auto found = operators.find(expr.kinds.front());
     if (found == operators.end()) {
         type_of(context, expr);
@@ -122,6 +79,12 @@ Value lower_operation(Context& context, const Node& expr) {
     std::vector<Value> operands;
     operands.reserve(expr.children.size());
     for (const Node& operand : expr.children) operands.push_back(lower_value(context, operand));
+    if (expr.children.front().type.category == Category::Character)
+        return elementwise(operands, ir::Type::Bool,
+                           [op = found->second](const Exprs& x) { return compare_strings(op, x[0], x[1]); });
+    if (std::ranges::count(operands, ir::Type::Object, &Value::type) > 0)
+        unsupported(context, expr, "'" + std::string(expr.text) + "' is not supported",
+                    "compute it in a routine of its own");
     return elementwise(operands, type_of(context, expr),
                        [op = found->second](const Exprs& elements) { return ir::apply(op, elements); });
 }
@@ -131,7 +94,10 @@ Value lower_function(Context& context, const Node& call) {
     if (callee && is_from_ieee_module(*callee) && callee->name.starts_with("ieee_is_finite"))
         return *lower_elemental(context, call, "ieee_is_finite");
     if (!callee || !is_intrinsic(*callee)) return lower_call(context, call);
-    for (const auto lower : {lower_inquiry, lower_reduction, lower_rearrangement, lower_elemental})
+    if (std::optional<Value> value = lower_inquiry(context, call, callee->name)) return std::move(*value);
+    for (const Category category : {Category::Character, Category::Derived, Category::Complex})
+        if (takes_or_gives(call, category)) return lower_on_objects(context, call, callee->name);
+    for (const auto lower : {lower_reduction, lower_rearrangement, lower_elemental})
         if (std::optional<Value> value = lower(context, call, callee->name)) return std::move(*value);
     type_of(context, call);
     unsupported(context, call, "the intrinsic '" + callee->name + "' is not supported", "write it as a loop");
@@ -140,8 +106,9 @@ Value lower_function(Context& context, const Node& call) {
 } // namespace
 
 Value lower_value(Context& context, const Node& expr) {
-    if (is_folded(expr)) return constant_value(expr);
-    if (is(expr, "Designator")) return lower_designator(context, expr);
+    if (is_folded(expr)) return constant_value(context, expr.type, *expr.constant);
+    if (is(expr, "Designator") || is(expr, "DataRef")) return lower_designator(context, expr);
+    if (is(expr, "StructureConstructor")) return lower_structure_constructor(context, expr);
     if (is_call(expr)) return lower_function(context, expr);
     if (is(expr, "ArrayConstructor")) return lower_constructor(context, expr);
     if (is(expr, "Expr::Parentheses") || is(expr, "Expr::UnaryPlus"))
@@ -162,7 +129,7 @@ Expr lower_closed(Context& context, const Node& expr) {
 
 Exprs lower_items(Context& context, const Node& expr) {
     Exprs items;
-    if (expr.constant && !uses_implied_index(expr))
+    if (expr.constant && ir_type(expr.type) && !uses_implied_index(expr))
         return constant_elements(*expr.constant, type_of(context, expr));
     if (is(expr, "ArrayConstructor")) {
         const Nodes values = children(expr.children.front(), "AcValue");
@@ -177,19 +144,6 @@ Exprs lower_items(Context& context, const Node& expr) {
     if (!count) unsupported(context, expr, "the length of this vector is not constant", "list its elements");
     for (std::int64_t k = 0; k < *count; ++k) items.push_back(vector.at({ir::integer(k)}));
     return items;
-}
-
-Value lower_designator(Context& context, const Node& designator, const Usage* lifetime) {
-    if (is(designator, "Name")) return named_value(context, designator);
-    if (!is(designator, "ArrayElement")) {
-        if (const Symbol* base = base_symbol(designator)) variable(context, *base);
-        unsupported(context, designator, "this kind of variable is not supported",
-                    "copy it to a plain variable");
-    }
-    const Value base = lower_designator(context, designator.children.front(), lifetime);
-    Section section{context, base, lifetime};
-    for (std::size_t k = 0; k < base.axes.size(); ++k) section.add(designator.children[k + 1], base.axes[k]);
-    return section.finish();
 }
 
 } // namespace ebbtide::frontend::fortran

@@ -9,13 +9,14 @@ Expr bound_of(const Context& context, const Value& array, std::size_t k, std::st
     if (name != "lbound" && !axis.extent)
         unsupported(context, "the extent of an assumed-size array is not known", "declare its last bound");
     if (name == "size" || name == "shape") return clamped(axis.extent);
-    const int dimension = static_cast<int>(array.axes.size() - k) - 1;
+    const int dimension = static_cast<int>(array.prefix.size() + array.axes.size() - k) - 1;
     const bool at_run_time = array.whole && !array.var->generated && !array.var->shape[dimension].upper &&
-                             (array.var->assumed_shape || ir::is_handle(array.var));
+                             (array.var->assumed_shape || array.is_handle);
     if (name == "lbound")
-        return at_run_time && !ir::is_constant(axis.lower, 1) ? reported_lower_bound(array.var, dimension)
-                                                              : axis.lower;
-    if (at_run_time) return ir::upper_bound(array.var, dimension);
+        return at_run_time && !ir::is_constant(axis.lower, 1)
+                   ? reported_lower_bound(array.var, dimension, array.prefix)
+                   : axis.lower;
+    if (at_run_time) return ir::upper_bound(array.var, dimension, array.prefix);
     return ir::is_constant(axis.lower, 1) ? clamped(axis.extent) : axis.upper();
 }
 
@@ -37,6 +38,35 @@ Value lower_bounds(Context& context, const Node& call, std::string_view name) {
     return scalar_value(size);
 }
 
+/// An inquiry that stays in the words of the source.
+Value ask(Context& context, std::string_view name, const Nodes& arguments) {
+    std::string text(name);
+    Exprs operands;
+    for (const Node* argument : arguments) {
+        if (!argument) continue;
+        text += (operands.empty() ? "($" : ", $") + std::to_string(operands.size());
+        const Symbol* named = argument->symbol ? argument->symbol : last_symbol(*argument);
+        if (named && is_procedure(*named)) {
+            operands.push_back(procedure_operand(context, *argument));
+            continue;
+        }
+        const Value value = lower_value(context, *argument);
+        if (!value.regular || is_parent_part(value))
+            unsupported(context, *argument, "this argument of '" + std::string(name) + "' is not supported",
+                        "give it a variable");
+        operands.push_back(value.is_handle && !value.object ? handle_address(value) : address_of(value));
+    }
+    return scalar_value(ir::source_text({text + ")"}, ir::Type::Bool, std::move(operands)));
+}
+
+Value lower_present(Context& context, const Node& dummy) {
+    if (const auto known = known_procedure(context, dummy))
+        return scalar_value(ir::boolean(*known != nullptr));
+    const Var var = variable(context, *dummy.symbol);
+    if (!ir::is_handle(var)) return scalar_value(ir::is_bound(var));
+    return scalar_value(ir::source_text({"present($0)"}, ir::Type::Bool, {ir::address(var)}));
+}
+
 } // namespace
 
 std::size_t lower_dim(Context& context, const Node& dim) {
@@ -49,13 +79,20 @@ std::size_t lower_dim(Context& context, const Node& dim) {
 std::optional<Value> lower_inquiry(Context& context, const Node& call, std::string_view name) {
     if (name == "size" || name == "shape" || name == "lbound" || name == "ubound")
         return lower_bounds(context, call, name);
-    if (name != "allocated" && name != "associated" && name != "present") return std::nullopt;
-    const Nodes arguments = arguments_of(call);
+    if (name == "present") return lower_present(context, *arguments_of(call)[0]);
+    if (name == "same_type_as") return ask(context, name, arguments_of(call, {"a", "b"}));
+    if (name == "extends_type_of") return ask(context, name, arguments_of(call, {"a", "mold"}));
+    if (name != "allocated" && name != "associated") return std::nullopt;
+    const Nodes arguments =
+        name == "allocated" ? arguments_of(call) : arguments_of(call, {"pointer", "target"});
+    const Symbol* named = last_symbol(*arguments[0]);
+    if ((arguments.size() > 1 && arguments[1]) || (named && !is_handle(*named)))
+        return ask(context, name, arguments);
     const Value handle = lower_value(context, *arguments[0]);
-    if (arguments.size() > 1 || !handle.whole || !ir::is_handle(handle.var))
+    if (!handle.is_handle)
         unsupported(context, call, "this form of '" + std::string(name) + "' is not supported",
                     "keep the answer in a logical variable");
-    return scalar_value(ir::is_bound(handle.var));
+    return scalar_value(is_bound(handle));
 }
 
 } // namespace ebbtide::frontend::fortran

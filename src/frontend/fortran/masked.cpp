@@ -116,7 +116,7 @@ void read_from_copy(Context& context, ir::Block& nest, const Var& var) {
     const bool aliased = std::ranges::any_of(ir::variables_of(nest), [&](const Var& other) {
         return other != var && may_share(context, other, var);
     });
-    if (hidden || aliased || !original.axes.back().extent)
+    if (hidden || aliased || var->object || ir::is_scattered(var) || !original.axes.back().extent)
         unsupported(context, "this FORALL may read elements of '" + var->name + "' that it assigns",
                     "copy the array first, and read the copy");
     const Var copy = ir::temporary(var->name + "_old", var->type);
@@ -148,8 +148,11 @@ void forall_assignment(Context& context, const Nodes& headers, const Node& state
     if (!base || is_call(assignment))
         unsupported(context, statement, "this statement is not supported in a FORALL",
                     "write it as a DO loop");
-    const Var target =
-        context.aliases.contains(base) ? context.aliases.at(base).var : variable(context, *base);
+    Var target = context.aliases.contains(base) ? context.aliases.at(base).var : variable(context, *base);
+    for (const Symbol* part : path_of(assignment.children[0]))
+        if (const Var field =
+                is_component(*part) && !part->has("ParentComp") ? field_for(context, *part) : nullptr)
+            target = ir::member(target, field);
     emit(context, block_of(context, [&] {
              ir::Block nest = block_of(context, [&] { nest_headers(context, headers, 0, statement); });
              if (ir::is_array(target) && may_overlap(context, nest, target))

@@ -46,6 +46,10 @@ struct Nest {
     /// No element is assigned twice, so one that is used under the same subscripts is the iteration's own.
     bool may_conflict(const Expr& write, const Expr& use) const {
         if (use->var != write->var) return true;
+        // Pointers in two records may lead to the same elements.
+        for (const ir::Link& link : use->var->links)
+            for (int k = 0; link.storage == ir::Storage::Pointer && k < link.dimension; ++k)
+                if (!provably_equal(write->operands[k], use->operands[k])) return true;
         bool own = true;
         for (std::size_t k = 0; k < use->operands.size(); ++k) {
             const Expr& a = write->operands[k];
@@ -70,7 +74,12 @@ bool may_overlap(const Context& context, const ir::Block& nest, const Var& targe
         if (stmt.target) loops.varying.insert(stmt.target->var);
         loops.varying.insert(stmt.written.begin(), stmt.written.end());
         if (stmt.kind == ir::Kind::Assign && stmt.target->var == target) writes.insert(stmt.target);
+        if (stmt.kind == ir::Kind::Assign && ir::is_within(stmt.target->var, target))
+            writes.insert(stmt.target);
         if (stmt.kind == ir::Kind::Call) hidden_use = hidden_use || may_use(context, ir::Block{stmt}, target);
+        // The first operand of an assignment of strings is its target.
+        for (std::size_t k = 1; stmt.kind == ir::Kind::Opaque && k < stmt.arguments.size(); ++k)
+            hidden_use = hidden_use || may_use(context, stmt.arguments[k], target);
         ir::for_each_expr(stmt, [&](const Expr& expr) {
             ir::for_each_node(expr, [&](const Expr& node) {
                 if (node->op == Op::Load && may_share(context, node->var, target)) uses.insert(node);

@@ -9,6 +9,7 @@ Value view(const Value& source, std::vector<Axis> axes, const std::function<Expr
     Value result = as_expression({.type = source.type, .axes = std::move(axes)});
     result.at = [source, place](const Exprs& offsets) { return element(source, place(offsets)); };
     result.var = source.var;
+    result.object = source.object;
     return result;
 }
 
@@ -24,10 +25,10 @@ Value flattened(Context& context, const Value& source) {
     if (source.axes.size() == 1) return source;
     Expr size = ir::integer(1);
     for (const Axis& axis : source.axes) size = ir::mul(size, clamped(axis.extent));
-    Value flat = new_array(context, "flat", source.type, {{size}});
+    Value flat = new_array(context, "flat", source.type, {{size}}, source.object);
     loop_nest(context, source.axes, [&](const Exprs& offsets) {
         const Expr item = source.at(offsets);
-        emit(context, ir::assign(flat.at({flat_offset(source.axes, offsets)}), item));
+        assign_element(context, flat.at({flat_offset(source.axes, offsets)}), item);
     });
     return flat;
 }
@@ -89,11 +90,11 @@ Value lower_pack(Context& context, const Node& call) {
         packed = copy_of(context, lower_value(context, *arguments[2]), "packed");
     } else {
         const Expr length = for_each_chosen(context, source.axes, mask, [](const Exprs&, const Expr&) {});
-        packed = new_array(context, "packed", source.type, {{length}});
+        packed = new_array(context, "packed", source.type, {{length}}, source.object);
     }
     for_each_chosen(context, source.axes, mask, [&](const Exprs& offsets, const Expr& place) {
         const Expr item = source.at(offsets);
-        emit(context, ir::assign(packed.at({place}), item));
+        assign_element(context, packed.at({place}), item);
     });
     return packed;
 }
@@ -102,7 +103,7 @@ Value lower_unpack(Context& context, const Node& call) {
     const Nodes arguments = arguments_of(call, {"vector", "mask", "field"});
     const Value vector = lower_value(context, *arguments[0]);
     const Value mask = lower_value(context, *arguments[1]);
-    Value unpacked = new_array(context, "unpacked", vector.type, mask.axes);
+    Value unpacked = new_array(context, "unpacked", vector.type, mask.axes, vector.object);
     copy_elements(context, unpacked, lower_value(context, *arguments[2]));
     for_each_chosen(context, mask.axes, mask, [&](const Exprs& offsets, const Expr& place) {
         const Expr item = vector.at({place});

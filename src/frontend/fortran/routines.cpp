@@ -40,6 +40,23 @@ void survey(Context& context) {
     context.set_once = integers_set_once(context, code.children.front());
 }
 
+/// What `intent(out)` does on entry.
+void clear_on_entry(Context& context, const Symbol& symbol, const Var& var) {
+    if (var->intent != ir::Intent::Out) return;
+    ir::Block clearing = block_of(context, [&] {
+        check_finals(context, symbol.type);
+        if (needs_release(var)) emit(context, release(var));
+        if (ir::is_handle(var) || symbol.has("AssumedSize")) return;
+        begin_life(context, whole(var));
+        assign_nested_defaults(context, whole(var), symbol.type);
+    });
+    if (!var->is_optional || clearing.empty()) return emit(context, std::move(clearing));
+    const Expr present = ir::is_handle(var)
+                             ? ir::source_text({"present($0)"}, ir::Type::Bool, {ir::address(var)})
+                             : ir::is_bound(var);
+    emit(context, ir::if_then(present, std::move(clearing)));
+}
+
 Var lower_parameter(Context& context, const Symbol* symbol) {
     Var var;
     const Scoped position(context.position, symbol ? symbol->position : context.position);
@@ -47,32 +64,47 @@ Var lower_parameter(Context& context, const Symbol* symbol) {
         if (!symbol)
             unsupported(context, "an alternate return is not supported", "return a code in an argument");
         var = variable(context, *symbol);
-        if (var->storage == ir::Storage::Allocatable && var->intent == ir::Intent::Out)
-            emit(context, release(var));
+        clear_on_entry(context, *symbol, var);
     });
-    return var ? var : placeholder(symbol);
+    return var ? var : placeholder(context, symbol);
+}
+
+/// The IR passes every Object by reference.
+void copy_changed_values(Context& context, const std::vector<Var>& parameters) {
+    for (const Var& parameter : parameters) {
+        if (!parameter->object || parameter->storage != ir::Storage::Value ||
+            !context.symbols.contains(parameter))
+            continue;
+        const Symbol* symbol = context.symbols.at(parameter);
+        if (!context.procedure.usage.may_write(symbol)) continue;
+        if (parameter->is_optional)
+            unsupported(context,
+                        "'" + symbol->name +
+                            "' is an optional value that is assigned, which is not supported for this type",
+                        "assign a copy");
+        const Var copy = copy_of(context, whole(parameter), symbol->name).var;
+        context.variables[symbol] = copy;
+        context.symbols[copy] = symbol;
+    }
 }
 
 void lower_interface(Context& context, ir::Routine& routine) {
-    const Symbol& symbol = *context.procedure.symbol;
-    if (!context.procedure.host && has_other_label(symbol))
-        context.errors.push_back(
-            {context.position,
-             "'" + symbol.name + "' is bound to another name outside a module, which is not supported",
-             "move it into a module"});
+    const Procedure& procedure = context.procedure;
+    const Symbol& symbol = *procedure.symbol;
     std::vector<const Symbol*> parameters = symbol.members;
-    if (has_array_result(symbol)) parameters.push_back(symbol.result);
-    parameters.insert(parameters.end(), context.procedure.captured.begin(), context.procedure.captured.end());
+    if (has_result_argument(symbol)) parameters.push_back(symbol.result);
+    parameters.insert(parameters.end(), procedure.captured.begin(), procedure.captured.end());
     for (const Symbol* parameter : parameters)
-        routine.parameters.push_back(lower_parameter(context, parameter));
-    if (!symbol.result || has_array_result(symbol)) return;
-    attempt(context, [&] {
-        if (is_handle(*symbol.result))
-            unsupported(context, "a scalar result that is a pointer or allocatable is not supported",
-                        "return a plain scalar");
-        routine.result = variable(context, *symbol.result);
-    });
-    if (!routine.result) routine.result = ir::temporary(symbol.name, placeholder(symbol.result)->type);
+        if (!procedure.given.contains(parameter))
+            routine.parameters.push_back(lower_parameter(context, parameter));
+    attempt(context, [&] { copy_changed_values(context, routine.parameters); });
+    if (!symbol.result || has_result_argument(symbol)) return;
+    attempt(context, [&] { routine.result = variable(context, *symbol.result); });
+    if (routine.result) return;
+    const bool is_string = symbol.result->type.category == Category::Character;
+    routine.result =
+        ir::temporary(symbol.name, is_string ? ir::Type::Object : placeholder(context, symbol.result)->type);
+    if (is_string) routine.result->object = object_type(context, {Category::Character, 1});
 }
 
 void lower_body(Context& context, ir::Routine& routine) {
@@ -99,74 +131,137 @@ std::vector<ir::Diagnostic> distinct(std::vector<ir::Diagnostic> errors) {
     return errors;
 }
 
-ir::Routine lower_procedure(ProgramContext& global, const Procedure& procedure) {
+/// All but the parameters and the body.
+ir::Routine heading_of(const Procedure& procedure) {
     const Symbol& symbol = *procedure.symbol;
+    const Node& unit = *procedure.node;
     const bool lifted = !procedure.lifted_name.empty();
+    ir::Routine routine{.name = lifted ? procedure.lifted_name : symbol.name,
+                        .container = procedure.container,
+                        .language = ir::Language::Fortran,
+                        .origin = lifted ? ir::Origin::Generated : ir::Origin::User,
+                        .is_private = lifted || (is_in_module(symbol) && !is_public(symbol)),
+                        .binds_to_c = !lifted && symbol.has("BIND_C"),
+                        .position = procedure.position,
+                        .binding = lifted ? "" : symbol.binding,
+                        .submodule = procedure.submodule,
+                        .host = procedure.host ? routine_key(*procedure.host) : "",
+                        .is_main_program = is(unit, "MainProgram")};
+    const Node* contained = child(unit, "InternalSubprogramPart");
+    routine.end = (contained ? *contained : unit.children.back()).position;
+    const Node& code = child(unit, "ExecutionPart")->children.front();
+    routine.first_statement = code.position.file ? code.position : routine.end;
+    return routine;
+}
+
+ir::Routine lowered(ProgramContext& global, const Procedure& procedure) {
     for (;;) {
-        ir::Routine routine{.name = lifted ? procedure.lifted_name : symbol.name,
-                            .container = procedure.container,
-                            .language = ir::Language::Fortran,
-                            .origin = lifted ? ir::Origin::Generated : ir::Origin::User,
-                            .is_private = lifted || symbol.has("PRIVATE"),
-                            .binds_to_c = !lifted && symbol.has("BIND_C"),
-                            .position = procedure.node->position};
+        ir::Routine routine = heading_of(procedure);
         Context context{.global = global, .procedure = procedure, .position = routine.position};
         survey(context);
         lower_body(context, routine);
         if (context.lower_again) continue;
-        routine.unsupported = distinct(std::move(context.errors));
-        if (!routine.unsupported.empty()) routine.body.clear();
+        routine.unsupported = std::move(context.errors);
+        if (global.keeps_partial_bodies || routine.unsupported.empty()) return routine;
+        routine.unsupported = distinct(std::move(routine.unsupported));
+        routine.body.clear();
         return routine;
     }
 }
 
-/// Stands for a function with an array result under its own name, so that it is refused as a head.
+/// Lets a function that reads no reals, and could not be lowered, be called as it is.
+void call_original_instead(ProgramContext& global, const Procedure& procedure, ir::Routine& lifted) {
+    const Symbol& function = *procedure.symbol;
+    const auto is_active = [](const Symbol* symbol) {
+        return !symbol || holds_reals(symbol->type) || is_procedure(*symbol);
+    };
+    if (!is_in_module(function) || is_handle(*function.result) ||
+        std::ranges::any_of(function.members, is_active))
+        return;
+    Context context{.global = global, .procedure = procedure, .position = lifted.position};
+    ir::Stmt call =
+        ir::opaque({}, {}, {lifted.parameters.back()},
+                   function.has("PURE") ? ir::Effect::None : ir::Effect::External, lifted.position);
+    std::string text = "$" + std::to_string(function.members.size()) + " = " + import_of(function).name + "(";
+    for (std::size_t k = 0; k < function.members.size(); ++k)
+        text += (k == 0 ? "$" : ", $") + std::to_string(k);
+    call.snippet = std::make_shared<const ir::Snippet>(ir::Snippet{text + ")", {import_of(function)}});
+    for (const Var& parameter : lifted.parameters) {
+        call.arguments.push_back(ir::address(parameter));
+        if (parameter->intent != ir::Intent::In) call.written.insert(parameter);
+    }
+    std::vector<const Symbol*> outer;
+    for (const auto& [symbol, count] : procedure.outer_usage.mentions) outer.push_back(symbol);
+    sort_captures(outer);
+    attempt(context, [&] {
+        for (const Symbol* symbol : outer) {
+            const Var var = variable(context, *symbol);
+            call.arguments.push_back(ir::address(var));
+            if (procedure.outer_usage.may_write(symbol)) call.written.insert(var);
+        }
+    });
+    const auto is_declared = [&](const Symbol* symbol) {
+        return declared_properties(context, *symbol).has_value();
+    };
+    if (!context.errors.empty() || std::ranges::any_of(outer, is_active) || !is_declared(function.result) ||
+        !std::ranges::all_of(function.members, is_declared))
+        return;
+    lifted.body = {std::move(call)};
+    lifted.unsupported.clear();
+}
+
+/// Stands for a function with a result argument under its own name, so that it is refused as a head.
 ir::Routine original_of(const Procedure& procedure, const ir::Routine& lifted) {
     ir::VarMap<Var> renamed;
     ir::Routine original = ir::clone(lifted, renamed);
     original.name = procedure.symbol->name;
     original.origin = ir::Origin::User;
-    original.is_private = procedure.symbol->has("PRIVATE");
+    original.is_private = is_in_module(*procedure.symbol) && !is_public(*procedure.symbol);
     original.body.clear();
     original.unsupported = {{lifted.position,
-                             "'" + original.name + "' returns an array, so it cannot be a head",
+                             "'" + original.name + "' returns an array or a record, so it cannot be a head",
                              "call it from a subroutine, and differentiate that"}};
     return original;
 }
 
 /// A lifted routine exists only if it is printed, so one that has no body takes its callers with it.
-void refuse_callers_of_lifted(ir::Program& program) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (auto& [key, routine] : program.routines) {
-            std::vector<ir::Diagnostic> inherited;
-            std::set<std::string> callees;
-            ir::for_each_stmt(routine.body, [&](const ir::Stmt& stmt) {
-                if (stmt.kind != ir::Kind::Call || !callees.insert(stmt.callee).second) return;
-                const ir::Routine& callee = program.routines.at(stmt.callee);
-                if (callee.origin == ir::Origin::Generated)
-                    inherited.insert(inherited.end(), callee.unsupported.begin(), callee.unsupported.end());
-            });
-            if (inherited.empty()) continue;
-            routine.unsupported = distinct(std::move(inherited));
-            routine.body.clear();
-            changed = true;
+void refuse_callers_of_lifted(ProgramContext& global) {
+    std::map<std::string, std::set<std::string>> callers;
+    std::vector<std::string> failed;
+    for (const auto& [key, routine] : global.program.routines) {
+        if (routine.origin == ir::Origin::Generated && !routine.unsupported.empty()) failed.push_back(key);
+        ir::for_each_stmt(routine.body, [&, &caller = key](const ir::Stmt& stmt) {
+            if (stmt.kind == ir::Kind::Call) callers[stmt.callee].insert(caller);
+        });
+    }
+    for (std::size_t k = 0; k < failed.size(); ++k) {
+        const std::vector<ir::Diagnostic> causes = global.program.routines.at(failed[k]).unsupported;
+        for (const std::string& key : callers[failed[k]]) {
+            ir::Routine& caller = global.program.routines.at(key);
+            if (caller.origin == ir::Origin::Generated && caller.unsupported.empty()) failed.push_back(key);
+            caller.unsupported.insert(caller.unsupported.end(), causes.begin(), causes.end());
+            if (global.keeps_partial_bodies) continue;
+            caller.unsupported = distinct(std::move(caller.unsupported));
+            caller.body.clear();
         }
     }
 }
 
 } // namespace
 
-void lower_procedures(ProgramContext& global) {
-    for (const Procedure& procedure : global.catalogue.procedures) {
-        ir::Routine routine = lower_procedure(global, procedure);
-        if (!procedure.host && has_array_result(*procedure.symbol))
-            global.program.routines[routine_key(procedure.container, procedure.symbol->name)] =
-                original_of(procedure, routine);
-        const std::string key = routine_key(routine.container, routine.name);
-        global.program.routines[key] = std::move(routine);
+const ir::Routine& lower_procedure(ProgramContext& global, const Procedure& procedure) {
+    ir::Routine routine = lowered(global, procedure);
+    if (!procedure.host && !procedure.general && has_result_argument(*procedure.symbol)) {
+        global.program.routines[routine_key(procedure.container, procedure.symbol->name)] =
+            original_of(procedure, routine);
+        if (!routine.unsupported.empty()) call_original_instead(global, procedure, routine);
     }
-    refuse_callers_of_lifted(global.program);
+    return global.program.routines[routine_key(procedure)] = std::move(routine);
+}
+
+void lower_procedures(ProgramContext& global) {
+    for (const Procedure& procedure : global.catalogue.procedures) lower_procedure(global, procedure);
+    refuse_callers_of_lifted(global);
 }
 
 } // namespace ebbtide::frontend::fortran

@@ -34,8 +34,10 @@ void lower_if(Context& context, const Node& construct) { lower_if_arms(context, 
 
 Expr case_matches(Context& context, const Expr& selector, const Node& range) {
     const auto test = [&](Op op, const Node& bound) {
-        return is(bound, "Absent") ? ir::boolean(true)
-                                   : ir::apply(op, {selector, lower_scalar(context, bound)});
+        if (is(bound, "Absent")) return ir::boolean(true);
+        const Expr limit = lower_scalar(context, bound);
+        return selector->type == ir::Type::Object ? compare_strings(op, selector, limit)
+                                                  : ir::apply(op, {selector, limit});
     };
     if (!is(range, "Range")) return test(Op::Equal, range);
     return ir::both(test(Op::GreaterEqual, range.children[0]), test(Op::LessEqual, range.children[1]));
@@ -43,7 +45,8 @@ Expr case_matches(Context& context, const Expr& selector, const Node& range) {
 
 void lower_select(Context& context, const Node& construct) {
     Expr selector = lower_closed(context, *child(construct.children[0], "Expr"));
-    if (selector->op > Op::Load) selector = remember(context, "choice", selector);
+    if (selector->op > Op::Load && selector->type != ir::Type::Object)
+        selector = remember(context, "choice", selector);
     ir::Block branches;
     ir::Block rest;
     for (const Node* arm : children(construct, "CaseConstruct::Case")) {
@@ -69,14 +72,7 @@ void lower_associate(Context& context, const Node& construct) {
     const Scoped aliases(context.aliases);
     for (const Node* association : children(construct.children[0], "Association")) {
         const Symbol* name = association->children[0].symbol;
-        const Node& selector = association->children[1];
-        const Symbol* base = base_symbol(selector);
-        if (base && base->has("POINTER") && usage.rebound.contains(base))
-            unsupported(context, selector,
-                        "the pointer '" + base->name + "' is set while it has an associate name",
-                        "use a second pointer instead of ASSOCIATE");
-        context.aliases[name] = base ? lower_designator(context, selector, &usage)
-                                     : copy_of(context, lower_value(context, selector), name->name);
+        context.aliases[name] = lower_selector(context, association->children[1], name->name, usage);
     }
     emit(context, lower_block(context, construct.children[1], &construct.children.back()));
 }
@@ -103,12 +99,7 @@ void lower_call_statement(Context& context, const Node& call) {
     if (callee && is_intrinsic(*callee) && callee->name == "move_alloc")
         return lower_move_alloc(context, call);
     const bool is_plain_intrinsic = callee && callee->has("INTRINSIC") && !is_in_module(*callee);
-    const bool is_library = callee && !has_interface(*callee) && !callee->has("Dummy") &&
-                            !callee->has("POINTER") && !source_of(context.global.catalogue, *callee);
-    const bool takes_text = is_library && std::ranges::any_of(arguments_of(call), [](const Node* actual) {
-                                return actual->type.category == Category::Character;
-                            });
-    if (is_plain_intrinsic || takes_text) return lower_opaque(context, call);
+    if (is_plain_intrinsic) return lower_opaque(context, call);
     if (callee && is_intrinsic(*callee))
         unsupported(context, "the intrinsic '" + callee->name + "' is not supported",
                     "call it in a routine of its own");
@@ -140,6 +131,7 @@ void dispatch(Context& context, const Node& statement) {
         {"CaseConstruct", lower_exitable<lower_select>},
         {"AssociateConstruct", lower_exitable<lower_associate>},
         {"BlockConstruct", lower_exitable<lower_block_construct>},
+        {"SelectTypeConstruct", lower_exitable<lower_select_type>},
         {"DoConstruct", lower_do},
         {"ExitStmt", lower_jump},
         {"CycleStmt", lower_jump},
@@ -163,11 +155,44 @@ void dispatch(Context& context, const Node& statement) {
                 "move it into a routine that carries no derivative");
 }
 
+/// Whether it plainly changes no real, and lets no address of one escape.
+bool has_passive_effects(const Context& context, const Node& statement) {
+    if (!is(statement, "AssignmentStmt") && !is(statement, "CallStmt")) return false;
+    const Usage usage = usage_of(context.global.catalogue, statement);
+    const auto is_active = [](const Symbol* symbol) {
+        return holds_reals(symbol->has("DerivedType") ? DataType{Category::Derived, 0, symbol}
+                                                      : symbol->type);
+    };
+    const auto is_active_whole = [&](const Symbol* symbol) {
+        return !symbol->type.derived && is_active(symbol);
+    };
+    const auto takes_address = [](const auto& entry) {
+        return entry.first->name == "loc" || entry.first->name.ends_with("c_loc");
+    };
+    return usage.rebound.empty() && std::ranges::none_of(usage.written, is_active_whole) &&
+           std::ranges::none_of(usage.escaped, is_active_whole) &&
+           std::ranges::none_of(usage.parts_written, is_active) &&
+           std::ranges::none_of(usage.mentions, takes_address);
+}
+
+ir::Block lower_or_keep(Context& context, const Node& statement) {
+    try {
+        return block_of(context, [&] { dispatch(context, statement); });
+    } catch (const ir::Refusal& refusal) {
+        if (!has_passive_effects(context, statement)) throw;
+        try {
+            return block_of(context, [&] { lower_opaque(context, statement); });
+        } catch (const ir::Refusal&) {
+            throw refusal;
+        }
+    }
+}
+
 } // namespace
 
 void lower_statement(Context& context, const Node& statement) {
     const Scoped position(context.position, statement.position.file ? statement.position : context.position);
-    attempt(context, [&] { emit(context, block_of(context, [&] { dispatch(context, statement); })); });
+    attempt(context, [&] { emit(context, lower_or_keep(context, statement)); });
 }
 
 } // namespace ebbtide::frontend::fortran

@@ -6,8 +6,55 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
-Expr run_time_extent(const Var& var, int dimension) {
-    return trip_count(reported_lower_bound(var, dimension), ir::upper_bound(var, dimension), ir::integer(1));
+Expr run_time_extent(const Var& var, int dimension, const Exprs& prefix) {
+    return trip_count(reported_lower_bound(var, dimension, prefix), ir::upper_bound(var, dimension, prefix),
+                      ir::integer(1));
+}
+
+Value whole_part(const Var& var, const Exprs& prefix, const Bounds& bounds) {
+    Value value{.type = var->type,
+                .var = var,
+                .regular = true,
+                .whole = true,
+                .object = var->object,
+                .prefix = prefix};
+    value.is_handle = prefix.size() < var->shape.size() && ir::handle_at(ir::address(var, prefix));
+    if (var->unit_dimensions.contains(static_cast<int>(prefix.size()))) {
+        Exprs subscripts = prefix;
+        subscripts.push_back(ir::integer(0));
+        value.at = scalar_value(ir::load(var, std::move(subscripts))).at;
+        return value;
+    }
+    for (const ir::Dimension& declared : bounds) {
+        const int dimension = static_cast<int>(var->shape.size() - value.axes.size()) - 1;
+        const Expr lower = declared.lower ? declared.lower : ir::lower_bound(var, dimension, prefix);
+        Axis& axis = value.axes.emplace_back(Axis{nullptr, lower, lower});
+        if (declared.upper)
+            axis.extent = trip_count(lower, declared.upper, ir::integer(1));
+        else if (var->assumed_shape || value.is_handle)
+            axis.extent = run_time_extent(var, dimension, prefix);
+    }
+    if (value.is_array()) value.same_shape = {ir::address(var, prefix)};
+    value.at = [var, prefix, axes = value.axes](const Exprs& offsets) {
+        Exprs subscripts = prefix;
+        for (std::size_t k = axes.size(); k-- > 0;)
+            subscripts.push_back(tidy(ir::add(offsets[k], axes[k].lower)));
+        return ir::load(var, std::move(subscripts));
+    };
+    return value;
+}
+
+/// The type of a temporary that can hold an `object`.
+Object storable(Context& context, const Object& object, bool is_array) {
+    if (object && object->is_polymorphic)
+        unsupported(context, "this needs a copy of a polymorphic value, which is not supported",
+                    "assign it to an allocatable variable first");
+    if (!has_form(object, ir::ObjectType::Form::Character)) return object;
+    if (object->spelling.text.find_first_of("*:") == std::string::npos) return object;
+    if (is_array)
+        unsupported(context, "this needs an array of strings whose length is not constant",
+                    "write it as a loop");
+    return object_type(context, {Category::Character, 1});
 }
 
 /// Lower is better: constants, then declared bounds, then those known at run time only.
@@ -41,42 +88,30 @@ void loops_from(Context& context, const std::vector<Axis>& axes, std::size_t cou
 
 } // namespace
 
-Expr reported_lower_bound(const Var& var, int dimension) {
+Expr reported_lower_bound(const Var& var, int dimension, const Exprs& prefix) {
     if (ir::is_constant(var->shape[dimension].lower, 1)) return ir::integer(1);
-    return std::make_shared<const ir::Node>(ir::Node{.op = Op::LowerBound, .var = var, .integer = dimension});
+    return std::make_shared<const ir::Node>(
+        ir::Node{.op = Op::LowerBound, .operands = prefix, .var = var, .integer = dimension});
 }
 
 Value scalar_value(const Expr& expr) {
-    return {.type = expr->type, .at = [expr](const Exprs&) { return expr; }};
+    return {.type = expr->type,
+            .at = [expr](const Exprs&) { return expr; },
+            .object = expr->op == Op::Load ? expr->var->object : nullptr};
 }
 
-Value whole(const Var& var) { return whole(var, {var->shape.rbegin(), var->shape.rend()}); }
+Value whole(const Var& var) { return whole_at(var, {}); }
 
-Value whole(const Var& var, const std::vector<ir::Dimension>& bounds) {
-    Value value{.type = var->type, .var = var, .regular = true, .whole = true};
-    for (const ir::Dimension& declared : bounds) {
-        const int dimension = static_cast<int>(bounds.size() - value.axes.size()) - 1;
-        const Expr lower = declared.lower ? declared.lower : ir::lower_bound(var, dimension);
-        Axis& axis = value.axes.emplace_back(Axis{nullptr, lower, lower});
-        if (declared.upper)
-            axis.extent = trip_count(lower, declared.upper, ir::integer(1));
-        else if (var->assumed_shape || ir::is_handle(var))
-            axis.extent = run_time_extent(var, dimension);
-    }
-    if (value.is_array()) value.same_shape = {var};
-    value.at = [var, axes = value.axes](const Exprs& offsets) {
-        Exprs subscripts;
-        for (std::size_t k = axes.size(); k-- > 0;)
-            subscripts.push_back(tidy(ir::add(offsets[k], axes[k].lower)));
-        return ir::load(var, std::move(subscripts));
-    };
-    return value;
+Value whole(const Var& var, const std::vector<ir::Dimension>& bounds) { return whole_part(var, {}, bounds); }
+
+Value whole_at(const Var& var, const Exprs& prefix) {
+    return whole_part(var, prefix, {var->shape.rbegin(), var->shape.rend() - std::ssize(prefix)});
 }
 
 Value as_expression(Value value) {
     for (Axis& axis : value.axes) axis.lower = ir::integer(1);
     value.var = nullptr;
-    value.regular = value.whole = false;
+    value.regular = value.whole = value.is_handle = value.scattered = false;
     return value;
 }
 
@@ -84,8 +119,21 @@ Expr element(const Value& value, const Exprs& offsets) {
     return value.at(value.is_array() ? offsets : Exprs());
 }
 
+Value element_value(const Value& value, const Exprs& offsets) {
+    if (!value.is_array()) return value;
+    const Expr item = value.at(offsets);
+    Value one = scalar_value(item);
+    one.object = value.object;
+    // A record that a rule gives is in a temporary.
+    one.var = value.var || item->op != Op::Load || !value.object ? value.var : item->var;
+    one.regular = one.var && item->op == Op::Load;
+    return one;
+}
+
+Expr handle_address(const Value& handle) { return ir::address(handle.var, handle.prefix); }
+
 Expr address_of(const Value& regular) {
-    if (regular.whole) return ir::address(regular.var);
+    if (regular.whole && regular.is_array()) return ir::address(regular.var, regular.prefix);
     // Each axis moves one subscript; a variable in place of its offset shows which, and how.
     Exprs probes;
     while (probes.size() < regular.axes.size()) probes.push_back(ir::load(ir::temporary("i", ir::Type::I32)));
@@ -154,8 +202,39 @@ void masked(Context& context, const std::optional<Value>& mask, const Exprs& off
     emit(context, ir::if_then(condition, block_of(context, body)));
 }
 
-Value new_array(Context& context, const std::string& name, ir::Type type, const std::vector<Axis>& axes) {
+Value new_variable(Context& context, const std::string& name, ir::Type type, const Object& object) {
     const Var var = ir::temporary(name, type);
+    var->object = storable(
+        context, object || type != ir::Type::Object ? object : object_type(context, {Category::Character, 1}),
+        false);
+    Value value = whole(var);
+    if (object) context.inner_arrays.push_back(var);
+    begin_life(context, value);
+    if (needs_release(var)) context.to_free.push_back(var);
+    return value;
+}
+
+Value new_handle(Context& context, const std::string& name, const Value& model, ir::Storage storage) {
+    const Var var = ir::temporary(name, model.type);
+    var->object = model.object;
+    var->storage = storage;
+    var->shape.resize(model.axes.size());
+    if (!model.is_array()) {
+        var->shape = {{ir::integer(0), ir::integer(0)}};
+        var->unit_dimensions = {0};
+    }
+    if (storage == ir::Storage::Allocatable) context.to_free.push_back(var);
+    context.inner_arrays.push_back(var);
+    return whole(var);
+}
+
+Value new_array(Context& context, const std::string& name, ir::Type type, const std::vector<Axis>& axes,
+                const Object& object) {
+    if (type == ir::Type::Object && !object)
+        unsupported(context, "this needs a temporary array of a type for which that is not supported",
+                    "write it as a loop");
+    const Var var = ir::temporary(name, type);
+    var->object = storable(context, object, true);
     std::vector<Axis> own = axes;
     for (Axis& axis : own) {
         const bool invariant = is_invariant(context, axis.first) && is_invariant(context, axis.extent);
@@ -168,10 +247,11 @@ Value new_array(Context& context, const std::string& name, ir::Type type, const 
     if (!is_small(axes)) {
         var->storage = ir::Storage::Allocatable;
         emit(context, allocation(var, bounds));
-        context.to_free.push_back(var);
     }
+    if (needs_release(var)) context.to_free.push_back(var);
     context.inner_arrays.push_back(var);
     Value array = whole(var);
+    begin_life(context, array);
     for (Axis& axis : array.axes) axis.lower = ir::integer(1);
     return array;
 }
@@ -179,8 +259,8 @@ Value new_array(Context& context, const std::string& name, ir::Type type, const 
 Value result_array(Context& context, const Node& node, const std::string& name,
                    const std::vector<Axis>& axes) {
     const ir::Type type = type_of(context, node);
-    if (context.destination_of != &node || context.destination->type != type)
-        return new_array(context, name, type, axes);
+    if (context.destination_of != &node || context.destination->type != type || type == ir::Type::Object)
+        return new_array(context, name, type, axes, object_type(context, node.type));
     return *context.destination;
 }
 
@@ -191,6 +271,9 @@ void copy_elements(Context& context, const Value& target, const Value& source,
         if (obscurity(axes[k]) == 2 && obscurity(source.axes[k]) == 0) axes[k].extent = source.axes[k].extent;
     loop_nest(context, axes, [&](const Exprs& offsets) {
         masked(context, mask, offsets, [&] {
+            if (is_parent_part(target) || is_parent_part(source) ||
+                (target.object && target.object->is_polymorphic))
+                return assign_fields(context, element_value(target, offsets), element_value(source, offsets));
             const Expr value = element(source, offsets);
             assign_element(context, element(target, offsets), value);
         });
@@ -198,8 +281,10 @@ void copy_elements(Context& context, const Value& target, const Value& source,
 }
 
 Value copy_of(Context& context, const Value& value, const std::string& name) {
-    if (!value.is_array()) return whole(remember(context, name, element(value))->var);
-    Value copy = new_array(context, name, value.type, value.axes);
+    if (!value.is_array() && value.type != ir::Type::Object)
+        return whole(remember(context, name, element(value))->var);
+    Value copy = value.is_array() ? new_array(context, name, value.type, value.axes, value.object)
+                                  : new_variable(context, name, value.type, value.object);
     copy_elements(context, copy, value);
     return copy;
 }

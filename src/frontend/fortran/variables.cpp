@@ -8,9 +8,9 @@ namespace {
 
 std::string describe(const DataType& type) {
     switch (type.category) {
-    case Category::Character: return "character type";
-    case Category::Complex: return "complex type";
-    case Category::Derived: return "a derived type";
+    case Category::Character: return type.kind == 1 ? "a length that is computed" : "wide characters";
+    case Category::Derived:
+        return type.derived ? "the type '" + type.derived->name + "'" : "no declared type";
     case Category::None: return "no data type";
     default: return "kind " + std::to_string(type.kind);
     }
@@ -18,9 +18,9 @@ std::string describe(const DataType& type) {
 
 std::string remedy_for(const DataType& type) {
     switch (type.category) {
-    case Category::Character: return "move the text handling into a routine of its own";
-    case Category::Complex: return "hold the real and imaginary parts in real variables";
-    case Category::Derived: return "pass the components to a routine as arguments, and differentiate that";
+    case Category::Character:
+        return "give it a constant length, or move the text handling into a routine of its own";
+    case Category::Derived: return "use a derived type that has no type parameters";
     default:
         return "use real kind 4 or 8 (give -fdefault-double-8 with -fdefault-real-8), an integer kind up to "
                "8, "
@@ -32,38 +32,34 @@ bool is_captured(const Context& context, const Symbol& symbol) {
     return std::ranges::count(context.procedure.captured, &symbol) > 0;
 }
 
-void check_supported(const Context& context, const Symbol& symbol) {
+void check_supported(Context& context, const Symbol& symbol) {
     const auto refuse = [&](const std::string& what, const std::string& remedy) {
         unsupported(context, "'" + symbol.name + "' " + what + ", which is not supported", remedy);
     };
     if (symbol.has("Namelist")) refuse("is a namelist", "move this statement into a routine of its own");
-    if (!is_variable(symbol))
+    if (!is_variable(symbol) && !is_procedure_variable(symbol))
         refuse("is a procedure that is used as data", "call the procedure by its own name");
-    const bool other_logical = symbol.type.category == Category::Logical &&
-                               symbol.type.kind != context.global.logical_kind && !symbol.has("PARAMETER");
-    if (!ir_type(symbol.type) || other_logical)
-        refuse("has " + describe(symbol.type), remedy_for(symbol.type));
     struct Limit {
         const char *trait, *what, *remedy;
     };
     static constexpr Limit limits[] = {
         {"InCommon", "is in COMMON", "move it to a module, or pass it as an argument"},
         {"Equivalenced", "is in an EQUIVALENCE", "use one name for the storage"},
-        {"OPTIONAL", "is optional", "make the argument a required one"},
         {"AssumedRank", "has assumed rank", "declare its rank"},
         {"Coarray", "is a coarray", "pass its local part as an ordinary array"},
         {"CrayPointee", "is a Cray pointee", "use a Fortran pointer"},
-        {"OmpThreadprivate", "is threadprivate", "make it a local variable and name it in a private clause"},
     };
     for (const Limit& limit : limits)
         if (symbol.has(limit.trait)) refuse(limit.what, limit.remedy);
     if (symbol.has("VALUE") && !symbol.bounds.empty())
         refuse("is an array passed by value", "remove 'value'");
-    const bool keeps_state = symbol.has("Saved") && !is_in_module(symbol) && !is_constant(context, symbol) &&
-                             !context.global.catalogue.needless_saves.contains(&symbol);
-    if (keeps_state)
-        refuse("is saved between calls (by SAVE, DATA or an initial value)",
-               "set it with a statement, or move it to a module");
+    if (!declared_properties(context, symbol))
+        refuse("has " + describe(symbol.type), remedy_for(symbol.type));
+    const bool starts_set =
+        symbol.target || (symbol.has("Initialised") && !is_handle(symbol) && !is_procedure(symbol) &&
+                          (!symbol.initial || constant_elements(*symbol.initial, symbol.type).empty()));
+    if (starts_set && !is_in_module(symbol) && is_static(context.global.catalogue, symbol))
+        refuse("is saved with an initial value of this type", "move it to a module");
 }
 
 ir::Intent intent_of(const Symbol& symbol) {
@@ -74,22 +70,25 @@ ir::Intent intent_of(const Symbol& symbol) {
 }
 
 /// All but the scope and the bounds.
-ir::Variable properties_of(const Symbol& symbol) {
-    ir::Variable made{.name = symbol.name, .type = ir_type(symbol.type).value_or(ir::Type::I8)};
-    if (symbol.has("POINTER")) made.storage = ir::Storage::Pointer;
-    if (symbol.has("ALLOCATABLE")) made.storage = ir::Storage::Allocatable;
+ir::Variable properties_of(Context& context, const Symbol& symbol) {
+    if (std::optional<ir::Variable> made = declared_properties(context, symbol)) return std::move(*made);
+    // Only in the interface of a routine that is unsupported. A real must not look passive.
+    ir::Variable made{.name = symbol.name,
+                      .type = holds_reals(symbol.type) ? ir::Type::F64 : ir::Type::I8,
+                      .position = symbol.position};
     made.shape.resize(symbol.bounds.size());
-    made.position = symbol.position;
     return made;
 }
 
-Var make_parameter(const Symbol& symbol, ir::Intent intent, bool by_value) {
-    ir::Variable made = properties_of(symbol);
+Var make_parameter(Context& context, const Symbol& symbol, ir::Intent intent, bool by_value) {
+    ir::Variable made = properties_of(context, symbol);
+    const bool is_bindable = made.storage != ir::Storage::Value;
     made.scope = ir::Scope::Parameter;
-    made.intent = intent;
+    made.intent = is_procedure(symbol) ? ir::Intent::Unknown : intent;
     made.assumed_shape = symbol.has("AssumedShape");
-    made.rebinds_argument = is_handle(symbol);
-    if (!is_handle(symbol) && !by_value) made.storage = ir::Storage::Reference;
+    made.is_optional = symbol.has("OPTIONAL");
+    made.rebinds_argument = is_bindable;
+    if (!is_bindable && !by_value) made.storage = ir::Storage::Reference;
     return ir::make_variable(std::move(made));
 }
 
@@ -97,21 +96,38 @@ Expr constant_bound(std::int64_t value) {
     return ir::integer(value, value == static_cast<std::int32_t>(value) ? ir::Type::I32 : ir::Type::I64);
 }
 
+const Procedure* owner_of(const Catalogue& catalogue, const Symbol& local) {
+    for (const Scope* scope = local.scope; scope; scope = scope->parent)
+        if (const auto found = catalogue.by_symbol.find(scope->symbol); found != catalogue.by_symbol.end())
+            return found->second;
+    return nullptr;
+}
+
 Var make_static(Context& context, const Symbol& symbol) {
-    ir::Variable made = properties_of(symbol);
+    ir::Variable made = properties_of(context, symbol);
     if (!is_handle(symbol)) made.shape = declared_bounds(context, symbol);
     std::ranges::reverse(made.shape);
     if (!is_constant(context, symbol)) {
         made.scope = ir::Scope::Global;
-        made.container = symbol.scope->symbol->name;
-        made.is_private = symbol.has("PRIVATE");
+        made.is_thread_local = symbol.has("OmpThreadprivate");
+        // Only its own module may assign a protected variable.
+        made.is_private = !is_public(symbol) || symbol.has("PROTECTED");
+        if (is_in_module(symbol)) {
+            made.container = import_of(symbol).module;
+        } else {
+            const Procedure* owner = owner_of(context.global.catalogue, symbol);
+            if (!owner) owner = &context.procedure;
+            made.container = owner->container;
+            made.host = routine_key(*owner);
+            if (symbol.initial) made.values = constant_elements(*symbol.initial, symbol.type);
+        }
         return ir::make_variable(std::move(made));
     }
     if (!symbol.initial)
         unsupported(context, "the value of '" + symbol.name + "' could not be computed",
                     "write it as a literal");
     made.scope = ir::Scope::Constant;
-    made.values = constant_elements(*symbol.initial, made.type);
+    made.values = constant_elements(*symbol.initial, symbol.type);
     return ir::make_variable(std::move(made));
 }
 
@@ -141,14 +157,31 @@ void shape_local(Context& context, const Symbol& symbol, const Var& var) {
     emit(context, allocation(var, bounds));
 }
 
+bool names_changed_part(const Node& bounds, const Usage& usage) {
+    return std::ranges::any_of(outermost(bounds, "Name"), [&](const Node* name) {
+        const Symbol* part = name->symbol;
+        return part && is_component(*part) &&
+               (usage.parts_rebound.contains(part) ||
+                usage.parts_written.contains(&root_type(*part->scope->symbol)) ||
+                (usage.parts_written.contains(part) && part->type.category != Category::Real));
+    });
+}
+
 bool host_changes_bounds(const Context& context, const Symbol& symbol) {
     const Catalogue& catalogue = context.global.catalogue;
     if (!is_captured(context, symbol) || !catalogue.array_specs.contains(&symbol)) return false;
-    const Usage& host = context.procedure.host->usage;
+    const Procedure* owner = owner_of(catalogue, symbol);
+    const Usage& host = (owner                    ? owner
+                         : context.procedure.host ? context.procedure.host
+                                                  : &context.procedure)
+                            ->usage;
     return std::ranges::any_of(
         usage_of(catalogue, *catalogue.array_specs.at(&symbol)).mentions, [&](const auto& entry) {
             const Symbol* read = entry.first;
             const bool real = read->type.category == Category::Real;
+            if (read->type.derived)
+                return host.written.contains(read) &&
+                       names_changed_part(*catalogue.array_specs.at(&symbol), host);
             return (real && !read->bounds.empty() ? host.rebound : host.written).contains(read);
         });
 }
@@ -163,7 +196,7 @@ bool may_pass_last_bound(const Context& context, const Symbol& symbol) {
         if (const Symbol* callee = is_call(node) ? callee_of(node) : nullptr)
             if (!is_intrinsic(*callee) && !has_interface(*callee))
                 for (const Node* actual : arguments_of(node))
-                    passes = passes || base_symbol(*actual) == &symbol;
+                    passes = passes || (actual && base_symbol(*actual) == &symbol);
         return !passes;
     });
     return passes;
@@ -187,30 +220,50 @@ void shape_parameter(Context& context, const Symbol& symbol, const Var& var) {
     var->shape.assign(bounds.rbegin(), bounds.rend());
 }
 
+Var allocated_result(Context& context, const Symbol& symbol) {
+    Var var = make_parameter(context, symbol, ir::Intent::InOut, false);
+    var->storage = ir::Storage::Allocatable;
+    var->rebinds_argument = true;
+    const Bounds bounds = declared_bounds(context, symbol);
+    emit(context, allocation(var, {bounds.rbegin(), bounds.rend()}));
+    return var;
+}
+
 Var make_own(Context& context, const Symbol& symbol) {
     const Procedure& procedure = context.procedure;
     Var var;
     if (is_captured(context, symbol)) {
         const bool changes = procedure.usage.may_write(&symbol) || symbol.has("POINTER");
-        var = make_parameter(symbol, changes ? ir::Intent::InOut : ir::Intent::In, false);
+        var = make_parameter(context, symbol, changes ? ir::Intent::InOut : ir::Intent::In, false);
     } else if (symbol.has("Dummy")) {
-        var = make_parameter(symbol, intent_of(symbol), symbol.has("VALUE"));
-    } else if (&symbol == procedure.symbol->result && !symbol.bounds.empty()) {
-        var = make_parameter(symbol, is_handle(symbol) ? ir::Intent::InOut : ir::Intent::Out, false);
+        var = make_parameter(context, symbol, intent_of(symbol), symbol.has("VALUE"));
+    } else if (&symbol == procedure.symbol->result &&
+               hides_result_shape(context.global.catalogue, *procedure.symbol)) {
+        return allocated_result(context, symbol);
+    } else if (&symbol == procedure.symbol->result && has_result_argument(*procedure.symbol)) {
+        var = make_parameter(context, symbol, is_handle(symbol) ? ir::Intent::InOut : ir::Intent::Out, false);
     } else {
-        var = ir::make_variable(properties_of(symbol));
-        if (is_handle(symbol)) context.local_handles.insert(var);
-        if (is_handle(symbol) || !symbol.bounds.empty()) context.inner_arrays.push_back(var);
+        if (!symbol.has("POINTER") && symbol.scope->kind != "MainProgram") check_finals(context, symbol.type);
+        var = ir::make_variable(properties_of(context, symbol));
+        // A member takes its bounds from its owner once, so those of records cannot be settled late.
+        if (is_handle(symbol) && !var->object) context.local_handles.insert(var);
+        if (ir::is_array(var) || var->object) context.inner_arrays.push_back(var);
     }
-    if (is_handle(symbol) || symbol.bounds.empty()) return var;
-    (var->scope == ir::Scope::Parameter ? shape_parameter : shape_local)(context, symbol, var);
+    if (!is_handle(symbol) && !symbol.bounds.empty())
+        (var->scope == ir::Scope::Parameter ? shape_parameter : shape_local)(context, symbol, var);
+    if (var->scope == ir::Scope::Local && !is_handle(symbol)) {
+        begin_life(context, whole(var));
+        assign_nested_defaults(context, whole(var), symbol.type);
+        if (symbol.initial && symbol.scope->kind == "MainProgram")
+            copy_elements(context, whole(var), constant_value(context, symbol.type, *symbol.initial));
+    }
     return var;
 }
 
 Var construct_index(Context& context, const Symbol& symbol) {
     Var& shared = context.construct_indices[symbol.name];
     if (!shared || shared->type != ir_type(symbol.type) || context.active_indices.contains(shared))
-        shared = ir::make_variable(properties_of(symbol));
+        shared = ir::make_variable(properties_of(context, symbol));
     return shared;
 }
 
@@ -228,6 +281,12 @@ std::optional<ir::Type> ir_type(const DataType& type) {
 
 ir::Type type_of(const Context& context, const Node& expr) {
     if (const auto type = ir_type(expr.type)) return *type;
+    const Symbol* derived = expr.type.derived;
+    const bool is_record = derived && !derived->has("Parameterised") &&
+                           (!is_builtin_type(*derived) || derived->name.starts_with("__builtin_c_"));
+    if (is_record || (expr.type.category == Category::Character && expr.type.kind == 1) ||
+        (expr.type.category == Category::Complex && ir_type({Category::Real, expr.type.kind})))
+        return ir::Type::Object;
     unsupported(context, expr,
                 "'" + std::string(expr.text) + "' has " + describe(expr.type) + ", which is not supported",
                 remedy_for(expr.type));
@@ -241,6 +300,20 @@ Exprs constant_elements(const Constant& constant, ir::Type type) {
     Exprs elements;
     for (const std::int64_t value : constant.integers) elements.push_back(ir::integer(value, type));
     for (const double value : constant.reals) elements.push_back(ir::real(value, type));
+    return elements;
+}
+
+Exprs constant_elements(const Constant& constant, const DataType& type) {
+    if (const auto number = ir_type(type)) return constant_elements(constant, *number);
+    Exprs elements;
+    if (type.category != Category::Character) return elements;
+    std::size_t count = 1;
+    for (const std::int64_t extent : constant.extents) count *= extent;
+    for (std::size_t k = 0; k < count; ++k) {
+        const std::size_t length = constant.text.size() / count;
+        elements.push_back(ir::source_text(
+            {string_literal(std::string_view(constant.text).substr(k * length, length))}, ir::Type::Object));
+    }
     return elements;
 }
 
@@ -273,7 +346,7 @@ Var variable(Context& context, const Symbol& symbol) {
         return found->second;
     check_supported(context, symbol);
     Var var;
-    if (is_in_module(symbol) || is_constant(context, symbol)) {
+    if (is_static(context.global.catalogue, symbol)) {
         if (!context.global.statics[&symbol]) context.global.statics[&symbol] = make_static(context, symbol);
         var = context.global.statics[&symbol];
     } else {
@@ -283,12 +356,13 @@ Var variable(Context& context, const Symbol& symbol) {
     return context.variables[&symbol] = var;
 }
 
-Var placeholder(const Symbol* symbol) {
+Var placeholder(Context& context, const Symbol* symbol) {
     if (!symbol)
         return ir::make_variable({.name = "label", .type = ir::Type::I32, .scope = ir::Scope::Parameter});
-    Var var = make_parameter(*symbol, intent_of(*symbol), symbol->has("VALUE") && symbol->bounds.empty());
+    Var var =
+        make_parameter(context, *symbol, intent_of(*symbol), symbol->has("VALUE") && symbol->bounds.empty());
     // The extents that are not known do not matter to a caller, which passes only the first element.
-    if (!is_handle(*symbol))
+    if (!ir::is_handle(var))
         for (ir::Dimension& dimension : var->shape) {
             const bool open = var->assumed_shape || &dimension == &var->shape.front();
             dimension = {ir::integer(1), open ? nullptr : ir::integer(1)};
@@ -301,14 +375,16 @@ std::vector<Var> declare_locals(Context& context, const Node& specification, con
     for (const Node* name : outermost(specification, "Name")) {
         const Symbol* symbol = name->symbol;
         if (!symbol || !symbol->has("ObjectEntity") || !usage.mentions.contains(symbol)) continue;
-        if (symbol->bounds.empty() && !is_handle(*symbol)) continue;
+        if (is_static(context.global.catalogue, *symbol)) continue;
+        if (symbol->bounds.empty() && !is_handle(*symbol) && !symbol->type.derived && !symbol->initial)
+            continue;
         const Scoped position(context.position, name->position);
         attempt(context, [&] { variable(context, *symbol); });
     }
     std::vector<Var> owned;
     for (std::size_t k = known; k < context.inner_arrays.size(); ++k) {
         const Var& var = context.inner_arrays[k];
-        if (var->storage == ir::Storage::Allocatable && !var->generated) owned.push_back(var);
+        if (needs_release(var) && !var->generated) owned.push_back(var);
     }
     return owned;
 }
