@@ -50,9 +50,9 @@ bool remove_unused_storage(Block& block, const VarSet& live_out) {
             for (const Expr& bound : {lower, upper}) for_each_node(bound, note);
     };
     for_each_stmt(block, [&](const Stmt& stmt) {
-        const bool manages = managed_by(stmt) != nullptr;
+        const Var managed = managed_by(stmt);
         for_each_expr(stmt, [&](const Expr& expr) {
-            if (!manages || &expr != &stmt.target) return for_each_node(expr, note);
+            if (expr->op != Op::Address || expr->var != managed) return for_each_node(expr, note);
             for (const Expr& subscript : expr->operands) for_each_node(subscript, note);
         });
         if (stmt.tape) used.insert(stmt.tape);

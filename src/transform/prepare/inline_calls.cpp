@@ -16,6 +16,7 @@ using analysis::EffectAnalysis;
 namespace {
 
 constexpr int most_statements_inlined = 400;
+constexpr int longest_short_loop = 16;
 
 bool is_header(const std::string& path) { return path.compare(path.rfind('.') + 1, 1, "h") == 0; }
 
@@ -23,7 +24,8 @@ bool is_header(const std::string& path) { return path.compare(path.rfind('.') + 
 bool in_same_unit(const Routine& a, const Routine& b) {
     const bool same_file = a.position.file && b.position.file && *a.position.file == *b.position.file;
     const bool is_in_header = a.language == Language::C && a.position.file && is_header(*a.position.file);
-    return (same_file && (a.language == Language::C || (a.container == b.container && a.submodule == b.submodule))) ||
+    return (same_file &&
+            (a.language == Language::C || (a.container == b.container && a.submodule == b.submodule))) ||
            (is_in_header && (a.is_private || a.origin == Origin::Generated));
 }
 
@@ -37,27 +39,33 @@ bool can_move(const Program& program, const Routine& callee, const Routine& call
         return is_foreign_c || (!same_unit && std::ranges::any_of(text.imports, is_private));
     };
     const bool tied = any_stmt(callee.body, [&](const Stmt& stmt) {
-        if (stmt.snippet && (is_bound_to_file(*stmt.snippet) || !stmt.snippet->declarations.empty())) return true;
+        if (stmt.snippet && (is_bound_to_file(*stmt.snippet) || !stmt.snippet->declarations.empty()))
+            return true;
         bool has_tied_text = false;
         for_each_expr(stmt, [&](const Expr& expr) {
-            has_tied_text |= any_node(expr, [&](const Expr& node) { return node->snippet && is_bound_to_file(*node->snippet); });
+            has_tied_text |= any_node(
+                expr, [&](const Expr& node) { return node->snippet && is_bound_to_file(*node->snippet); });
         });
-        return has_tied_text || (calls_routine(stmt) && !same_unit && program.routines.at(stmt.callee).is_private);
+        return has_tied_text ||
+               (calls_routine(stmt) && !same_unit && program.routines.at(stmt.callee).is_private);
     });
     const auto is_hidden = [&](const Var& var) {
         if (!var->host.empty()) return true;
         if (same_unit) return false;
-        if (var->object && !var->object->must_dissolve && is_bound_to_file(var->object->spelling)) return true;
+        if (var->object && !var->object->must_dissolve && is_bound_to_file(var->object->spelling))
+            return true;
         return (var->scope == Scope::Global && var->is_private) ||
                (var->field && var->field->is_private && callee.language == Language::Fortran);
     };
-    return !tied && callee.language == caller.language && std::ranges::none_of(variables_of(callee), is_hidden);
+    return !tied && callee.language == caller.language &&
+           std::ranges::none_of(variables_of(callee), is_hidden);
 }
 
 bool can_inline(const Program& program, const Stmt& call) {
     const Routine& callee = program.routines.at(call.callee);
-    return analysis::can_rewrite(callee) && std::ranges::none_of(callee.parameters, [](const Var& var) { return var->is_passive; }) && callee.parameters.size() == call.arguments.size() &&
-           !analysis::is_recursive(program, call.callee);
+    return analysis::can_rewrite(callee) &&
+           std::ranges::none_of(callee.parameters, [](const Var& var) { return var->is_passive; }) &&
+           callee.parameters.size() == call.arguments.size() && !analysis::is_recursive(program, call.callee);
 }
 
 /// Where a call stands.
@@ -111,12 +119,41 @@ Measure measure(const Routine& routine) {
     Measure result;
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         const bool is_short = integer_value(stmt.first) && integer_value(stmt.last) &&
-                              std::abs(stmt.last->integer - stmt.first->integer) < 16;
+                              std::abs(stmt.last->integer - stmt.first->integer) < longest_short_loop;
         ++result.statements;
         result.has_long_loop |= is_loop(stmt) && !is_short;
         result.calls_subroutine |= calls_routine(stmt) && !stmt.target;
     });
     return result;
+}
+
+/// Whether the routine has loops, but only of a few iterations wherever it or its callees have them: it is
+/// the body of a loop of its user's.
+bool is_pointwise(const Program& program, const std::string& head) {
+    const std::vector<std::string> order = analysis::callees_first(program, head);
+    const std::vector<Var>& given = program.routines.at(head).parameters;
+    VarSet may_be_large(given.begin(), given.end());
+    const auto is_small = [&](const Expr& expr) {
+        return expr && !any_node(expr, [&](const Expr& node) {
+                   return node->var ? node->var->scope != Scope::Parameter || may_be_large.contains(node->var)
+                                    : std::abs(node->integer) >= longest_short_loop;
+               });
+    };
+    int statements = 0;
+    bool has_loop = false;
+    for (auto key = order.rbegin(); key != order.rend(); ++key)
+        if (any_stmt(program.routines.at(*key).body, [&](const Stmt& stmt) {
+                has_loop |= is_loop(stmt);
+                if (calls_routine(stmt)) {
+                    const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
+                    for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
+                        if (!is_small(stmt.arguments[k])) may_be_large.insert(parameters[k]);
+                }
+                return ++statements > most_statements_inlined ||
+                       (is_loop(stmt) && !(is_small(stmt.first) && is_small(stmt.last)));
+            }))
+            return false;
+    return has_loop;
 }
 
 /// Once the methods of a C++ class are inlined, its objects are plain arrays and numbers.
@@ -139,13 +176,16 @@ public:
 private:
     std::optional<Routine> choice(const Routine& callee, Setting setting) {
         if (!analysis::can_rewrite(callee)) return std::nullopt;
-        const auto rebinds = [](const Var& parameter) { return parameter->rebinds_argument && !parameter->owner; };
+        const auto rebinds = [](const Var& parameter) {
+            return parameter->rebinds_argument && !parameter->owner;
+        };
         if ((callee.result && is_array(callee.result)) || std::ranges::any_of(callee.parameters, rebinds))
             return callee;
         const auto fits = [&](const Measure& size) {
             if (setting == Setting::Straight)
                 return (size.statements <= 3 && !size.has_long_loop && callee.result &&
-                       is_integer(callee.result->type)) || (is_class_member(callee) && size.statements <= most_statements_inlined);
+                        is_integer(callee.result->type)) ||
+                       (is_class_member(callee) && size.statements <= most_statements_inlined);
             return size.statements <= most_statements_inlined &&
                    (!size.has_long_loop || is_class_member(callee) || setting == Setting::ParallelLoop);
         };
@@ -153,7 +193,8 @@ private:
         Routine flat = callee;
         inline_chosen(program_, flat, std::ref(*this), setting);
         const Measure size = measure(flat);
-        return fits(size) && (!size.calls_subroutine || is_class_member(callee) || setting == Setting::ParallelLoop)
+        return fits(size) &&
+                       (!size.calls_subroutine || is_class_member(callee) || setting == Setting::ParallelLoop)
                    ? std::optional(std::move(flat))
                    : std::nullopt;
     }
@@ -172,7 +213,8 @@ void pass_unwritten_scalars_by_value(Program& program) {
             const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
             for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k) {
                 Expr& argument = stmt.arguments[k];
-                if (argument->op == Op::Address && !is_array(parameters[k]) && !parameters[k]->owner && argument->type != Type::Object && !argument->var->is_optional &&
+                if (argument->op == Op::Address && !is_array(parameters[k]) && !parameters[k]->owner &&
+                    argument->type != Type::Object && !argument->var->is_optional &&
                     argument->operands.size() == argument->var->shape.size() &&
                     analysis::can_rewrite(program.routines.at(stmt.callee)) &&
                     !effects.of_routine(stmt.callee).writes.contains(parameters[k]))
@@ -199,6 +241,8 @@ bool inline_calls(const Program& program, Routine& caller, const std::function<b
 
 void inline_small_routines(Program& program, const std::string& head) {
     SmallRoutines small(program);
+    if (is_pointwise(program, head))
+        inline_chosen(program, program.routines.at(head), std::ref(small), Setting::ParallelLoop);
     for (const std::string& key : analysis::callees_first(program, head))
         if (Routine& routine = program.routines.at(key); any_stmt(routine.body, calls_routine))
             inline_chosen(program, routine, std::ref(small), Setting::Straight);

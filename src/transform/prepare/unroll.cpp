@@ -58,10 +58,18 @@ bool has_constant_subscripts(const Expr& node) {
 
 } // namespace
 
-bool unroll_short_loops(Routine& routine) { return unroll(routine.body, false); }
+bool unroll_short_loops(Routine& routine) {
+    const auto is_long = [](const Stmt& stmt) {
+        return is_loop(stmt) && !(integer_value(stmt.first) && integer_value(stmt.last) &&
+                                  std::abs(stmt.last->integer - stmt.first->integer) < most_trips);
+    };
+    return unroll(routine.body, !any_stmt(routine.body, is_long));
+}
 
 bool is_small_array(const Var& var) {
-    if (!is_array(var) || var->scope != Scope::Local || var->storage != Storage::Value || var->owner || var->is_passive || var->type == Type::Object || !var->links.empty()) return false;
+    if (!is_array(var) || var->scope != Scope::Local || var->storage != Storage::Value || var->owner ||
+        var->is_passive || var->type == Type::Object || !var->links.empty())
+        return false;
     std::int64_t elements = 1;
     for (const auto& [lower, upper] : var->shape) {
         if (!integer_value(lower) || !integer_value(upper)) return false;

@@ -5,8 +5,9 @@
 
 namespace ebbtide::transform {
 
-/// Unrolls inner loops of a few constant iterations, so that a stencil's offsets become constants.
-/// Returns whether it did. Needs: no loop index that is read after its loop.
+/// Unrolls inner loops of a few constant iterations, so that a stencil's offsets become constants; and outer
+/// ones too, in a routine that has no others. Returns whether it did. Needs: no loop index that is read after
+/// its loop.
 bool unroll_short_loops(ir::Routine& routine);
 
 /// Replaces each small local array that has only constant subscripts by scalars.

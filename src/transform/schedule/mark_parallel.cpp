@@ -2,6 +2,7 @@
 #include "analysis/liveness.h"
 #include "analysis/rows.h"
 #include "analysis/scratch.h"
+#include "analysis/work_arrays.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/schedule/flagged_scalars.h"
@@ -32,6 +33,17 @@ bool is_private_within(const Block& block, const Var& var) {
     });
 }
 
+void allocate_in_each_iteration(Stmt& loop, const WorkArrays& arrays) {
+    for (const auto& [shared, bounds] : arrays) {
+        const Var own = make_variable(*shared);
+        rename(loop.body, {{shared, own}});
+        loop.body.insert(loop.body.begin(), allocate_pooled(own, bounds, false));
+        loop.body.push_back(free_pooled(own));
+        loop.parallel.privates.erase(shared);
+        loop.parallel.privates.insert(own);
+    }
+}
+
 bool can_be_private(const Var& var) { return !var->owner && var->type != Type::Object && var->links.empty(); }
 
 class Marker {
@@ -39,7 +51,8 @@ public:
     Marker(const Program& program, const Routine& routine, const EffectAnalysis& effects)
         : program_(program), effects_(effects),
           liveness_(routine.body, effects, visible_to_caller(routine, effects)),
-          scratch_(find_scratch(program, routine)) {}
+          scratch_(find_scratch(program, routine)),
+          work_arrays_(find_work_arrays(program, routine, effects)) {}
 
     void mark(Block& block, const Facts& outside, bool may_version) {
         for (Stmt& stmt : block) {
@@ -52,6 +65,11 @@ public:
             const std::string obstacle = find_obstacle(stmt, outside, may_version ? &assumptions : nullptr);
             stmt.parallel.independent = true;
             if (!obstacle.empty()) keep_in_order(stmt, obstacle);
+            // The outermost loop that can use a copy gets it.
+            if (!obstacle.empty())
+                work_arrays_.erase(&stmt);
+            else if (work_arrays_.contains(&stmt))
+                for (const Stmt* inner : inner_loops(stmt)) work_arrays_.erase(inner);
             if (!assumptions.empty()) tests_[&stmt] = all_nonnegative(assumptions);
             Facts inside = outside;
             for (const Polynomial& p : assumptions) inside.assume_nonnegative(p);
@@ -65,6 +83,8 @@ public:
         for (Stmt& stmt : block) {
             add_versions(stmt.body);
             add_versions(stmt.otherwise);
+            if (const auto arrays = work_arrays_.find(&stmt); arrays != work_arrays_.end())
+                allocate_in_each_iteration(stmt, arrays->second);
             const auto test = tests_.find(&stmt);
             if (test == tests_.end()) continue;
             Block fallback{stmt};
@@ -111,6 +131,8 @@ private:
         // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
         if (loop.parallel.independent)
             std::erase_if(accesses, [](const Access& a) { return is_array(a.var) || is_handle(a.var); });
+        if (const auto own = work_arrays_.find(&loop); own != work_arrays_.end())
+            std::erase_if(accesses, [&](const Access& a) { return own->second.contains(a.var); });
         const Conflicts conflicts = find_conflicts(loop.parallel.disjoint, accesses, Clash::Order, outside);
         if (!conflicts.variables.empty()) {
             const Var& var = *conflicts.variables.begin();
@@ -134,12 +156,13 @@ private:
     void add_privates(Stmt& loop, const Effects& effects) const {
         VarSet& privates = loop.parallel.privates;
         for (const Var& var : effects.writes)
-            if (var->storage == Storage::Value && var->scope != Scope::Global && !is_array(var) && can_be_private(var) &&
-                !liveness_.live_after_iteration(loop, var))
+            if (var->storage == Storage::Value && var->scope != Scope::Global && !is_array(var) &&
+                can_be_private(var) && !liveness_.live_after_iteration(loop, var))
                 privates.insert(var);
         if (const auto scratch = scratch_.find(&loop); scratch != scratch_.end())
             for (const Var& var : scratch->second)
-                if (can_be_private(var) && (effects.writes.contains(var) || effects.rebinds.contains(var))) privates.insert(var);
+                if (can_be_private(var) && (effects.writes.contains(var) || effects.rebinds.contains(var)))
+                    privates.insert(var);
         for (const Stmt* inner : inner_loops(loop))
             for (const Var& var : inner->parallel.privates)
                 if (is_array(var) && is_private_within(loop.body, var)) privates.insert(var);
@@ -149,6 +172,7 @@ private:
     const EffectAnalysis& effects_;
     Liveness liveness_;
     std::map<const Stmt*, VarSet> scratch_;
+    std::map<const Stmt*, WorkArrays> work_arrays_;
     std::map<const Stmt*, Expr> tests_;
 };
 

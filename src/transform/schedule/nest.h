@@ -12,6 +12,7 @@ struct Site {
     std::int64_t grain;
     bool may_thread;
     analysis::Facts facts = {};
+    int loops_around = 0; ///< Those of the callers too.
 };
 
 /// Inclusive bounds for each loop of a nest, outermost first.

@@ -22,6 +22,7 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
 void schedule_inside(Stmt& loop, const Site& site, bool may_thread) {
     Site inside = site;
     inside.may_thread &= may_thread;
+    ++inside.loops_around;
     enter(inside.facts, enclosure_of(loop));
     loop.body = schedule(std::move(loop.body), inside);
     if (loop.parallel.independent) complete_privates(loop, site);
@@ -200,7 +201,9 @@ Block schedule(Block block, const Site& site) {
             forget_used(fresh, stmt);
         } else {
             forget_used(fresh, stmt);
-            stmt.body = schedule(std::move(stmt.body), site);
+            Site inside = site;
+            inside.loops_around += stmt.kind == Kind::While ? 1 : 0;
+            stmt.body = schedule(std::move(stmt.body), inside);
             stmt.otherwise = schedule(std::move(stmt.otherwise), site);
             note_allocation(fresh, parts[k].emplace_back(std::move(stmt)));
         }
@@ -214,6 +217,14 @@ Block schedule(Block block, const Site& site) {
 Expr with_signed_subscripts(const Expr& node) {
     const auto is_wide_unsigned = [](const Expr& part) { return part->type == Type::U64; };
     return node->op == Op::Load && any_node(node, is_wide_unsigned) ? tidy_subscripts(node) : node;
+}
+
+void note_depths(const Block& block, int depth, std::map<std::string, int>& deepest_call) {
+    for (const Stmt& stmt : block) {
+        if (calls_routine(stmt)) deepest_call[stmt.callee] = std::max(deepest_call[stmt.callee], depth);
+        note_depths(stmt.body, depth + (is_loop(stmt) ? 1 : 0), deepest_call);
+        note_depths(stmt.otherwise, depth, deepest_call);
+    }
 }
 
 /// The routines in an order that has callers before what they call, as far as recursion allows.
@@ -234,12 +245,16 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
     constexpr long largest_grain = 1 << 24;
     const EffectAnalysis effects(program);
     std::set<std::string> called_on_threads;
+    std::map<std::string, int> deepest_call;
     for (const std::string& key : callers_first(program)) {
         Routine& routine = program.routines.at(key);
         const bool on_threads = called_on_threads.contains(key);
+        const int depth = deepest_call[key];
+        note_depths(routine.body, depth, deepest_call);
         if (routine.origin == Origin::Generated) {
             const VarSet original = variables_of(routine);
-            const Site site{program, original, std::clamp(options.grain, 1L, largest_grain), !on_threads};
+            const Site site{program,     original, std::clamp(options.grain, 1L, largest_grain),
+                            !on_threads, {},       depth};
             rewrite(routine.body, with_signed_subscripts);
             fuse(routine, effects, site);
             routine.body = schedule(routine.body, site);

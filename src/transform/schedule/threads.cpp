@@ -102,6 +102,14 @@ Expr repeated_in_bounds(const Stmt& loop) {
     return repeated;
 }
 
+/// A parallel region costs as much as a hundred cheap iterations even when its `if` fails. That matters to a
+/// loop that is entered very often, which therefore gets a second version.
+bool may_often_be_short(const Stmt& loop, const Site& site) {
+    constexpr std::size_t most_statements = 6;
+    const bool is_slight = loop.body.size() <= most_statements && !any_stmt(loop.body, is_loop);
+    return site.loops_around >= (is_slight ? 1 : 2);
+}
+
 /// Gives each iteration its own part of each sum, and adds the parts afterwards.
 Block with_partial_sums(Stmt loop, const VarSet& sums, const Site& site) {
     const Expr lower =
@@ -263,6 +271,13 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
         vectorise(block, site);
         return block;
     }
+    Block alone;
+    if (!work && !is_constant(worthwhile, 1) && may_often_be_short(loop, site)) {
+        alone.push_back(loop);
+        alone.front().remark = "too short for threads";
+        refresh_labels(alone);
+        vectorise(alone, site);
+    }
     const VarSet sums = sums_among(shared_accesses(site.program, loop));
     Site inside = site;
     enter(inside.facts, enclosure_of(loop));
@@ -278,8 +293,12 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
     // A Cycle must not skip the store of a partial sum.
     if (loop.label != 0 && !sums.empty()) loop = cut_into_blocks(std::move(loop), 1, site);
     loop.parallel.threads = true;
-    if (!is_constant(test, 1)) loop.parallel.threads_if = test;
-    return with_partial_sums(std::move(loop), sums, site);
+    const Expr condition = alone.empty() ? test : all_nonnegative(assumptions);
+    if (!is_constant(condition, 1)) loop.parallel.threads_if = condition;
+    const Position position = loop.position;
+    Block threaded = with_partial_sums(std::move(loop), sums, site);
+    return alone.empty() ? threaded
+                         : Block{if_then(worthwhile, std::move(threaded), std::move(alone), position)};
 }
 
 void name_repeated_bounds(Block& block, const Site& site) {
