@@ -345,6 +345,10 @@ struct Stmt {
     bool zeroed = false; ///< Of Allocate.
     bool pooled = false; ///< Of Allocate and Free: the runtime's pool, for Storage::Pointer only.
 
+    /// Of a pooled Allocate and its Free, in C: zeros that reach as far either way as any array can. Only the
+    /// pages that are touched cost anything.
+    bool unbounded = false;
+
     Var tape;
 
     std::shared_ptr<const Snippet> snippet;
@@ -394,6 +398,8 @@ struct Routine {
     std::string call_text;
     std::string submodule; ///< The Fortran submodule of `container` that holds its body, or empty.
     std::string host;      ///< Of a lifted internal procedure: the key of its host.
+    std::vector<std::string>
+        aliases; ///< Other names by which the user may mean it: `type%binding`, a generic.
     bool is_main_program = false;
     Position first_statement; ///< Where executable code may be put, so that it runs on entry.
     Position end;             ///< Of its closing brace, or its `contains` or `end`.
