@@ -1,172 +1,168 @@
-// The flags, and nothing else.
+// Lays the command line over ebbtide.toml, and runs the command.
 #include "driver/commands.h"
+#include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
+#include "flags.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <filesystem>
 
+namespace ebbtide::cli {
+using driver::Options;
+using driver::UsageError;
+using driver::Wish;
+using transform::Mode;
+using Words = std::vector<std::string>;
 namespace {
 
-using namespace ebbtide;
-using driver::Options;
-using Words = std::vector<std::string>;
-
-const CLI::Validator not_empty([](const std::string& text) { return text.empty() ? "it is empty" : ""; }, "");
-
-/// A flag that takes one word each time that it is given.
-CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& placeholder,
-                          const std::string& help, const std::function<void(const std::string&)>& take) {
-    return command.add_option_function<std::string>(name, take, help)
-        ->type_name(placeholder)
-        ->check(not_empty)
-        ->trigger_on_parse();
+/// A command that names both its sources and its head stands alone.
+Settings project_for(const CommandLine& line) {
+    if (!line.project_file.empty()) return read_project_file(line.project_file);
+    const bool names_sources = line.given.contains("files") || line.given.contains("-p");
+    const bool stands_alone =
+        names_sources && line.given.contains("--head") && line.command != Command::Project;
+    std::error_code ignored;
+    if (!stands_alone && std::filesystem::exists(project_file_name, ignored))
+        return read_project_file(project_file_name);
+    if (line.command == Command::Project)
+        throw UsageError(std::string("a command is needed: tangent, adjoint, check; or an ") +
+                         project_file_name + " in this folder");
+    return {};
 }
 
-void add_names(CLI::App& command, const std::string& name, Words& names, const std::string& help) {
-    add_repeated(command, name, "NAME,...", help, [&names, name](const std::string& list) {
-        const Words more = driver::split(list, ", \t");
-        if (more.empty()) throw CLI::ValidationError(name, "it names nothing");
-        names.insert(names.end(), more.begin(), more.end());
-    });
-}
+class Overrides {
+public:
+    explicit Overrides(const CommandLine& line) : line_(line), flags_(line.settings.options) {}
 
-void add_passed_on(CLI::App& command, const std::string& name, const std::string& placeholder, Words& flags,
-                   const std::string& help) {
-    add_repeated(command, name, placeholder, help,
-                 [&flags, name](const std::string& value) { flags.push_back(name + value); });
-}
+    void apply(Settings& settings) const {
+        Options& options = settings.options;
+        take("files", options.files, flags_.files);
+        take("-p", settings.selection.databases, line_.settings.selection.databases);
+        take("--exclude", settings.selection.excluded, line_.settings.selection.excluded);
+        take("-o", options.folder, flags_.folder);
+        take("--library", options.library, flags_.library);
+        take("--grain", options.grain, flags_.grain);
+        take("--print-ir", options.print_ir, flags_.print_ir);
+        take("--passive", options.annotations.passive, flags_.annotations.passive);
+        take("--assume", options.annotations.assumptions, flags_.annotations.assumptions);
+        take("--rule", options.annotations.rules, flags_.annotations.rules);
+        // Of two compile flags the later one holds.
+        add(options.compile_flags, flags_.compile_flags);
+        add(options.link_flags, flags_.link_flags);
+    }
 
-CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Options& options) {
-    CLI::App& command = *app.add_subcommand(name, help);
-    command.add_option("files", options.files, "C and Fortran source files")
-        ->type_name("FILE")
-        ->required()
-        ->check(not_empty);
-    command.add_option("--head", options.wish.head, "The routine: f, module::f, file.c:f or \"f(y)/(x,k)\"")
-        ->type_name("ROUTINE")
-        ->required()
-        ->check(not_empty);
-    add_names(command, "--wrt", options.wish.wrt, "The inputs; by default every real input");
-    add_names(command, "--of", options.wish.of, "The outputs; by default every real output");
-    command.add_option("--target", "The hardware")->check(CLI::IsMember({"cpu"}));
-    command.add_option("--grain", options.grain, "The fewest loop iterations that are worth a thread")
-        ->type_name("N")
-        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-    if (name != "tangent")
-        command.add_flag("--value", options.wish.keep_value,
-                         "The adjoint also leaves the original outputs valid");
-    add_names(command, "--passive", options.annotations.passive,
-              "Variables or routines that carry no derivative");
-    add_repeated(command, "--assume", "NAME=VALUE", "Leave out the branches that this rules out",
-                 [&options](const std::string& text) { options.annotations.assumptions.push_back(text); });
-    add_repeated(command, "--rule", "RULE", "Use your own derivative of a routine",
-                 [&options](const std::string& text) { options.annotations.rules.push_back(text); });
-    add_passed_on(command, "-I", "DIR", options.compile_flags, "Look for headers and modules here");
-    add_passed_on(command, "-D", "NAME[=VALUE]", options.compile_flags, "Define a macro");
-    add_passed_on(command, "-U", "NAME", options.compile_flags, "Undefine a macro");
-    add_passed_on(command, "-L", "DIR", options.link_flags, "Look for libraries here");
-    add_passed_on(command, "-l", "NAME", options.link_flags, "Link with this library");
-    command.footer("Compile flags of the forms -f..., -std=... and -cpp are passed on as they are.");
-    return command;
-}
+    void apply(Entry& entry) const {
+        take("--wrt", entry.wish.wrt, flags_.wish.wrt);
+        take("--of", entry.wish.of, flags_.wish.of);
+        take("--value", entry.wish.keep_value, flags_.wish.keep_value);
+        take("--example", entry.wish.example, flags_.wish.example);
+        take("--helpers", entry.wish.helpers, flags_.wish.helpers);
+        take("--extent", entry.wish.extents, flags_.check.extents);
+        take("--extent", entry.check.extents, flags_.check.extents);
+        take("--set", entry.check.settings, flags_.check.settings);
+        take("--seed", entry.check.seed, flags_.check.seed);
+        take("--timeout", entry.check.timeout_seconds, flags_.check.timeout_seconds);
+        take("--use", entry.check.folder, flags_.check.folder);
+        take("--run", entry.check.run, flags_.check.run);
+        take("--at", entry.check.arrival, flags_.check.arrival);
+        take("--driver", entry.check.driver, flags_.check.driver);
+        take("--time", entry.check.time, flags_.check.time);
+    }
 
-void add_output_flags(CLI::App& command, Options& options) {
-    command.add_option("-o", options.folder, "The folder for the generated files (required)")
-        ->type_name("DIR")
-        ->check(not_empty);
-    command.add_option("--library", options.library, "Also compile everything into a shared library")
-        ->type_name("OUT.so")
-        ->check(not_empty);
-    command.add_flag("--example", options.example, "Also write a driver that calls the derivative");
-    command.add_flag("--print-ir", options.print_ir, "Print the derivative's IR, and write nothing")
-        ->excludes("-o", "--library");
-}
+private:
+    template <class T> void take(const char* flag, T& setting, const T& given) const {
+        if (line_.given.contains(flag)) setting = given;
+    }
+    static void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
-    add_repeated(command, "--set", "NAME=VALUES", "An input: n=64, x=0.5:1.5 or x=@FILE",
-                 [&check](const std::string& setting) { check.settings.push_back(setting); });
-    add_repeated(command, "--extent", "NAME=N,...", "The extents of an array that does not declare them",
-                 [&check](const std::string& extent) { check.extents.push_back(extent); });
-    command.add_option("--seed", check.seed, "Chooses the random values")
-        ->type_name("N")
-        ->capture_default_str();
-    command.add_option("--timeout", check.timeout_seconds, "The most seconds that one call may take")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1000000).description(""))
-        ->capture_default_str();
-    const auto take_arguments = [&check](const std::string& text) {
-        check.run = driver::shell_words(text);
-        if (!check.run) throw CLI::ValidationError("--run", "a quote is left open");
-    };
-    command
-        .add_option_function<std::string>("--run", take_arguments, "Check on the data of your own program")
-        ->type_name("'ARGS'");
-    command.add_option("--at", check.arrival, "With --run: which arrival at the head is checked")
-        ->type_name("N")
-        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-    command.add_option("--driver", check.driver, "A main program of yours that sets up the data")
-        ->type_name("FILE")
-        ->check(not_empty);
-    command.add_option("--use", check.folder, "Check the files in this folder as they stand")
-        ->type_name("DIR")
-        ->check(not_empty);
-}
+    const CommandLine& line_;
+    const Options& flags_;
+};
 
-/// Takes the flags that cannot be listed beforehand out of `words`.
-Words take_compiler_flags(Words& words) {
-    Words flags;
-    for (auto word = words.begin(); word != words.end() && *word != "--";) {
-        if (*word == "--run" && word + 1 != words.end()) {
-            word += 2;
-        } else if ((word->starts_with("-f") && word->size() > 2) || word->starts_with("-std=") ||
-                   *word == "-cpp") {
-            flags.push_back(*word);
-            word = words.erase(word);
-        } else {
-            ++word;
+/// The entries that the command is about, with the modes that it asks for.
+std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& project) {
+    std::vector<Entry> entries = project.entries;
+    if (line.given.contains("--head")) {
+        const std::string& head = line.settings.options.wish.head;
+        std::erase_if(entries, [&](const Entry& entry) { return entry.wish.head != head; });
+        if (entries.empty()) {
+            // Inputs and outputs that were written for one head mean nothing to another.
+            const bool is_for_any = project.options.wish.head.empty() && !head.ends_with(')');
+            entries.push_back(
+                {is_for_any ? project.options.wish : Wish{}, {Mode::Adjoint}, project.options.check});
+            entries.back().wish.head = head;
         }
     }
-    return flags;
+    if (entries.empty()) throw UsageError("--head is required");
+    if (line.command == Command::Tangent || line.command == Command::Adjoint) {
+        const Mode mode = line.command == Command::Tangent ? Mode::Tangent : Mode::Adjoint;
+        const auto lacks_mode = [&](const Entry& entry) {
+            return std::ranges::count(entry.modes, mode) == 0;
+        };
+        if (!std::ranges::all_of(entries, lacks_mode)) std::erase_if(entries, lacks_mode);
+        for (Entry& entry : entries) entry.modes = {mode};
+    }
+    const bool has_several_heads = std::ranges::any_of(
+        entries, [&](const Entry& entry) { return entry.wish.head != entries[0].wish.head; });
+    if (has_several_heads && (line.given.contains("--wrt") || line.given.contains("--of")))
+        throw UsageError("the project has several heads, so --wrt and --of need --head");
+    return entries;
 }
 
-int run(Words words) {
-    Options options;
-    CLI::App app("Writes fast, parallel, readable derivatives of C and Fortran routines.", "ebbtide");
-    app.set_version_flag("--version", "ebbtide " EBBTIDE_VERSION);
-    app.require_subcommand(1);
-    CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", options);
-    CLI::App& adjoint = add_command(app, "adjoint", "Write f_b, the vector-Jacobian product", options);
-    CLI::App& check = add_command(app, "check", "Test both derivatives numerically", options);
-    add_output_flags(tangent, options);
-    add_output_flags(adjoint, options);
-    add_check_flags(check, options.check);
-
-    const Words commands{"tangent", "adjoint", "check"};
-    if (words.empty()) throw driver::UsageError("a command is needed: " + driver::joined(commands));
-    if (!words[0].starts_with('-') && std::find(commands.begin(), commands.end(), words[0]) == commands.end())
-        throw driver::UsageError("there is no command " + driver::in_quotes(words[0]) + "; " +
-                                 driver::suggestion(words[0], commands, "The commands are"));
-    options.compile_flags = take_compiler_flags(words);
-    try {
-        app.parse(Words(words.rbegin(), words.rend()));
-    } catch (const CLI::Success& request) {
-        return app.exit(request);
-    } catch (const CLI::ParseError& error) {
-        throw driver::UsageError(error.what());
+int check_each(Options options, const std::vector<Entry>& entries) {
+    int status = driver::exit_done;
+    for (const Entry& entry : entries) {
+        options.wish = entry.wish;
+        options.check = entry.check;
+        if (options.check.extents.empty()) options.check.extents = entry.wish.extents;
+        if (!options.check.driver.empty() && !options.check.run) options.check.run.emplace();
+        if (!options.check.run && (options.check.arrival != 1 || options.check.time))
+            throw UsageError(std::string(options.check.time ? "--time" : "--at") +
+                             " needs --run or --driver");
+        try {
+            status = std::max(status, driver::check_derivatives(options));
+        } catch (const ir::Refusal& refusal) {
+            driver::report(refusal.errors, "error");
+            status = std::max(status, driver::exit_refused);
+        }
     }
+    return status;
+}
 
+int run(const Words& words) {
+    const std::optional<CommandLine> line = parse_command_line(words);
+    if (!line) return driver::exit_done;
+    Settings settings = project_for(*line);
+    Options& options = settings.options;
+    const Overrides overrides(*line);
+    overrides.apply(settings);
+    if (options.files.empty() && settings.selection.databases.empty())
+        throw UsageError("files are required: name them, their folder, or -p compile_commands.json");
+    std::vector<Entry> entries = chosen_entries(*line, settings);
+    for (Entry& entry : entries) overrides.apply(entry);
+    if (line->command != Command::Check && options.folder.empty() && !options.print_ir)
+        throw UsageError("-o is required");
+
+    driver::gather_sources(options, settings.selection);
     options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
-    if (!options.check.driver.empty() && !options.check.run) options.check.run.emplace();
-    if (check.parsed()) return driver::check_derivatives(options);
-    if (options.folder.empty() && !options.print_ir) throw driver::UsageError("-o is required");
-    options.wish.mode = tangent.parsed() ? transform::Mode::Tangent : transform::Mode::Adjoint;
-    return driver::write_derivative(options);
+    if (line->command == Command::Check) return check_each(options, entries);
+
+    std::vector<Wish> wishes;
+    for (Entry& entry : entries)
+        for (const Mode mode : entry.modes) {
+            wishes.push_back(entry.wish);
+            wishes.back().mode = mode;
+            wishes.back().keep_value &= mode == Mode::Adjoint;
+        }
+    const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
+    return driver::write_derivatives(options, wishes,
+                                     is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep);
 }
 
 } // namespace
+} // namespace ebbtide::cli
 
 int main(int argc, char** argv) {
-    return driver::run_guarded([&] { return run({argv + 1, argv + argc}); });
+    return ebbtide::driver::run_guarded([&] { return ebbtide::cli::run({argv + 1, argv + argc}); });
 }

@@ -11,8 +11,11 @@ inline constexpr int exit_done = 0;
 inline constexpr int exit_refused = 1; ///< Also a failed check.
 inline constexpr int exit_usage = 2;
 
-/// `tangent` and `adjoint`.
-int write_derivative(const Options& options);
+/// What becomes of the derivatives that DIR holds already.
+enum class Earlier { Keep, Drop };
+
+/// `tangent`, `adjoint` and a whole project. `wishes` stand in place of the one in `options`.
+int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier earlier);
 int check_derivatives(const Options& options);
 
 /// Runs `command` on a stack that suits deeply nested input, and turns whatever it throws into a message and

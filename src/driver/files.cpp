@@ -117,6 +117,13 @@ std::string read_file(const Path& path) {
     }
 }
 
+std::string read_settings_file(const Path& path) {
+    const std::string text = read_file(path);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos)
+        throw ir::Refusal(position_of(path), "this file is in UTF-16, or is not text", "save it as UTF-8");
+    return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 void write_file(const Path& path, const std::string& content) {
     std::error_code ignored; // Writing fails too, and says why.
     fs::create_directories(path.parent_path(), ignored);

@@ -15,6 +15,8 @@ ir::Position position_of(const Path& file, int line = 0);
 /// Nothing unless `path` is a regular file that can be read.
 std::optional<std::string> try_read_file(const Path& path);
 std::string read_file(const Path& path);
+/// A file in UTF-8, without its byte-order mark.
+std::string read_settings_file(const Path& path);
 /// Not atomic: for scratch folders.
 void write_file(const Path& path, const std::string& content);
 bool is_same_file(const Path& a, const Path& b);

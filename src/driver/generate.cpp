@@ -4,6 +4,7 @@
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "emit/emit.h"
+#include "transform/prepare/copy_program.h"
 
 #include <algorithm>
 
@@ -16,11 +17,17 @@ std::vector<std::string> own_flags_of(const Input& input, const std::string& pat
     return found == input.own_flags.end() ? std::vector<std::string>{} : found->second;
 }
 
+void add_original(ir::Program& printed, const ir::Program& source, const std::string& head) {
+    if (source.routines.at(head).origin != ir::Origin::Generated || printed.routines.contains(head)) return;
+    ir::VarMap<ir::Var> copies;
+    transform::merge_program(printed, transform::copy_reached(source, head, copies), head);
+}
+
 } // namespace
 
 std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
                                     const std::vector<Resolved>& wishes,
-                                    const transform::ScheduleOptions& schedule) {
+                                    const transform::ScheduleOptions& schedule, Originals originals) {
     std::vector<Derivatives> all;
     for (const ir::Program& program : programs) {
         std::vector<transform::Request> requests;
@@ -28,6 +35,9 @@ std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
             if (wish.program == &program) requests.push_back(wish.request);
         if (requests.empty()) continue;
         all.push_back(differentiate(program, requests, schedule));
+        if (originals == Originals::Printed)
+            for (const transform::Request& request : requests)
+                add_original(all.back().program, program, request.head);
         report(all.back().warnings, "warning");
     }
     return all;
@@ -54,7 +64,8 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<D
             if (file.is_runtime)
                 manifest.units.push_back({Role::Runtime, file.language, file.name});
             else if (file.replaces.empty())
-                new_files.push_back({Role::Derivative, file.language, file.name});
+                new_files.push_back(
+                    {Role::Derivative, file.language, file.name, "", own_flags_of(input, file.beside)});
             else
                 replacements[file.replaces] = {Role::Replacement, file.language, file.name, file.replaces};
         }

@@ -2,10 +2,12 @@
 
 #include "analysis/calls.h"
 #include "analysis/effects.h"
-#include "driver/files.h"
+#include "driver/heads/find_routine.h"
+#include "driver/heads/paths.h"
 #include "driver/report.h"
 #include "driver/words.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -14,86 +16,13 @@ namespace ebbtide::driver {
 using namespace ir;
 namespace {
 
-std::string as_spelt_in(Language language, const std::string& name) {
-    return language == Language::Fortran ? lower_case(name) : name;
-}
-
-bool is_in_file(const Routine& routine, const std::string& file) {
-    const auto& own = routine.position.file;
-    return own && (Path(*own).filename() == file || is_same_file(*own, file));
-}
-
-/// `f`, `module::f`, `::f` for one that is in no module, and any of them after `file:`.
-bool answers_to(const Routine& routine, const std::string& text) {
-    const std::string qualified = routine.container + "::" + routine.name;
-    for (const std::string& name : {routine.name, qualified}) {
-        if (!as_spelt_in(routine.language, text).ends_with(name)) continue;
-        const std::string before = text.substr(0, text.size() - name.size());
-        if (before.empty() ||
-            (before.ends_with(':') && is_in_file(routine, before.substr(0, before.size() - 1))))
-            return true;
-    }
-    return false;
-}
-
-std::string distinct_name(const Routine& routine) {
-    if (!routine.container.empty()) return routine.container + "::" + routine.name;
-    return routine.language == Language::C && routine.position.file
-               ? *routine.position.file + ":" + routine.name
-               : "::" + routine.name;
-}
-
-[[noreturn]] void refuse_unknown_head(const std::vector<Program>& programs, const std::string& text) {
-    std::map<std::string, const Routine*> defined;
-    for (const Program& program : programs)
-        for (const auto& [key, routine] : program.routines) {
-            if (routine.origin == Origin::External && answers_to(routine, text))
-                throw Refusal(routine.position,
-                              in_quotes(text) + " is declared, but its source was not given",
-                              "add the file that defines it to the command");
-            if (routine.origin == Origin::Generated && answers_to(routine, text))
-                throw Refusal(routine.position,
-                              in_quotes(text) + " is an internal procedure, which cannot be a head",
-                              "name its host, or move it into a module");
-            if (routine.origin == Origin::User)
-                defined[text.find(':') == std::string::npos ? routine.name : distinct_name(routine)] =
-                    &routine;
-        }
-    const std::string cause = "there is no routine named " + in_quotes(text);
-    if (defined.empty()) throw Refusal({}, cause, "the files define no routine; add the one that does");
-    std::vector<std::string> names;
-    names.reserve(defined.size());
-    for (const auto& entry : defined) names.push_back(entry.first);
-    throw Refusal(defined.at(nearest_name(text, names))->position, cause,
-                  suggestion(text, names, "The files define"));
-}
-
-} // namespace
-
-Resolved find_head(const std::vector<Program>& programs, const std::string& text) {
-    std::vector<Resolved> found;
-    for (const Program& program : programs)
-        for (const auto& [key, routine] : program.routines)
-            if (routine.origin == Origin::User && answers_to(routine, text))
-                found.push_back({&program, {.head = key}});
-    if (found.empty()) refuse_unknown_head(programs, text);
-    if (found.size() == 1) return found.front();
-
-    std::vector<std::string> candidates;
-    candidates.reserve(found.size());
-    for (const Resolved& candidate : found) candidates.push_back(distinct_name(candidate.head()));
-    throw Refusal(found.front().head().position, "the head " + in_quotes(text) + " is ambiguous",
-                  "name one of " + joined(candidates));
-}
-
-namespace {
-
 /// Judges which variables of a head can be inputs and outputs.
 struct Roles {
     const Routine& head;
     const analysis::Effects& effects;
 
     bool is_input(const Var& var) const {
+        if (var->owner) return root_of(var)->intent != Intent::Out && effects.reads.contains(var);
         return var != head.result && var->intent != Intent::Out &&
                (var->intent != Intent::Unknown || is_passed_by_value(var) || effects.reads.contains(var));
     }
@@ -112,6 +41,9 @@ struct Roles {
     }
 
     void require_real(const Var& var, const std::string& flag) const {
+        if (var->is_passive)
+            refuse(var, "is passive, so it has no derivative",
+                   "leave it out of " + flag + " or of --passive");
         if (!is_real(var->type))
             refuse(var,
                    std::string(is_integer(var->type) ? "is an integer" : "is not real") +
@@ -122,7 +54,7 @@ struct Roles {
     void require_input(const Var& var) const {
         require_real(var, "--wrt");
         if (var == head.result) refuse(var, "is the function's result, not an input", "move it to --of");
-        if (var->intent == Intent::Out)
+        if (root_of(var)->intent == Intent::Out)
             refuse(var, "is intent(out), so it has no value on entry",
                    "move it to --of, or make it intent(inout)");
     }
@@ -136,14 +68,54 @@ struct Roles {
             refuse(var, "is never written by " + in_quotes(head.name) + ", so it is not an output",
                    "--of names what the head computes, and --wrt what it computes that from");
     }
+
+    /// Of `variables`, the reals in `record` that the head uses in this role.
+    std::vector<Var> members_used(const Var& record, const std::vector<Var>& variables, bool as_input) const {
+        std::vector<Var> used;
+        for (const Var& var : variables)
+            if (is_within(var, record) && may_vary(var) && (as_input ? is_input(var) : is_output(var)))
+                used.push_back(var);
+        return used;
+    }
+
+    std::vector<Var> inputs_in(const Var& var, const std::vector<Var>& variables) const {
+        std::vector<Var> inputs = members_used(var, variables, true);
+        // The signature depends on the flags alone, so a record that is not read still has its derivative.
+        if (inputs.empty()) inputs = {first_real_in(var)};
+        for (const Var& input : inputs) require_input(input);
+        return inputs;
+    }
+
+    std::vector<Var> outputs_in(const Var& var, const std::vector<Var>& variables) const {
+        std::vector<Var> outputs = members_used(var, variables, false);
+        if (outputs.empty() && first_real_in(var) != var)
+            refuse(var, "has no real member that " + in_quotes(head.name) + " writes, so it is not an output",
+                   "--of names what the head computes, and --wrt what it computes that from");
+        if (outputs.empty()) outputs = {var};
+        for (const Var& output : outputs) require_output(output);
+        return outputs;
+    }
+
+    static bool may_vary(const Var& var) { return is_real(var->type) && !var->is_passive; }
 };
+
+/// `f(double *, int)` picks a C++ overload, where `f(y)` is half of Tapenade's form.
+bool ends_with_signature(const std::string& text) {
+    const std::size_t open = text.find('(');
+    if (open == std::string::npos || text.find('/', open) != std::string::npos) return false;
+    if (text.find_first_of("*&<:", open) != std::string::npos) return true;
+    const std::set<std::string> types{"double", "float", "int",  "long", "unsigned",
+                                      "bool",   "char",  "void", "const"};
+    return std::ranges::any_of(split(text.substr(open), "(), \t"),
+                               [&](const std::string& word) { return types.contains(word); });
+}
 
 } // namespace
 
 Wish expand_head(Wish wish) {
     const std::string text = trimmed(wish.head);
     wish.head = text;
-    if (!text.ends_with(')')) return wish;
+    if (!text.ends_with(')') || ends_with_signature(text)) return wish;
     const std::size_t inputs = text.rfind('(');
     const std::size_t close = text.rfind(')', inputs);
     const std::size_t outputs = text.rfind('(', close);
@@ -174,17 +146,19 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     std::vector<Diagnostic> errors;
     for (const std::string& name : wish.wrt)
         collect_refusal(errors, [&] {
-            roles.require_input(*request.wrt.insert(find_variable(head, variables, name, "--wrt")).first);
+            for (const Var& var : roles.inputs_in(find_variable(head, variables, name, "--wrt"), variables))
+                request.wrt.insert(var);
         });
     for (const std::string& name : wish.of)
         collect_refusal(errors, [&] {
-            roles.require_output(*request.of.insert(find_variable(head, variables, name, "--of")).first);
+            for (const Var& var : roles.outputs_in(find_variable(head, variables, name, "--of"), variables))
+                request.of.insert(var);
         });
     refuse_if_any(errors);
 
     for (const Var& var : variables) {
-        if (wish.wrt.empty() && is_real(var->type) && roles.is_input(var)) request.wrt.insert(var);
-        if (wish.of.empty() && is_real(var->type) && roles.is_output(var)) request.of.insert(var);
+        if (wish.wrt.empty() && Roles::may_vary(var) && roles.is_input(var)) request.wrt.insert(var);
+        if (wish.of.empty() && Roles::may_vary(var) && roles.is_output(var)) request.of.insert(var);
     }
     if (request.wrt.empty() || request.of.empty())
         throw Refusal(head.position,
@@ -212,31 +186,11 @@ bool reaches_stmt(const Program& program, const std::string& head,
                        [&](const std::string& key) { return any_stmt(program.routines.at(key).body, test); });
 }
 
-Var find_variable(const Routine& head, const std::vector<Var>& variables, const std::string& name,
-                  const std::string& flag) {
-    const std::string wanted = as_spelt_in(head.language, name);
-    std::vector<Var> globals;
-    std::vector<std::string> all_names;
-    std::vector<std::string> qualified_names;
-    for (const Var& var : variables) {
-        all_names.push_back(name_for_user(head, var));
-        const std::string qualified = var->container + "::" + var->name;
-        const bool is_global = var->scope == Scope::Global;
-        if (wanted != all_names.back() && wanted != var->name && !(is_global && wanted == qualified))
-            continue;
-        if (!is_global) return var; // An argument hides a global.
-        globals.push_back(var);
-        qualified_names.push_back(qualified);
-    }
-    if (globals.size() == 1) return globals.front();
-    if (globals.size() > 1)
-        throw Refusal(head.position, flag + " " + in_quotes(name) + " is ambiguous",
-                      "name one of " + joined(qualified_names));
-    throw Refusal(head.position,
-                  flag + " names " + in_quotes(name) + ", which is neither an argument of " +
-                      in_quotes(head.name) + " nor a global that it reaches",
-                  all_names.empty() ? "it has none"
-                                    : suggestion(name, all_names, in_quotes(head.name) + " has"));
+std::string heading_of(const Routine& routine) {
+    std::vector<std::string> names;
+    for (const Var& parameter : routine.parameters)
+        if (!parameter->owner) names.push_back(parameter->name);
+    return routine.name + "(" + joined(names) + ")";
 }
 
 std::string name_for_user(const Routine& head, const Var& var) {

@@ -17,8 +17,6 @@ struct Resolved {
     const ir::Routine& head() const { return program->routines.at(request.head); }
 };
 
-/// Fills in the program and the head's key alone. Throws ir::Refusal.
-Resolved find_head(const std::vector<ir::Program>& programs, const std::string& text);
 /// Throws ir::Refusal with every name that is unknown, ambiguous or unfit.
 Resolved resolve(const std::vector<ir::Program>& programs, const Wish& wish);
 
@@ -27,10 +25,12 @@ bool reaches_stmt(const ir::Program& program, const std::string& head,
                   const std::function<bool(const ir::Stmt&)>& test);
 /// The parameters of `head`, then the globals that it reaches, by name.
 std::vector<ir::Var> interface_of(const ir::Program& program, const std::string& head);
-/// The one of `variables` that the user means by `name` or `module::name`; `flag` is where they wrote it.
-/// Throws ir::Refusal.
+/// The one of `variables` that the user means by `name`, `module::name` or a path to a member, which need not
+/// be among them; `flag` is where they wrote it. Throws ir::Refusal.
 ir::Var find_variable(const ir::Routine& head, const std::vector<ir::Var>& variables, const std::string& name,
                       const std::string& flag);
+/// `f_b(n, x, xb)`, as its caller writes it.
+std::string heading_of(const ir::Routine& routine);
 /// A function's result goes by the function's name.
 std::string name_for_user(const ir::Routine& head, const ir::Var& var);
 

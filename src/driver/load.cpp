@@ -1,31 +1,78 @@
 #include "driver/load.h"
 
-#include "driver/head.h"
+#include "driver/heads/excerpt.h"
+#include "driver/heads/find_routine.h"
+#include "driver/heads/paths.h"
 #include "driver/report.h"
 #include "driver/sources.h"
+#include "driver/words.h"
+#include "transform/blas/attach_rules.h"
 #include "transform/records/spread_members.h"
 
+#include <algorithm>
+
 namespace ebbtide::driver {
+using Words = std::vector<std::string>;
+namespace {
+
+ir::Program& program_of(std::vector<ir::Program>& programs, const Resolved& found) {
+    return programs[found.program - programs.data()];
+}
+
+/// What the inputs and outputs of any of `wishes` begin with, as either language may spell it.
+std::set<std::string> named_roots(const std::vector<Wish>& wishes) {
+    std::set<std::string> names;
+    for (const Wish& wish : wishes)
+        for (const Words* paths : {&wish.wrt, &wish.of})
+            for (const std::string& path : *paths)
+                names.insert({root_name(path), lower_case(root_name(path))});
+    return names;
+}
+
+/// Gives a region or an internal procedure a routine that can be called.
+Resolved find_and_lift(std::vector<ir::Program>& programs, const std::string& text,
+                       const std::set<std::string>& wanted) {
+    if (const std::optional<Region> region = parse_region(text)) lift_region(programs, *region, wanted);
+    Resolved found = find_head(programs, text);
+    if (found.head().origin != ir::Origin::Generated || found.head().excerpt) return found;
+    lift_internal(program_of(programs, found), found.request.head);
+    return find_head(programs, text);
+}
+
+/// Front ends keep what they could lower of such a routine, in case a region lies in that part.
+void drop_partial_bodies(ir::Program& program) {
+    for (auto& [key, routine] : program.routines)
+        if (!routine.unsupported.empty()) routine.body.clear();
+}
+
+} // namespace
 
 std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wish>& wishes,
                                        const std::vector<Wish>& earlier) {
-    std::vector<std::string> texts;
-    for (const auto* list : {&wishes, &earlier})
-        for (const Wish& wish : *list) texts.push_back(wish.head);
+    std::vector<Wish> all = wishes;
+    all.insert(all.end(), earlier.begin(), earlier.end());
+    Words texts;
+    texts.reserve(all.size());
+    for (const Wish& wish : all) texts.push_back(wish.head);
     std::vector<ir::Program> programs = read_sources(input, texts);
 
-    std::map<const ir::Program*, std::vector<std::string>> heads;
+    std::map<const ir::Program*, Words> heads;
     std::vector<ir::Diagnostic> errors;
     std::vector<ir::Diagnostic> ignored;
     for (std::size_t k = 0; k < texts.size(); ++k)
         collect_refusal(k < wishes.size() ? errors : ignored, [&] {
-            const Resolved found = find_head(programs, texts[k]);
-            heads[found.program].push_back(found.request.head);
+            const Resolved found = find_and_lift(programs, texts[k], named_roots(all));
+            Words& keys = heads[found.program];
+            if (std::ranges::count(keys, found.request.head) == 0) keys.push_back(found.request.head);
         });
     refuse_if_any(errors);
 
-    for (ir::Program& program : programs)
-        if (heads.contains(&program)) transform::spread_members(program, heads.at(&program));
+    for (ir::Program& program : programs) {
+        drop_partial_bodies(program);
+        if (!heads.contains(&program)) continue;
+        transform::attach_blas_rules(program, heads.at(&program));
+        transform::spread_members(program, heads.at(&program));
+    }
     return programs;
 }
 

@@ -43,9 +43,10 @@ Manifest from_json(const Json& json, const Path& folder) {
     manifest.annotations = {json.value("passive", Words{}), json.value("assume", Words{}),
                             json.value("rules", Words{})};
     for (const Json& entry : json.at("derivatives"))
-        manifest.derivatives.push_back({value_of<transform::Mode>(entry.at("mode"), mode_names),
-                                        entry.at("head"), entry.at("wrt").get<Words>(),
-                                        entry.at("of").get<Words>(), entry.at("value")});
+        manifest.derivatives.push_back(
+            {value_of<transform::Mode>(entry.at("mode"), mode_names), entry.at("head"),
+             entry.at("wrt").get<Words>(), entry.at("of").get<Words>(), entry.at("value"),
+             entry.value("example", false), entry.value("helpers", false), entry.value("extents", Words{})});
     for (const Json& entry : json.at("compile")) {
         Unit unit{value_of<Unit::Role>(entry.at("role"), role_names),
                   entry.at("language") == cxx_name
@@ -78,12 +79,17 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     add_if_any(json, "passive", manifest.annotations.passive);
     add_if_any(json, "assume", manifest.annotations.assumptions);
     add_if_any(json, "rules", manifest.annotations.rules);
-    for (const Wish& wish : manifest.derivatives)
-        json["derivatives"].push_back({{"mode", name_of(wish.mode, mode_names)},
-                                       {"head", wish.head},
-                                       {"wrt", wish.wrt},
-                                       {"of", wish.of},
-                                       {"value", wish.keep_value}});
+    for (const Wish& wish : manifest.derivatives) {
+        Json entry{{"mode", name_of(wish.mode, mode_names)},
+                   {"head", wish.head},
+                   {"wrt", wish.wrt},
+                   {"of", wish.of},
+                   {"value", wish.keep_value}};
+        if (wish.example) entry["example"] = true;
+        if (wish.helpers) entry["helpers"] = true;
+        add_if_any(entry, "extents", wish.extents);
+        json["derivatives"].push_back(std::move(entry));
+    }
     for (const Unit& unit : manifest.units) {
         Json entry{{"file", unit.role == Unit::Role::Original ? stored(unit.file) : unit.file},
                    {"role", name_of(unit.role, role_names)},
@@ -136,8 +142,16 @@ bool have_same_input(const Manifest& manifest, const Input& input) {
 
 Words with_folders(Words flags, const std::function<std::string(const std::string&)>& change) {
     for (std::string& flag : flags)
-        if (flag.starts_with("-I") || flag.starts_with("-L"))
-            flag = flag.substr(0, 2) + change(flag.substr(2));
+        for (const std::string name :
+             {"-I", "-L", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"}) {
+            if (!flag.starts_with(name)) continue;
+            const std::string changed = change(flag.substr(name.size()));
+            // A file that is not there is looked for on the include path.
+            const bool names_file = name == "-include" || name == "-imacros";
+            if (!names_file || try_read_file(changed) || try_read_file(flag.substr(name.size())))
+                flag = name + changed;
+            break;
+        }
     return flags;
 }
 

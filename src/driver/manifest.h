@@ -38,7 +38,7 @@ std::optional<Manifest> read_manifest(const Path& folder);
 /// Whether it was made from these files with these flags.
 bool have_same_input(const Manifest& manifest, const Input& input);
 
-/// `flags` with `change` applied to the folder of each -I and -L.
+/// `flags` with `change` applied to the path in each -I, -L, -isystem and -include.
 std::vector<std::string> with_folders(std::vector<std::string> flags,
                                       const std::function<std::string(const std::string&)>& change);
 std::string full_path(const std::string& path);

@@ -20,6 +20,9 @@ struct Wish {
     std::vector<std::string> wrt;
     std::vector<std::string> of;
     bool keep_value = false;
+    bool example = false;
+    bool helpers = false;             ///< Routines for structures and hidden state. An example has them too.
+    std::vector<std::string> extents; ///< NAME=EXPRESSION, for the pointers of a region.
 
     bool operator==(const Wish&) const = default;
 };
@@ -34,6 +37,7 @@ struct CheckOptions {
     std::optional<std::vector<std::string>> run;
     int arrival = 1;    ///< Which arrival at the head is checked, from 1.
     std::string driver; ///< A main program of the user's that sets up the data, or empty. It implies `run`.
+    bool time = false;  ///< Also time the original and both derivatives. Needs `run`.
 };
 
 /// What the user says about the program, in their words. It holds for every head.
@@ -61,7 +65,6 @@ struct Options : Input {
     std::string folder;
     std::string library;
     bool print_ir = false;
-    bool example = false;
     CheckOptions check;
 };
 

@@ -9,7 +9,6 @@
 
 namespace ebbtide::driver {
 using ir::Language;
-namespace {
 
 bool is_fortran_flag(const std::string& flag) {
     for (const char* prefix : {"-std=f",
@@ -36,10 +35,19 @@ bool is_fortran_flag(const std::string& flag) {
                                "-fmax-stack-",
                                "-fbacktrace",
                                "-fcheck=",
-                               "-finit-"})
+                               "-finit-",
+                               "-nocpp",
+                               "-fd-lines-",
+                               "-ff2c",
+                               "-fno-range-check",
+                               "-fdollar-ok",
+                               "-fno-realloc-lhs",
+                               "-fmax-array-"})
         if (flag.starts_with(prefix)) return true;
     return flag == "-std=gnu";
 }
+
+namespace {
 
 bool is_c_flag(const std::string& flag) { return flag.starts_with("-std=") && !is_fortran_flag(flag); }
 
@@ -49,6 +57,10 @@ bool has_directives(const std::string& text) {
 }
 
 void require_source(const std::string& path) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored))
+        throw ir::Refusal(position_of(path), "this is a directory without C, C++ or Fortran source",
+                          "name the source files, or a folder that holds them");
     std::string text = read_file(path);
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
         throw ir::Refusal(position_of(path), cause, remedy);

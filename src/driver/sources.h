@@ -9,6 +9,8 @@ namespace ebbtide::driver {
 
 std::optional<ir::Language> language_of(const std::string& path);
 bool is_cxx(const std::string& path);
+/// Whether it is one of gfortran's that C compilers do not take.
+bool is_fortran_flag(const std::string& flag);
 /// Those of the user's compile flags that mean something in `language`.
 std::vector<std::string> flags_for(ir::Language language, const std::vector<std::string>& flags);
 /// Those that mean something for this file, which tells C from C++ too.

@@ -14,46 +14,99 @@
 namespace ebbtide::driver {
 namespace {
 
-/// The derivatives that DIR is to hold.
-struct Plan {
-    std::vector<Wish> wishes;
-    std::vector<Resolved> resolved;
-    std::vector<ir::Diagnostic> dropped; ///< Earlier ones that it will lose.
+/// A derivative that DIR is to hold.
+struct Item {
+    Wish wish;
+    Resolved resolved;
+    bool is_new = true;
 };
 
-ir::Diagnostic dropped(const Wish& wish, const std::string& reason) {
-    return {{},
-            "the earlier " + mode_name(wish.mode) + " of " + in_quotes(wish.head) + " is dropped: " + reason};
+struct Plan {
+    /// Sorted, so that the bytes do not depend on the order of the commands.
+    std::map<std::pair<std::string, transform::Mode>, Item> items;
+    std::vector<ir::Diagnostic> dropped; ///< Earlier ones that it will lose.
+
+    void drop(const Wish& wish, const std::string& reason) {
+        dropped.push_back({{},
+                           "the earlier " + mode_name(wish.mode) + " of " + in_quotes(wish.head) +
+                               " is dropped: " + reason});
+    }
+
+    /// `seed` and `harvest` can serve one only.
+    const Item* running_in_place() const {
+        for (const auto& [key, item] : items)
+            if (item.resolved.head().excerpt) return &item;
+        return nullptr;
+    }
+
+    /// In the order of derive_all's results.
+    std::vector<Item> in_order() const {
+        std::vector<Item> all;
+        all.reserve(items.size());
+        for (const auto& [key, item] : items) all.push_back(item);
+        std::ranges::stable_sort(all, {}, [](const Item& item) { return item.resolved.program; });
+        return all;
+    }
+};
+
+Plan plan_new(const std::vector<ir::Program>& programs, const std::vector<Wish>& wishes) {
+    Plan plan;
+    std::vector<ir::Diagnostic> errors;
+    for (const Wish& wish : wishes)
+        collect_refusal(errors, [&] {
+            const Resolved resolved = resolve(programs, wish);
+            const auto key = std::pair(resolved.request.head, wish.mode);
+            if (plan.items.contains(key) && plan.items.at(key).wish == wish) return;
+            if (plan.items.contains(key))
+                throw ir::Refusal(resolved.head().position,
+                                  "the " + mode_name(wish.mode) + " of " + in_quotes(wish.head) +
+                                      " is asked for twice",
+                                  "a folder holds one of each; join their inputs and outputs");
+            if (resolved.head().excerpt && plan.running_in_place())
+                throw ir::Refusal(
+                    resolved.head().position,
+                    "two derivatives would run in the place of their heads, and call the same 'seed'",
+                    "generate each region or internal procedure, in each mode, into a folder of its own");
+            plan.items[key] = {wish, resolved};
+        });
+    refuse_if_any(errors);
+    return plan;
 }
 
-/// A file has one replacement, so earlier derivatives are made again together with the new one.
-Plan plan_with_earlier(const std::vector<ir::Program>& programs, const Wish& wish, const Resolved& resolved,
-                       const std::vector<Wish>& earlier) {
-    Plan plan;
-    // Sorted, so that the bytes do not depend on the order of the commands.
-    std::map<std::pair<std::string, transform::Mode>, std::pair<Wish, Resolved>> chosen;
-    chosen[{resolved.request.head, wish.mode}] = {wish, resolved};
+/// A file has one replacement, so earlier derivatives are made again together with the new ones.
+Plan with_earlier(Plan plan, const std::vector<ir::Program>& programs, const std::vector<Wish>& earlier) {
     for (const Wish& old : earlier) {
         try {
             const Resolved again = resolve(programs, old);
-            chosen.insert({{again.request.head, old.mode}, {old, again}});
+            const auto key = std::pair(again.request.head, old.mode);
+            if (plan.items.contains(key)) continue;
+            if (again.head().excerpt && plan.running_in_place())
+                plan.drop(old, "only one derivative can run in the place of its head");
+            else
+                plan.items[key] = {old, again, false};
         } catch (const ir::Refusal& refusal) {
-            plan.dropped.push_back(dropped(old, refusal.what()));
+            plan.drop(old, refusal.what());
         }
-    }
-    for (const auto& [key, entry] : chosen) {
-        plan.wishes.push_back(entry.first);
-        plan.resolved.push_back(entry.second);
     }
     return plan;
 }
 
-Plan plan_alone(const Wish& wish, const Resolved& resolved, const std::vector<Wish>& earlier,
-                const std::string& reason) {
-    Plan plan{{wish}, {resolved}};
+Plan without_earlier(Plan plan, const std::vector<Wish>& earlier, const std::string& reason) {
     for (const Wish& old : earlier)
-        if (old.mode != wish.mode || old.head != wish.head) plan.dropped.push_back(dropped(old, reason));
+        if (std::ranges::none_of(plan.items, [&](const auto& entry) {
+                return entry.second.wish.mode == old.mode && entry.second.wish.head == old.head;
+            }))
+            plan.drop(old, reason);
     return plan;
+}
+
+std::vector<Derivatives> derive_plan(const std::vector<ir::Program>& programs, const Plan& plan,
+                                     const Options& options) {
+    transform::ScheduleOptions schedule;
+    if (options.grain) schedule.grain = *options.grain;
+    std::vector<Resolved> wishes;
+    for (const Item& item : plan.in_order()) wishes.push_back(item.resolved);
+    return derive_all(programs, wishes, schedule, Originals::LeftOut);
 }
 
 void print_remarks(const ir::Program& program, const std::string& derivative) {
@@ -70,58 +123,50 @@ void print_remarks(const ir::Program& program, const std::string& derivative) {
         std::printf("%s:%d: remark: %s\n", file.c_str(), line, remark.c_str());
 }
 
-void print_summary(const Plan& plan, const Resolved& wanted, const std::vector<Derivatives>& derivatives) {
-    // derive_all keeps the order of the programs, and of the wishes within each.
-    std::vector<Resolved> order = plan.resolved;
-    std::stable_sort(order.begin(), order.end(),
-                     [](const Resolved& a, const Resolved& b) { return a.program < b.program; });
-    auto wish = order.begin();
+void print_summary(const Plan& plan, const std::vector<Derivatives>& derivatives) {
+    const std::vector<Item> items = plan.in_order();
+    auto item = items.begin();
     for (const Derivatives& derived : derivatives)
         for (const std::string& key : derived.heads) {
-            const ir::Routine& routine = derived.program.routines.at(key);
-            const bool is_new = &wish->head() == &wanted.head() && wish->request.mode == wanted.request.mode;
-            ++wish;
+            const bool is_new = item++->is_new;
             if (is_new) print_remarks(derived.program, key);
-            std::vector<std::string> parameters;
-            parameters.reserve(routine.parameters.size());
-            for (const ir::Var& parameter : routine.parameters) parameters.push_back(parameter->name);
-            std::printf("%s %s(%s)\n", is_new ? "made" : "kept", routine.name.c_str(),
-                        joined(parameters).c_str());
+            std::printf("%s %s\n", is_new ? "made" : "kept",
+                        heading_of(derived.program.routines.at(key)).c_str());
         }
 }
 
 } // namespace
 
-int write_derivative(const Options& options) {
-    const Wish wish = expand_head(options.wish);
+int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier keep) {
+    for (Wish& wish : wishes) wish = expand_head(wish);
     const std::optional<Manifest> earlier = options.print_ir ? std::nullopt : read_manifest(options.folder);
     const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};
-    const bool keeps_earlier = earlier && have_same_input(*earlier, options);
+    const bool keeps_earlier = keep == Earlier::Keep && earlier && have_same_input(*earlier, options);
     const std::vector<ir::Program> programs =
-        load_programs(options, {wish}, keeps_earlier ? earlier_wishes : std::vector<Wish>{});
-    const Resolved resolved = resolve(programs, wish);
-    transform::ScheduleOptions schedule;
-    if (options.grain) schedule.grain = *options.grain;
-    if (options.print_ir) {
-        std::fputs(ir::to_text(derive_all(programs, {resolved}, schedule).front().program).c_str(), stdout);
-        return exit_done;
-    }
-
+        load_programs(options, wishes, keeps_earlier ? earlier_wishes : std::vector<Wish>{});
+    const Plan asked = plan_new(programs, wishes);
     Plan plan = keeps_earlier
-                    ? plan_with_earlier(programs, wish, resolved, earlier_wishes)
-                    : plan_alone(wish, resolved, earlier_wishes, "it was made from other files or flags");
+                    ? with_earlier(asked, programs, earlier_wishes)
+                    : without_earlier(asked, earlier_wishes,
+                                      keep == Earlier::Keep ? "it was made from other files or flags"
+                                                            : "the project does not list it");
     std::vector<Derivatives> derivatives;
     try {
-        derivatives = derive_all(programs, plan.resolved, schedule);
+        derivatives = derive_plan(programs, plan, options);
     } catch (const ir::Refusal& refusal) {
-        if (plan.wishes.size() == 1) throw;
-        // The fault may lie in an earlier head, which must not stand in the way of this one.
-        plan = plan_alone(wish, resolved, earlier_wishes,
-                          std::string("an earlier one is now refused: ") + refusal.what());
-        derivatives = derive_all(programs, plan.resolved, schedule);
+        if (plan.items.size() == asked.items.size()) throw;
+        // The fault may lie in an earlier head, which must not stand in the way of the new ones.
+        plan = without_earlier(asked, earlier_wishes,
+                               std::string("an earlier one is now refused: ") + refusal.what());
+        derivatives = derive_plan(programs, plan, options);
+    }
+    if (options.print_ir) {
+        for (const Derivatives& derived : derivatives)
+            std::fputs(ir::to_text(derived.program).c_str(), stdout);
+        return exit_done;
     }
     Bundle bundle = make_bundle(programs, derivatives, options);
-    bundle.manifest.derivatives = plan.wishes;
+    for (const auto& [key, item] : plan.items) bundle.manifest.derivatives.push_back(item.wish);
 
     require_free_places(options.folder, bundle, earlier, options.library);
     std::optional<FileUpdate> library;
@@ -133,7 +178,7 @@ int write_derivative(const Options& options) {
     const std::size_t changed = write_folder(options.folder, bundle, earlier, library);
 
     report(plan.dropped, "warning");
-    print_summary(plan, resolved, derivatives);
+    print_summary(plan, derivatives);
     for (const Unit& unit : bundle.manifest.units)
         if (unit.role == Unit::Role::Replacement)
             std::printf("compile %s in place of %s\n", (Path(options.folder) / unit.file).c_str(),

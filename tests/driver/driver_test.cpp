@@ -108,14 +108,17 @@ TEST(Files, AFailedUpdateChangesNothing) {
 
 TEST(Manifest, SurvivesWritingAndReading) {
     const ScratchFolder scratch;
-    const Manifest manifest{{"src/a b.c"},
-                            {"-Iinclude", "-DN=1"},
+    const Input input{{"src/a b.c"}, {"-Iinclude", "-DN=1"}, {{"src/a b.c", {"-DOWN"}}}, {{"dt"}}};
+    const Manifest manifest{input.files,
+                            input.compile_flags,
+                            input.annotations,
                             {{transform::Mode::Adjoint, "f", {"x"}, {}, true}},
-                            {{Unit::Role::Replacement, ir::Language::C, "a_b.c", "src/a b.c"}},
+                            {{Unit::Role::Replacement, ir::Language::C, "a_b.c", "src/a b.c", {"-DOWN"}}},
                             {{"a_b.c", content_hash("text")}}};
     write_file(scratch.path() / manifest_name, manifest_text(manifest, scratch.path()));
     const Manifest read = read_manifest(scratch.path()).value();
-    EXPECT_TRUE(have_same_input(read, manifest));
+    EXPECT_TRUE(have_same_input(read, input));
+    EXPECT_FALSE(have_same_input(read, {input.files, input.compile_flags, {}, input.annotations}));
     EXPECT_EQ(read.derivatives, manifest.derivatives);
     EXPECT_EQ(read.hashes, manifest.hashes);
     EXPECT_EQ(read.units.at(0).replaces, "src/a b.c");

@@ -1,0 +1,184 @@
+#include "flags.h"
+
+#include "compiler_flags.h"
+#include "driver/words.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+namespace ebbtide::cli {
+namespace {
+
+using driver::Options;
+using Words = std::vector<std::string>;
+
+const CLI::Validator not_empty([](const std::string& text) { return text.empty() ? "it is empty" : ""; }, "");
+
+/// A flag that takes one word each time that it is given.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& placeholder,
+                          const std::string& help, const std::function<void(const std::string&)>& take) {
+    return command.add_option_function<std::string>(name, take, help)
+        ->type_name(placeholder)
+        ->check(not_empty)
+        ->trigger_on_parse();
+}
+
+void add_names(CLI::App& command, const std::string& name, Words& names, const std::string& help) {
+    add_repeated(command, name, "NAME,...", help, [&names, name](const std::string& list) {
+        const Words more = driver::split(list, ", \t");
+        if (more.empty()) throw CLI::ValidationError(name, "it names nothing");
+        names.insert(names.end(), more.begin(), more.end());
+    });
+}
+
+void add_passed_on(CLI::App& command, const std::string& name, const std::string& placeholder, Words& flags,
+                   const std::string& help) {
+    add_repeated(command, name, placeholder, help,
+                 [&flags, name](const std::string& value) { flags.push_back(name + value); });
+}
+
+void add_list(CLI::App& command, const std::string& name, const std::string& placeholder, Words& list,
+              const std::string& help) {
+    add_repeated(command, name, placeholder, help,
+                 [&list](const std::string& word) { list.push_back(word); });
+}
+
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, CommandLine& line) {
+    Options& options = line.settings.options;
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.add_option("files", options.files, "C, C++ and Fortran source files, or folders of them")
+        ->type_name("FILE")
+        ->check(not_empty);
+    add_list(command, "-p", "FILE", line.settings.selection.databases,
+             "Take the files and their flags from compile_commands.json, or its folder");
+    add_list(command, "--exclude", "PATH", line.settings.selection.excluded, "Leave out this file or folder");
+    command.add_option("--config", line.project_file, "Read this file, not ./ebbtide.toml")
+        ->type_name("FILE")
+        ->check(not_empty);
+    command
+        .add_option("--head", options.wish.head,
+                    "f, module::f, Class::f, type%f, f<double>, file.c:f, file.f90:120-480 or \"f(y)/(x,k)\"")
+        ->type_name("ROUTINE")
+        ->check(not_empty);
+    add_names(command, "--wrt", options.wish.wrt, "The inputs; by default every real input");
+    add_names(command, "--of", options.wish.of, "The outputs; by default every real output");
+    command.add_option("--target", "The hardware")->check(CLI::IsMember({"cpu"}));
+    command.add_option("--grain", options.grain, "The fewest loop iterations that are worth a thread")
+        ->type_name("N")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+    if (name != "tangent")
+        command.add_flag("--value", options.wish.keep_value,
+                         "The adjoint also leaves the original outputs valid");
+    add_names(command, "--passive", options.annotations.passive,
+              "Variables or routines that carry no derivative");
+    add_list(command, "--assume", "NAME=VALUE", options.annotations.assumptions,
+             "Leave out the branches that this rules out");
+    add_list(command, "--rule", "\"g(y)/(x)\"", options.annotations.rules,
+             "Use your own derivatives of a routine");
+    add_list(command, "--extent", "NAME=N,...", options.check.extents,
+             "The extents of an array that does not declare them");
+    add_passed_on(command, "-I", "DIR", options.compile_flags, "Look for headers and modules here");
+    add_passed_on(command, "-D", "NAME[=VALUE]", options.compile_flags, "Define a macro");
+    add_passed_on(command, "-U", "NAME", options.compile_flags, "Undefine a macro");
+    add_passed_on(command, "-L", "DIR", options.link_flags, "Look for libraries here");
+    add_passed_on(command, "-l", "NAME", options.link_flags, "Link with this library");
+    command.footer("The compile flags -f..., -std=..., -cpp, -include and -isystem are passed on as they are."
+                   " -O, -g and -W... are ignored.");
+    return command;
+}
+
+void add_output_flags(CLI::App& command, Options& options) {
+    command.add_option("-o", options.folder, "The folder for the generated files")
+        ->type_name("DIR")
+        ->check(not_empty);
+    command.add_option("--library", options.library, "Also compile everything into a shared library")
+        ->type_name("OUT.so")
+        ->check(not_empty);
+    command.add_flag("--example", options.wish.example, "Also write a driver that calls the derivative");
+    command.add_flag("--helpers", options.wish.helpers,
+                     "Also write routines that set up the derivatives of structures, and save hidden state");
+    command.add_flag("--print-ir", options.print_ir, "Print the derivative's IR, and write nothing")
+        ->excludes("-o", "--library");
+}
+
+void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
+    add_list(command, "--set", "NAME=VALUES", check.settings, "An input: n=64, x=0.5:1.5 or x=@FILE");
+    command.add_option("--seed", check.seed, "Chooses the random values")
+        ->type_name("N")
+        ->capture_default_str();
+    command.add_option("--timeout", check.timeout_seconds, "The most seconds that one call may take")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000000).description(""))
+        ->capture_default_str();
+    const auto take_arguments = [&check](const std::string& text) {
+        check.run = driver::shell_words(text);
+        if (!check.run) throw CLI::ValidationError("--run", "a quote is left open");
+    };
+    command
+        .add_option_function<std::string>("--run", take_arguments, "Check on the data of your own program")
+        ->type_name("'ARGS'");
+    command.add_option("--at", check.arrival, "With --run: which arrival at the head is checked")
+        ->type_name("N")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+    command.add_option("--driver", check.driver, "A main program of yours that sets up the data")
+        ->type_name("FILE")
+        ->check(not_empty);
+    command.add_flag("--time", check.time, "With --run: also time the original, the tangent and the adjoint");
+    command.add_option("--use", check.folder, "Check the files in this folder as they stand")
+        ->type_name("DIR")
+        ->check(not_empty);
+}
+
+/// The name of the command that stands for none.
+const std::string whole_project = "project";
+
+/// Makes sure that `words` begin with a command, unless they ask about Ebbtide itself.
+void settle_command(Words& words) {
+    const Words commands{"tangent", "adjoint", "check"};
+    const std::set<std::string> questions{"-h", "--help", "--version"};
+    if (words.empty() || (words[0].starts_with('-') && !questions.contains(words[0])))
+        words.insert(words.begin(), whole_project);
+    else if (!words[0].starts_with('-') && words[0] != whole_project &&
+             std::ranges::count(commands, words[0]) == 0)
+        throw driver::UsageError("there is no command " + driver::in_quotes(words[0]) + "; " +
+                                 driver::suggestion(words[0], commands, "The commands are"));
+}
+
+} // namespace
+
+std::optional<CommandLine> parse_command_line(Words words) {
+    CommandLine line;
+    Options& options = line.settings.options;
+    CLI::App app("Writes fast, parallel, readable derivatives of C, C++ and Fortran routines.", "ebbtide");
+    app.set_version_flag("--version", "ebbtide " EBBTIDE_VERSION);
+    app.require_subcommand(1);
+    CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", line);
+    CLI::App& adjoint = add_command(app, "adjoint", "Write f_b, the vector-Jacobian product", line);
+    CLI::App& check = add_command(app, "check", "Test both derivatives numerically", line);
+    CLI::App& project =
+        add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
+    for (CLI::App* command : {&tangent, &adjoint, &project}) add_output_flags(*command, options);
+    add_check_flags(check, options.check);
+
+    settle_command(words);
+    options.compile_flags = take_compiler_flags(words);
+    try {
+        app.parse(Words(words.rbegin(), words.rend()));
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw driver::UsageError(error.what());
+    }
+    line.command = tangent.parsed()   ? Command::Tangent
+                   : adjoint.parsed() ? Command::Adjoint
+                   : check.parsed()   ? Command::Check
+                                      : Command::Project;
+    for (const CLI::Option* option : app.get_subcommands().front()->parse_order())
+        line.given.insert(option->get_name());
+    return line;
+}
+
+} // namespace ebbtide::cli

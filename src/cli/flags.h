@@ -1,0 +1,20 @@
+// The command line.
+#pragma once
+
+#include "project_file.h"
+
+namespace ebbtide::cli {
+
+enum class Command { Project, Tangent, Adjoint, Check }; ///< Project is a bare `ebbtide`.
+
+struct CommandLine {
+    Command command = Command::Project;
+    Settings settings;
+    std::string project_file;    ///< Of --config, or empty.
+    std::set<std::string> given; ///< The flags, by their first names.
+};
+
+/// Nothing if it asked for help or the version, which has been printed. Throws UsageError.
+std::optional<CommandLine> parse_command_line(std::vector<std::string> words);
+
+} // namespace ebbtide::cli

@@ -1,0 +1,27 @@
+// ebbtide.toml. docs/commands.md has the format.
+#pragma once
+
+#include "driver/project/gather.h"
+
+namespace ebbtide::cli {
+
+inline constexpr const char* project_file_name = "ebbtide.toml";
+
+/// One head, with what is wanted of it.
+struct Entry {
+    driver::Wish wish;
+    std::vector<transform::Mode> modes;
+    driver::CheckOptions check;
+};
+
+/// What the file or the command line says. Paths are absolute or relative to the current folder.
+struct Settings {
+    driver::Options options; ///< Its `wish` and `check` hold for a head that has no entry.
+    driver::Selection selection;
+    std::vector<Entry> entries;
+};
+
+/// Throws ir::Refusal with every fault.
+Settings read_project_file(const std::string& path);
+
+} // namespace ebbtide::cli
