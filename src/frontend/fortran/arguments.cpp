@@ -10,6 +10,7 @@ using Form = ir::ObjectType::Form;
 
 bool has_type_of(Context& context, const Symbol& dummy, const Value& actual) {
     if (dummy.type.category == Category::Character) return has_form(actual.object, Form::Character);
+    if (is_odd_logical(context, dummy.type)) return actual.object == placeholder(context, &dummy)->object;
     if (const auto number = ir_type(dummy.type)) return number == actual.type;
     const Object object = object_type(context, dummy.type);
     if (!object || !actual.object) return false;
@@ -76,6 +77,29 @@ Expr pass_scalar(Context& context, const Call& call, const Symbol* dummy, const 
     return written || value->op == Op::Load ? address_of(copy_of(context, actual, "argument")) : value;
 }
 
+/// With no interface to object, old code gives an array for its first element, and a scalar for an array of
+/// one.
+Expr pass_other_rank(Context& context, const Call& call, const Symbol& dummy, const Value& actual,
+                     Arguments& arguments) {
+    if (actual.object || is_handle(dummy) || dummy.has("AssumedShape")) return nullptr;
+    if (dummy.bounds.empty() && actual.is_array())
+        return pass_scalar(context, call, &dummy,
+                           element_value(actual, Exprs(actual.axes.size(), ir::integer(0))));
+    // What follows a variable in COMMON, or in a record, may be reached through it.
+    if (dummy.bounds.empty() || actual.is_array() || starts_sequence(actual) ||
+        (actual.var && (actual.var->scope == ir::Scope::Global || actual.var->owner)))
+        return nullptr;
+    if (actual.var && actual.var->scope == ir::Scope::Parameter) return nullptr;
+    const Value one = new_array(context, dummy.name, actual.type, {{ir::integer(1)}});
+    const Value first = element_value(one, {ir::integer(0)});
+    copy_elements(context, first, actual);
+    const bool is_changeable = actual.regular && actual.var->scope != ir::Scope::Constant &&
+                               actual.var->intent != ir::Intent::In &&
+                               !context.active_indices.contains(actual.var);
+    if (is_changeable && may_write(call, &dummy)) arguments.copies.emplace_back(actual, first);
+    return address_of(one);
+}
+
 Expr pass(Context& context, const Call& call, std::size_t k, const Value& actual, Arguments& arguments) {
     const Symbol* dummy = call.dummy(k);
     const Node* node = call.actuals[k];
@@ -89,6 +113,18 @@ Expr pass(Context& context, const Call& call, std::size_t k, const Value& actual
                         "declare it EXTERNAL there");
         return procedure_operand(context, *node);
     }
+    if (is_odd_logical(context, node->type) && actual.type == ir::Type::Bool) {
+        const Symbol model{.type = node->type};
+        const Object kind = placeholder(context, &model)->object;
+        const Value copy = actual.is_array()
+                               ? new_array(context, "flags", ir::Type::Object, actual.axes, kind)
+                               : new_variable(context, "flag", ir::Type::Object, kind);
+        copy_elements(context, copy, actual);
+        return address_of(copy);
+    }
+    if (dummy && call.source && call.source->container.empty() && !call.source->host &&
+        has_type_of(context, *dummy, actual))
+        if (Expr adapted = pass_other_rank(context, call, *dummy, actual, arguments)) return adapted;
     if (dummy) check_argument(context, call, *dummy, actual);
     if (dummy && is_handle(*dummy)) return pass_handle(context, call, *dummy, actual);
     if (needs_copy(call, dummy, actual)) {

@@ -106,7 +106,8 @@ void check_component_assignments(Context& context, const DataType& type) {
 } // namespace
 
 void assign_element(Context& context, const Expr& target, const Expr& value) {
-    if (target->op == Op::Text || has_form(target->var->object, ir::ObjectType::Form::Character))
+    if (target->op == Op::Text || has_form(target->var->object, ir::ObjectType::Form::Character) ||
+        (target->type == ir::Type::Object && value->type == ir::Type::Bool))
         return assign_string(context, target, value);
     if ((target->type == ir::Type::Object) != (value->type == ir::Type::Object))
         unsupported(context, "this conversion of types is not supported here", "write it out");
@@ -150,7 +151,8 @@ void assign_allocatable(Context& context, const Value& handle, Value source, con
                         "give it a constant length");
     }
     if (!source.same_shape.contains(handle_address(handle)) && (source.is_array() || !handle.is_array())) {
-        const bool is_temporary = source.whole && source.var->generated;
+        const bool is_temporary = source.whole && source.var->generated && !source.var->owner &&
+                                  source.var->storage != ir::Storage::Pointer;
         if (source.is_array() && !is_temporary && !apart) {
             // The old storage must outlive the evaluation.
             const std::vector<Axis> axes = source.axes;

@@ -104,9 +104,11 @@ std::vector<Axis> result_axes(Context& context, const Call& call, const std::vec
 Value result_storage(Context& context, const Call& call, const std::vector<Value>& actuals) {
     if (!call.is_function()) return {};
     const std::string name = callee_of(call.node)->name + "_result";
-    const ir::Type type = type_of(context, call.node);
     const Symbol* result = call.interface().result;
-    const Object object = object_type(context, result ? result->type : call.node.type);
+    const bool is_odd = result && is_odd_logical(context, result->type);
+    const ir::Type type = is_odd ? ir::Type::Object : type_of(context, call.node);
+    const Object object = is_odd ? placeholder(context, result)->object
+                                 : object_type(context, result ? result->type : call.node.type);
     if (result && !result->has("POINTER")) check_finals(context, result->type);
     if (!result || !(is_handle(*result) || hides_result_shape(context.global.catalogue, call.interface()))) {
         if (!result || result->bounds.empty()) return new_variable(context, name, type, object);
@@ -188,7 +190,10 @@ Value call_elemental(Context& context, const std::vector<Call>& calls, const std
     }
     result.type = type_of(context, node);
     result.object = object_type(context, node.type);
-    result.at = [for_element](const Exprs& offsets) { return element(for_element(offsets)); };
+    result.at = [for_element, is_logical = result.type == ir::Type::Bool](const Exprs& offsets) {
+        const Value one = for_element(offsets);
+        return element(is_logical ? as_logical(one) : one);
+    };
     return result;
 }
 
@@ -257,7 +262,7 @@ Value lower_call(Context& context, const Node& node) {
             unsupported(context, node, "alternate returns, %VAL and %REF are not supported",
                         "pass a plain argument");
         const bool is_data = actual && !names_procedure(*actual) && !is_null(*actual);
-        actuals.push_back(is_data ? lower_value(context, *actual) : Value());
+        actuals.push_back(is_data ? lower_storage(context, *actual) : Value());
     }
     if (calls.front().interface().has("ELEMENTAL") && std::ranges::any_of(actuals, &Value::is_array))
         return call_elemental(context, calls, actuals);

@@ -75,6 +75,7 @@ void add_type(const Node& definition, Catalogue& catalogue) {
     const Symbol* type = child(definition.children.front(), "Name")->symbol;
     if (type && type->has("Generic")) type = type->target;
     if (!type) return;
+    catalogue.types.push_back(type);
     if (const Symbol* parent = parent_type(*type)) catalogue.extensions[parent].push_back(type);
     if (type->has("Sequence") || type->has("BIND_C"))
         catalogue.sequence_types.insert(
@@ -273,7 +274,10 @@ bool is_procedure_body(const Node& node) {
 } // namespace
 
 void fill_catalogue(const Tree& tree, Catalogue& catalogue) {
-    for (const Symbol& symbol : tree.symbols) catalogue.names.insert(symbol.name);
+    for (const Symbol& symbol : tree.symbols) {
+        catalogue.names.insert(symbol.name);
+        if (symbol.has("Generic") && symbol.position.file) catalogue.generics.push_back(&symbol);
+    }
     std::vector<const Symbol*> named_as_values;
     for (const Node& file : tree.files)
         walk(file, [&](const Node& node) {

@@ -66,6 +66,7 @@ struct Catalogue {
     Symbols assigned_by_call;                                       ///< Types with a bound `assignment(=)`.
     std::vector<const Symbol*> address_taken;  ///< Procedures that are passed or pointed at.
     std::vector<const Symbol*> sequence_types; ///< With `bind(c)` ones; those of modules first.
+    std::vector<const Symbol*> types, generics;
     std::deque<Node> made_nodes;
     std::deque<Symbol> made_symbols;
 };

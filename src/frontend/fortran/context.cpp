@@ -17,6 +17,9 @@ bool is_behind_pointer(const Var& var) {
 }
 
 bool can_be_pointed_at(const Context& context, const Var& var) {
+    // SELECT TYPE names it through a pointer.
+    for (Var part = var; part; part = part->owner)
+        if (part->object && part->object->is_polymorphic && context.has_downcasts) return true;
     return is_behind_pointer(var) || has_trait(context, ir::root_of(var), "TARGET");
 }
 

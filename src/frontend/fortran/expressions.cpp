@@ -107,6 +107,8 @@ Value lower_function(Context& context, const Node& call) {
 
 Value lower_value(Context& context, const Node& expr) {
     if (is_folded(expr)) return constant_value(context, expr.type, *expr.constant);
+    if (is_odd_logical(context, expr.type) && (is(expr, "Designator") || is_call(expr)))
+        return as_logical(is_call(expr) ? lower_function(context, expr) : lower_designator(context, expr));
     if (is(expr, "Designator") || is(expr, "DataRef")) return lower_designator(context, expr);
     if (is(expr, "StructureConstructor")) return lower_structure_constructor(context, expr);
     if (is_call(expr)) return lower_function(context, expr);
@@ -114,6 +116,11 @@ Value lower_value(Context& context, const Node& expr) {
     if (is(expr, "Expr::Parentheses") || is(expr, "Expr::UnaryPlus"))
         return as_expression(lower_value(context, expr.children.front()));
     return lower_operation(context, expr);
+}
+
+Value lower_storage(Context& context, const Node& expr) {
+    const bool is_kept = is_odd_logical(context, expr.type) && is(expr, "Designator") && !expr.constant;
+    return is_kept ? lower_designator(context, expr) : lower_value(context, expr);
 }
 
 Expr lower_scalar(Context& context, const Node& expr) { return element(lower_value(context, expr)); }

@@ -25,7 +25,9 @@ bool are_alike(const Var& a, const Var& b) {
 
 bool is_declarable(Context& context, const Call& call) {
     if (!public_name(call) || has_result_argument(call.callee)) return false;
-    if (call.is_function() && !ir_type(call.node.type)) return false;
+    if (call.is_function() &&
+        (!ir_type(call.node.type) || (!call.callee.result && is_odd_logical(context, call.node.type))))
+        return false;
     for (std::size_t k = 0; k < call.actuals.size(); ++k) {
         const Symbol* dummy = call.dummy(k);
         const Node* actual = call.actuals[k];
@@ -62,7 +64,10 @@ std::string declare_external(Context& context, const Call& call, const std::vect
         if (actuals[k].is_array() || starts_sequence(actuals[k])) implied.bounds.resize(1);
         routine.parameters.push_back(placeholder(context, call.dummy(k) ? call.dummy(k) : &implied));
     }
-    if (result) routine.result = ir::temporary(callee.name, result->type);
+    if (result) {
+        routine.result = ir::temporary(callee.name, result->type);
+        routine.result->object = result->var->object;
+    }
     for (std::string key = routine_key(routine.container, routine.name);; key += "'") {
         if (context.global.catalogue.keys.contains(key)) continue;
         const ir::Routine& known = context.global.program.routines.try_emplace(key, routine).first->second;

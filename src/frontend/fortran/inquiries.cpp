@@ -23,7 +23,7 @@ Expr bound_of(const Context& context, const Value& array, std::size_t k, std::st
 Value lower_bounds(Context& context, const Node& call, std::string_view name) {
     const Nodes arguments = arguments_of(call, {name == "shape" ? "source" : "array", "dim"});
     const Node* dim = name == "shape" ? nullptr : arguments[1];
-    const Value array = lower_value(context, *arguments[0]);
+    const Value array = lower_storage(context, *arguments[0]);
     const auto bound = [&](std::size_t k) {
         return ir::convert(bound_of(context, array, k, name), type_of(context, call));
     };
@@ -50,7 +50,7 @@ Value ask(Context& context, std::string_view name, const Nodes& arguments) {
             operands.push_back(procedure_operand(context, *argument));
             continue;
         }
-        const Value value = lower_value(context, *argument);
+        const Value value = lower_storage(context, *argument);
         if (!value.regular || is_parent_part(value))
             unsupported(context, *argument, "this argument of '" + std::string(name) + "' is not supported",
                         "give it a variable");
@@ -88,7 +88,7 @@ std::optional<Value> lower_inquiry(Context& context, const Node& call, std::stri
     const Symbol* named = last_symbol(*arguments[0]);
     if ((arguments.size() > 1 && arguments[1]) || (named && !is_handle(*named)))
         return ask(context, name, arguments);
-    const Value handle = lower_value(context, *arguments[0]);
+    const Value handle = lower_storage(context, *arguments[0]);
     if (!handle.is_handle)
         unsupported(context, call, "this form of '" + std::string(name) + "' is not supported",
                     "keep the answer in a logical variable");

@@ -103,6 +103,7 @@ struct Context {
     std::map<std::uint64_t, ir::Stmt> jumps; ///< The Exit or Cycle that reaches each label from here.
     std::map<std::uint64_t, std::string_view> formats;
     bool has_gotos = false;
+    bool has_downcasts = false;
     int loop_depth = 0;
     ir::VarSet active_indices;
 
@@ -167,6 +168,8 @@ bool is_constant(const Context& context, const Symbol& symbol);
 Exprs constant_elements(const Constant& constant, ir::Type type);
 /// Of numbers, logicals and strings; none for other types.
 Exprs constant_elements(const Constant& constant, const DataType& type);
+/// The same, for a variable that the IR holds as `stored`.
+Exprs initial_values(const Constant& constant, const DataType& type, ir::Type stored);
 /// Makes the arrays and handles that `specification` declares in the current scope, if `usage` mentions
 /// them. Returns those that must be freed when the scope is left.
 std::vector<Var> declare_locals(Context& context, const Node& specification, const Usage& usage);
@@ -216,6 +219,10 @@ Value lower_substring(Context& context, const Node& substring, const Usage* life
 Value lower_string_operation(Context& context, const Node& expr);
 Expr compare_strings(Op op, const Expr& left, const Expr& right);
 void assign_string(Context& context, const Expr& target, const Expr& value);
+
+/// Logicals of another kind than the default are Objects as well, so they are converted where they are read.
+bool is_odd_logical(const Context& context, const DataType& type);
+Value as_logical(const Value& value);
 
 // polymorphism.cpp
 
@@ -289,6 +296,8 @@ Value stored(Context& context, const Value& value);
 // expressions.cpp, designators.cpp
 
 Value lower_value(Context& context, const Node& expr);
+/// The same, but a logical variable stays in its own kind.
+Value lower_storage(Context& context, const Node& expr);
 Expr lower_scalar(Context& context, const Node& expr);
 /// A scalar that needs no temporary array to stay alive.
 Expr lower_closed(Context& context, const Node& expr);
@@ -395,6 +404,14 @@ Symbols exposed_in(const Context& context, const Node& code);
 void with_privates(Context& context, const Node& construct, const Action& lower);
 /// Lowers a loop that the user says is parallel, and marks up to `depth` levels as far as that is sound.
 void lower_parallel_loop(Context& context, const Node& construct, std::size_t depth, const Action& lower);
+
+// stand_ins.cpp
+
+/// Gives a routine that could not be lowered a body that calls the original, if no derivative can be in it.
+/// Its callers then know which globals it leaves alone.
+void call_original_instead(ProgramContext& global, const Procedure& procedure, ir::Routine& routine);
+/// Notes the names of bindings and generics with the routines that they stand for.
+void add_aliases(ProgramContext& global);
 
 // routines.cpp
 

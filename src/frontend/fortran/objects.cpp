@@ -98,6 +98,9 @@ Object object_of(Context& context, const Symbol& symbol) {
     if (is_procedure(symbol)) return procedure_type(context, symbol);
     const DataType& type = symbol.type;
     if (symbol.has("AssumedType")) return nullptr;
+    if (is_odd_logical(context, type))
+        return plain_object(context,
+                            {Form::Other, "logical", {"logical(" + std::to_string(type.kind) + ")"}});
     if (type.category != Category::Character || type.kind != 1 || type.length || is_growing_string(symbol))
         return object_type(context, type);
     if (symbol.has("DeferredLength")) return string_type(context, ":");
@@ -107,19 +110,18 @@ Object object_of(Context& context, const Symbol& symbol) {
 bool is_expressible(Context& context, const Symbol& symbol) {
     if (symbol.has("Coarray") || symbol.has("AssumedRank")) return false;
     if (is_procedure(symbol)) return true;
-    if (symbol.type.category == Category::Logical)
-        return symbol.type.kind == context.global.logical_kind || symbol.has("PARAMETER");
     const Symbol* derived = symbol.type.derived;
     // Asked without making the type, which may be under way.
     if (derived && !is_builtin_type(*derived)) return !derived->has("Parameterised");
     return ir_type(symbol.type) || object_of(context, symbol);
 }
 
-ir::Variable without_object(const Symbol& symbol) {
+ir::Variable without_object(const Context& context, const Symbol& symbol) {
     ir::Variable made{.name = symbol.name, .type = ir::Type::Object, .position = symbol.position};
     made.is_target = symbol.has("TARGET");
     if (is_procedure(symbol)) return made;
-    made.type = ir_type(symbol.type).value_or(ir::Type::Object);
+    if (symbol.has("PARAMETER") || !is_odd_logical(context, symbol.type))
+        made.type = ir_type(symbol.type).value_or(ir::Type::Object);
     made.is_contiguous = symbol.has("CONTIGUOUS");
     made.shape.resize(symbol.bounds.size());
     if (!is_handle(symbol)) return made;
@@ -149,7 +151,7 @@ Object object_type(Context& context, const DataType& type) {
 
 std::optional<ir::Variable> declared_properties(Context& context, const Symbol& symbol) {
     if (!is_expressible(context, symbol)) return std::nullopt;
-    ir::Variable made = without_object(symbol);
+    ir::Variable made = without_object(context, symbol);
     if (made.type == ir::Type::Object) made.object = object_of(context, symbol);
     return made;
 }
@@ -163,13 +165,13 @@ Var field_for(Context& context, const Symbol& component) {
         return known->second;
     const bool starts_associated = part.target && !is_procedure(part);
     if (!is_expressible(context, part) || starts_associated) return context.global.fields[&part] = nullptr;
-    ir::Variable made = without_object(part);
+    ir::Variable made = without_object(context, part);
     made.is_private = part.has("PRIVATE");
     if (const Symbol* module = module_of(part)) made.container = module->name;
     for (std::size_t k = 0; !is_handle(part) && k < part.bounds.size(); ++k)
         made.shape[part.bounds.size() - 1 - k] = {ir::integer(part.bounds[k].lower.value_or(1)),
                                                   ir::integer(part.bounds[k].upper.value_or(0))};
-    if (part.initial) made.values = constant_elements(*part.initial, part.type);
+    if (part.initial) made.values = initial_values(*part.initial, part.type, made.type);
     Var field = ir::make_variable(std::move(made));
     context.global.fields[&part] = field;
     context.global.components[field] = &part;

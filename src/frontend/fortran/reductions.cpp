@@ -32,23 +32,24 @@ struct Operands {
     Value array;
     std::optional<Value> mask;
     std::optional<std::size_t> dim; ///< Only if the result is an array.
+    Expr back = ir::boolean(false);
 };
 
 /// `arguments` are ARRAY, DIM, MASK, KIND and BACK.
-Operands lower_operands(Context& context, const Node& call, Nodes arguments) {
+Operands lower_operands(Context& context, Nodes arguments) {
     if (arguments[1] && arguments[1]->type.category == Category::Logical)
         std::swap(arguments[1], arguments[2]);
-    if (arguments[4]) unsupported(context, call, "BACK is not supported", "search the reversed section");
     Operands operands{lower_value(context, *arguments[0])};
     if (arguments[1] && operands.array.axes.size() > 1) operands.dim = lower_dim(context, *arguments[1]);
     if (arguments[2]) operands.mask = lower_value(context, *arguments[2]);
+    if (arguments[4]) operands.back = lower_scalar(context, *arguments[4]);
     return operands;
 }
 
 Operands lower_operands(Context& context, const Node& call, std::string_view first) {
     Nodes arguments = arguments_of(call, {first, "dim", first == "mask" ? "" : "mask", "kind", "back"});
     if (first == "mask") arguments[2] = nullptr;
-    return lower_operands(context, call, arguments);
+    return lower_operands(context, arguments);
 }
 
 Value reduce(Context& context, const Node& call, const Reduction& reduction, const Operands& operands) {
@@ -70,9 +71,9 @@ Value reduce(Context& context, const Node& call, const Reduction& reduction, con
     return result;
 }
 
-/// The places, from 1, of the first element that no other is `better` than; zeros if there is none.
+/// The places, from 1, of the first element (with `back`, the last) that no other is `better` than; or zeros.
 Exprs locate(Context& context, const Value& array, const std::optional<Value>& mask, Op better,
-             ir::Type type) {
+             const Expr& back, ir::Type type) {
     Exprs places;
     while (places.size() < array.axes.size())
         places.push_back(remember(context, "place", ir::integer(0, type)));
@@ -86,8 +87,9 @@ Exprs locate(Context& context, const Value& array, const std::optional<Value>& m
                 for (std::size_t k = 0; k < places.size(); ++k)
                     emit(context, ir::assign(places[k], tidy(ir::add(offsets[k], 1))));
             });
-            emit(context, ir::if_then(ir::apply(Op::Or, {is_first, ir::apply(better, {item, best})}),
-                                      std::move(take)));
+            const Expr wins = ir::apply(Op::Or, {ir::apply(better, {item, best}),
+                                                 ir::both(back, ir::apply(Op::Equal, {item, best}))});
+            emit(context, ir::if_then(ir::apply(Op::Or, {is_first, wins}), std::move(take)));
         });
     });
     return places;
@@ -106,7 +108,7 @@ Value line_of(const Value& array, std::size_t dim, const Exprs& others) {
 Value lower_location(Context& context, const Node& call, const Operands& operands, Op better) {
     const ir::Type type = type_of(context, call);
     if (!operands.dim) {
-        const Exprs places = locate(context, operands.array, operands.mask, better, type);
+        const Exprs places = locate(context, operands.array, operands.mask, better, operands.back, type);
         return call.rank == 0 ? scalar_value(places[0]) : list_of(places);
     }
     const std::size_t dim = *operands.dim;
@@ -114,7 +116,8 @@ Value lower_location(Context& context, const Node& call, const Operands& operand
     loop_nest(context, result.axes, [&](const Exprs& others) {
         std::optional<Value> mask;
         if (operands.mask) mask = line_of(*operands.mask, dim, others);
-        const Exprs places = locate(context, line_of(operands.array, dim, others), mask, better, type);
+        const Exprs places =
+            locate(context, line_of(operands.array, dim, others), mask, better, operands.back, type);
         emit(context, ir::assign(result.at(others), places[0]));
     });
     return result;
@@ -123,7 +126,7 @@ Value lower_location(Context& context, const Node& call, const Operands& operand
 /// The first match is the `maxloc` of equal elements, masked by the matches.
 Value lower_findloc(Context& context, const Node& call) {
     const Nodes arguments = arguments_of(call, {"array", "value", "dim", "mask", "kind", "back"});
-    Operands operands = lower_operands(context, call, without(arguments, 1));
+    Operands operands = lower_operands(context, without(arguments, 1));
     const Value mask = operands.mask.value_or(scalar_value(ir::boolean(true)));
     operands.mask =
         elementwise({operands.array, lower_value(context, *arguments[1]), mask}, ir::Type::Bool,

@@ -26,6 +26,7 @@ void survey(Context& context) {
     for (const char* part : {"SpecificationPart", "ExecutionPart"})
         walk(*child(*context.procedure.node, part), [&](const Node& node) {
             context.has_gotos = context.has_gotos || !jump_targets(node).empty();
+            context.has_downcasts = context.has_downcasts || is(node, "SelectTypeStmt");
             if (is(node, "FormatStmt")) {
                 const std::string_view text = node.text.substr(0, node.text.rfind(')') + 1);
                 context.formats[node.label] = text.substr(text.find('('));
@@ -169,61 +170,6 @@ ir::Routine lowered(ProgramContext& global, const Procedure& procedure) {
     }
 }
 
-/// Lets a function that reads no reals, and could not be lowered, be called as it is.
-void call_original_instead(ProgramContext& global, const Procedure& procedure, ir::Routine& lifted) {
-    const Symbol& function = *procedure.symbol;
-    const auto is_active = [](const Symbol* symbol) {
-        return !symbol || holds_reals(symbol->type) || is_procedure(*symbol);
-    };
-    if (!is_in_module(function) || is_handle(*function.result) ||
-        std::ranges::any_of(function.members, is_active))
-        return;
-    Context context{.global = global, .procedure = procedure, .position = lifted.position};
-    ir::Stmt call =
-        ir::opaque({}, {}, {lifted.parameters.back()},
-                   function.has("PURE") ? ir::Effect::None : ir::Effect::External, lifted.position);
-    std::string text = "$" + std::to_string(function.members.size()) + " = " + import_of(function).name + "(";
-    for (std::size_t k = 0; k < function.members.size(); ++k)
-        text += (k == 0 ? "$" : ", $") + std::to_string(k);
-    call.snippet = std::make_shared<const ir::Snippet>(ir::Snippet{text + ")", {import_of(function)}});
-    for (const Var& parameter : lifted.parameters) {
-        call.arguments.push_back(ir::address(parameter));
-        if (parameter->intent != ir::Intent::In) call.written.insert(parameter);
-    }
-    std::vector<const Symbol*> outer;
-    for (const auto& [symbol, count] : procedure.outer_usage.mentions) outer.push_back(symbol);
-    sort_captures(outer);
-    attempt(context, [&] {
-        for (const Symbol* symbol : outer) {
-            const Var var = variable(context, *symbol);
-            call.arguments.push_back(ir::address(var));
-            if (procedure.outer_usage.may_write(symbol)) call.written.insert(var);
-        }
-    });
-    const auto is_declared = [&](const Symbol* symbol) {
-        return declared_properties(context, *symbol).has_value();
-    };
-    if (!context.errors.empty() || std::ranges::any_of(outer, is_active) || !is_declared(function.result) ||
-        !std::ranges::all_of(function.members, is_declared))
-        return;
-    lifted.body = {std::move(call)};
-    lifted.unsupported.clear();
-}
-
-/// Stands for a function with a result argument under its own name, so that it is refused as a head.
-ir::Routine original_of(const Procedure& procedure, const ir::Routine& lifted) {
-    ir::VarMap<Var> renamed;
-    ir::Routine original = ir::clone(lifted, renamed);
-    original.name = procedure.symbol->name;
-    original.origin = ir::Origin::User;
-    original.is_private = is_in_module(*procedure.symbol) && !is_public(*procedure.symbol);
-    original.body.clear();
-    original.unsupported = {{lifted.position,
-                             "'" + original.name + "' returns an array or a record, so it cannot be a head",
-                             "call it from a subroutine, and differentiate that"}};
-    return original;
-}
-
 /// A lifted routine exists only if it is printed, so one that has no body takes its callers with it.
 void refuse_callers_of_lifted(ProgramContext& global) {
     std::map<std::string, std::set<std::string>> callers;
@@ -251,9 +197,8 @@ void refuse_callers_of_lifted(ProgramContext& global) {
 
 const ir::Routine& lower_procedure(ProgramContext& global, const Procedure& procedure) {
     ir::Routine routine = lowered(global, procedure);
-    if (!procedure.host && !procedure.general && has_result_argument(*procedure.symbol)) {
-        global.program.routines[routine_key(procedure.container, procedure.symbol->name)] =
-            original_of(procedure, routine);
+    if (!procedure.host && !procedure.general) {
+        if (has_result_argument(*procedure.symbol)) routine.aliases = {procedure.symbol->name};
         if (!routine.unsupported.empty()) call_original_instead(global, procedure, routine);
     }
     return global.program.routines[routine_key(procedure)] = std::move(routine);
@@ -262,6 +207,7 @@ const ir::Routine& lower_procedure(ProgramContext& global, const Procedure& proc
 void lower_procedures(ProgramContext& global) {
     for (const Procedure& procedure : global.catalogue.procedures) lower_procedure(global, procedure);
     refuse_callers_of_lifted(global);
+    add_aliases(global);
 }
 
 } // namespace ebbtide::frontend::fortran

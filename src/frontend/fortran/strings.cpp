@@ -112,6 +112,16 @@ Expr compare_strings(Op op, const Expr& left, const Expr& right) {
     return text("($0 " + signs.at(op) + " $1)", ir::Type::Bool, {left, right});
 }
 
+bool is_odd_logical(const Context& context, const DataType& type) {
+    return type.category == Category::Logical && type.kind != context.global.logical_kind;
+}
+
+Value as_logical(const Value& value) {
+    if (value.type != ir::Type::Object) return value;
+    return elementwise({value}, ir::Type::Bool,
+                       [](const Exprs& x) { return text("logical($0)", ir::Type::Bool, x); });
+}
+
 void assign_string(Context& context, const Expr& target, const Expr& value) {
     const bool is_substring = target->op == Op::Text;
     Exprs operands = is_substring ? target->operands : Exprs{operand_of(target)};

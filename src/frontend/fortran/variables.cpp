@@ -119,7 +119,7 @@ Var make_static(Context& context, const Symbol& symbol) {
             if (!owner) owner = &context.procedure;
             made.container = owner->container;
             made.host = routine_key(*owner);
-            if (symbol.initial) made.values = constant_elements(*symbol.initial, symbol.type);
+            if (symbol.initial) made.values = initial_values(*symbol.initial, symbol.type, made.type);
         }
         return ir::make_variable(std::move(made));
     }
@@ -127,6 +127,10 @@ Var make_static(Context& context, const Symbol& symbol) {
         unsupported(context, "the value of '" + symbol.name + "' could not be computed",
                     "write it as a literal");
     made.scope = ir::Scope::Constant;
+    if (symbol.type.category == Category::Logical) {
+        made.type = ir::Type::Bool;
+        made.object = nullptr;
+    }
     made.values = constant_elements(*symbol.initial, symbol.type);
     return ir::make_variable(std::move(made));
 }
@@ -315,6 +319,14 @@ Exprs constant_elements(const Constant& constant, const DataType& type) {
             {string_literal(std::string_view(constant.text).substr(k * length, length))}, ir::Type::Object));
     }
     return elements;
+}
+
+Exprs initial_values(const Constant& constant, const DataType& type, ir::Type stored) {
+    Exprs values = constant_elements(constant, type);
+    for (Expr& value : values)
+        if (value->type != stored)
+            value = ir::source_text({value->integer != 0 ? ".true." : ".false."}, stored);
+    return values;
 }
 
 std::vector<ir::Dimension> declared_bounds(Context& context, const Symbol& symbol) {
