@@ -23,10 +23,12 @@ enum {
 
 /* Lies just before the bytes that the caller sees. */
 typedef struct Header {
-    struct Header* next;
+    struct Header* next;  /* among the free blocks of its size, or those of its scope */
+    struct Header** link; /* what points at it in its scope */
     struct Arena* arena;
     void* base;
     int size_class;
+    int is_in_scope;
 } Header;
 
 typedef struct Arena {
@@ -36,6 +38,14 @@ typedef struct Arena {
     Header* free_blocks[CLASSES];
     uint64_t last_used[CLASSES];
 } Arena;
+
+typedef struct Scope {
+    Header* blocks;
+    struct Scope* outer;
+} Scope;
+
+static _Thread_local Scope* own_scope;
+static pthread_mutex_t scopes_lock = PTHREAD_MUTEX_INITIALIZER; /* another thread may free a block */
 
 static Arena arenas[THREAD_ARENAS + 1];
 static Arena* const shared_arena = &arenas[THREAD_ARENAS];
@@ -106,6 +116,22 @@ static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
     return header;
 }
 
+static void enter_scope(Header* header) {
+    pthread_mutex_lock(&scopes_lock);
+    header->next = own_scope->blocks;
+    if (header->next) header->next->link = &header->next;
+    header->link = &own_scope->blocks;
+    own_scope->blocks = header;
+    pthread_mutex_unlock(&scopes_lock);
+}
+
+static void leave_scope(Header* header) {
+    pthread_mutex_lock(&scopes_lock);
+    *header->link = header->next;
+    if (header->next) header->next->link = header->link;
+    pthread_mutex_unlock(&scopes_lock);
+}
+
 void* ebbtide_allocate(int64_t count, size_t element_bytes) {
     size_t bytes = 0;
     if (count > 0 &&
@@ -129,7 +155,10 @@ void* ebbtide_allocate(int64_t count, size_t element_bytes) {
         evict(arena, 2 * arena->peak - arena->in_use + ALWAYS_KEPT);
     }
     pthread_mutex_unlock(&arena->lock);
-    return (header ? header : fresh_block(arena, size_class, serial)) + 1;
+    if (!header) header = fresh_block(arena, size_class, serial);
+    header->is_in_scope = own_scope != NULL;
+    if (own_scope) enter_scope(header);
+    return header + 1;
 }
 
 void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
@@ -141,6 +170,7 @@ void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
 void ebbtide_free(const void* block) {
     if (!block) return;
     Header* header = (Header*)block - 1;
+    if (header->is_in_scope) leave_scope(header);
     Arena* arena = header->arena;
     const size_t bytes = bytes_of_class(header->size_class);
     pthread_mutex_lock(&arena->lock);
@@ -149,6 +179,24 @@ void ebbtide_free(const void* block) {
     arena->in_use -= bytes;
     arena->kept += bytes;
     pthread_mutex_unlock(&arena->lock);
+}
+
+void ebbtide_open_scope(void) {
+    Scope* scope = ebbtide_allocate(1, sizeof *scope);
+    *scope = (Scope){.outer = own_scope};
+    own_scope = scope;
+}
+
+void ebbtide_close_scope(void) {
+    Scope* scope = own_scope;
+    while (scope->blocks) ebbtide_free(scope->blocks + 1);
+    own_scope = scope->outer;
+    ebbtide_free(scope);
+}
+
+void ebbtide_stop(const char* message) {
+    fprintf(stderr, "ebbtide: %s\n", message);
+    exit(EXIT_FAILURE);
 }
 
 void ebbtide_trim(void) {

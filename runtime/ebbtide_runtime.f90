@@ -7,6 +7,7 @@ module ebbtide_runtime
   public :: ebbtide_tape, ebbtide_push, ebbtide_pop, ebbtide_close_tape, ebbtide_trim
   public :: ebbtide_open_journal, ebbtide_touch, ebbtide_close_journal
   public :: ebbtide_new_block, ebbtide_new_zeroed_block, ebbtide_free_block
+  public :: ebbtide_open_scope, ebbtide_close_scope
   public :: ebbtide_push_bytes, ebbtide_pop_bytes
 
   integer(c_int32_t), parameter, public :: ebbtide_restore = 0, ebbtide_clear = 1, ebbtide_set_aside = 2
@@ -111,6 +112,10 @@ module ebbtide_runtime
       type(c_ptr), value :: block
     end subroutine
     subroutine ebbtide_trim() bind(c)
+    end subroutine
+    subroutine ebbtide_open_scope() bind(c)
+    end subroutine
+    subroutine ebbtide_close_scope() bind(c)
     end subroutine
 
     integer(c_int64_t) function ebbtide_open_journal(mode, element_bytes) bind(c)

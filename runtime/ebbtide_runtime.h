@@ -24,6 +24,13 @@ size_t ebbtide_bytes_kept(void);
 /* Copies, or zeroes if `from` is null, with all threads where that pays. */
 void ebbtide_fill(void* to, const void* from, size_t bytes);
 
+/* Closing a scope frees the blocks that this thread has allocated since it opened it, and that are left. */
+void ebbtide_open_scope(void);
+void ebbtide_close_scope(void);
+
+/* Ends the program with this message. */
+__attribute__((noreturn)) void ebbtide_stop(const char* message);
+
 /* A stack of values, in chunks from the pool. All zeros is an empty tape. */
 typedef struct ebbtide_tape {
     char* top;

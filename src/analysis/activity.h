@@ -11,25 +11,38 @@ namespace ebbtide::analysis {
 struct ActivityContext {
     ir::VarSet inputs;
     ir::VarSet outputs;
+    ir::VarSet frozen;  ///< Parameters that are absent, or are given a passive variable.
+    bool stops = false; ///< In or below a passive routine: whatever is assigned has no derivative.
 };
 
+/// Besides reals, the sets hold the strings, files and messages that a value passes through. Those are
+/// Objects, and have no shadows.
 struct Activity {
     ir::VarSet varied; ///< Depends on an input.
     ir::VarSet useful; ///< An output depends on it.
     ir::VarSet active; ///< Both, and the outputs themselves: these get shadows.
 };
 
-/// A variable is active or not for the whole of its routine. Code without a body is taken to pass every
-/// value that it is given to everything that it may write, now or in a later call.
+/// Every one of `targets` may depend on every one of `sources`.
+struct Flow {
+    ir::VarSet sources;
+    ir::VarSet targets;
+};
+
+/// A variable is active or not for the whole of its routine. Code without a body passes what it is given to
+/// everything that it may write, and to later calls as far as analysis/unseen_code.h allows.
 class ActivityAnalysis {
 public:
     ActivityAnalysis(const ir::Program& program, const std::string& head, const EffectAnalysis& effects);
 
     Activity solve(const std::string& key, const ActivityContext& context) const;
-    /// The callee's context, or nothing if the call writes no active variable.
-    std::optional<ActivityContext> context_of(const ir::Stmt& call, const ir::VarSet& active) const;
-    /// Stands for files and the hidden state of libraries. It can be active, but has no shadow.
-    const ir::Var& outside() const { return outside_; }
+    /// The context of a callee that has a body, or nothing if the call sets no active variable.
+    std::optional<ActivityContext> context_of(const ir::Stmt& call, const ir::VarSet& active,
+                                              bool stops) const;
+    /// The same, with all that `varied` reaches in the callee as its inputs, and no outputs.
+    ActivityContext inputs_of(const ir::Stmt& call, const ir::VarSet& varied) const;
+    /// Of an Opaque statement, or a call of a routine that has no body.
+    Flow unseen_flow(const ir::Stmt& stmt) const;
 
 private:
     struct Graph {
@@ -37,17 +50,35 @@ private:
         ir::VarMap<ir::VarSet> from;
         void connect(const ir::VarSet& sources, const ir::VarSet& targets);
     };
-    Graph graph_of(const ir::Routine& routine, const std::string& key) const;
-    void add_call(const ir::Stmt& call, Graph& graph) const;
-    bool summarise(const std::string& key);
+    /// Of one routine. In its summary, each parameter or global has those that it reaches, and the result.
+    struct Flows {
+        Graph graph;
+        ir::VarMap<ir::VarSet> summary;
+    };
+    enum Edges { AllEdges, BindingsOnly };
+    /// What stands for the contents of files just before and after a statement.
+    struct Moment {
+        ir::Var before, after;
+    };
+
+    ir::Var mark_moments(const ir::Block& block, ir::Var now, bool in_loop);
+    Graph graph_of(const ir::Routine& routine, Edges edges) const;
+    void add_call(const ir::Stmt& call, Edges edges, Graph& graph) const;
+    bool summarise(const std::string& key, Edges edges);
 
     const ir::Program& program_;
     const EffectAnalysis& effects_;
-    ir::Var outside_;
-    std::map<std::string, Graph> graphs_;
-    /// For each parameter or global, those that its value may reach, and the result.
-    std::map<std::string, ir::VarMap<ir::VarSet>> summaries_;
+    ir::Var files_on_entry_, files_on_return_, messages_;
+    std::map<const ir::Stmt*, Moment> moments_;
+    std::map<const ir::Routine*, ir::Var> last_moments_;
+    std::map<std::pair<std::string, Edges>, Flows> flows_;
 };
+
+/// Whether it is an Opaque statement, or calls a routine that has neither a body nor a rule.
+bool is_unseen(const ir::Program& program, const ir::Stmt& stmt);
+
+/// Whether the user froze it, or a record that it is part of.
+bool is_frozen(const ir::Var& var);
 
 /// The real variables on which the expression has a derivative: not those that only steer or index.
 ir::VarSet differentiable_reads(const ir::Expr& expr);

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/derive/lost_shapes.h"
 #include "transform/derive/reverser.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/pool_arrays.h"
@@ -13,7 +14,6 @@
 
 namespace ebbtide::transform {
 using namespace ir;
-using analysis::ActivityContext;
 namespace {
 
 /// `seeds` and every local pointer of `body` that may share their storage.
@@ -29,7 +29,8 @@ VarSet with_aliases(VarSet seeds, const Block& body) {
 VarSet pooled_arrays(const Block& body) {
     VarSet arrays;
     for_each_stmt(body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Allocate && stmt.pooled) arrays.insert(stmt.target->var);
+        if (stmt.kind == Kind::Allocate && stmt.pooled && is_restorable(stmt.target->var))
+            arrays.insert(stmt.target->var);
     });
     return with_aliases(std::move(arrays), body);
 }
@@ -76,7 +77,7 @@ Block initialise_saved_scalars(const Block& forward, const VarSet& candidates) {
 /// One routine's two sweeps, and the parameters that they need.
 class Sweeps {
 public:
-    Sweeps(Derivation& derivation, const std::string& key, Shadows& shadows, const ActivityContext& context)
+    Sweeps(Derivation& derivation, const std::string& key, Shadows& shadows, const Context& context)
         : derivation_(derivation), original_(derivation.program.routines.at(key)), shadows_(shadows) {
         const VarSet written = derivation.effects.of(original_.body).writes;
         for (std::size_t k = 0; k < original_.parameters.size(); ++k) {
@@ -85,28 +86,34 @@ public:
             if (crosses(context, parameter))
                 interface.emplace_back(Slot{Slot::Role::Shadow, k}, shadow_parameter(parameter, written));
         }
-        for (const Var& global : globals_by_name(context, derivation.activity.outside()))
+        for (const Var& global : globals_by_name(context))
             interface.emplace_back(Slot{Slot::Role::Shadow, 0, global}, shadows.as_parameter(global, true));
-        if (original_.result && context.outputs.contains(original_.result))
+        if (!original_.result || !crosses(context, original_.result)) return;
+        if (is_array(original_.result))
+            interface.emplace_back(Slot{Slot::Role::Result}, shadows.as_parameter(original_.result, true));
+        else
             interface.emplace_back(Slot{Slot::Role::Seed}, seed_parameter());
     }
 
     /// `lost` is null for the head, whose reverse sweep follows at once.
-    void derive(const Splitter& split, const Var& tape, const VarSet* lost) {
+    void derive(const Splitter& split, const Var& tape, const Losses* lost) {
         const analysis::EffectAnalysis& effects = derivation_.effects;
         const Block& body = original_.body;
         ChainRule chain(shadows_, body, effects);
         const analysis::Liveness liveness(body, effects, analysis::visible_to_caller(original_, effects));
         VarSet scoped = scoped_arrays(body);
         for (const Var& var : arrays_given_to_pointers(derivation_.program, body)) scoped.erase(var);
+        std::erase_if(scoped, [&](const Var& var) {
+            return !is_restorable(var) || shadows_.plan().boxed.contains(var);
+        });
         const auto attempt = [&](const VarSet& retained, const VarSet& computed) {
-            ReversedRoutine routine{derivation_, original_, shadows_, chain,    liveness,
-                                    split,       retained,  scoped,   computed, lost != nullptr};
-            const Availability available(body, effects, lost != nullptr ? *lost : VarSet{}, retained);
+            ReversedRoutine routine{derivation_, original_, shadows_, chain,   liveness,
+                                    split,       retained,  scoped,   computed};
+            const Availability available(body, effects, lost != nullptr ? *lost : Losses{}, retained);
             return lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
-                                         .reverse(body, Ending::Closed)
+                                         .reverse_routine(entry_, sums_, Ending::Closed)
                                    : Reverser(routine, available, tape, Reverser::Store::Variables)
-                                         .reverse(body, Ending::Open);
+                                         .reverse_routine(entry_, sums_, Ending::Open);
         };
         // Which arrays must outlive the forward sweep, and which of its loops will run at all, shows only
         // once there is a reverse sweep.
@@ -119,14 +126,9 @@ public:
         forward = initialise_saved_scalars(both.forward, both.overwrites);
         append(forward, std::move(both.forward));
         for (const Var& var : variables_of(both.reverse))
-            if (shadows_.original_of(var) && var->scope == Scope::Local && var->storage == Storage::Value &&
-                has_own_shadow(shadows_.original_of(var)))
+            if (shadows_.original_of(var) && var->scope == Scope::Local && var->storage == Storage::Value)
                 reverse.push_back(zero_fill(var, original_.language));
-        append(reverse, std::move(entry_));
         append(reverse, std::move(both.reverse));
-        for (const auto& [parameter, sum] : sums_)
-            if (variables_of(reverse).contains(sum))
-                reverse.push_back(accumulate(load(parameter), load(sum)));
     }
 
     std::vector<std::pair<Slot, Var>> interface;
@@ -152,13 +154,8 @@ private:
         return computed;
     }
 
-    /// The shadows of the head's work arrays are set up by add_work_shadows.
-    static bool has_own_shadow(const Var& var) {
-        return !is_array(var) || var->scope == Scope::Local || var->scope == Scope::Constant;
-    }
-
     Var outer_scalar(const Var& var, Storage storage, Intent intent) const {
-        return make_variable({.name = var->name + shadows_.suffix(),
+        return make_variable({.name = plain_name(var) + shadows_.suffix(),
                               .type = var->type,
                               .scope = Scope::Parameter,
                               .storage = storage,
@@ -168,11 +165,13 @@ private:
 
     /// A by-value parameter that the routine reuses has a local shadow, lest the caller's be zeroed.
     Var shadow_parameter(const Var& parameter, const VarSet& written) {
-        if (parameter->storage != Storage::Value || !written.contains(parameter))
+        if ((parameter->storage != Storage::Value || !written.contains(parameter)) &&
+            !shadows_.plan().pooled.contains(parameter))
             return shadows_.as_parameter(parameter, true);
-        sums_.emplace_back(outer_scalar(parameter, Storage::Reference, Intent::InOut),
-                           shadows_.of(parameter));
-        return sums_.back().first;
+        Var sum = outer_scalar(parameter, Storage::Reference, Intent::InOut);
+        sum->is_optional = parameter->is_optional;
+        append(sums_, if_present(sum, {accumulate(load(sum), shadows_.of(load(parameter)))}));
+        return sum;
     }
 
     Var seed_parameter() {
@@ -180,7 +179,7 @@ private:
         Var seed = outer_scalar(original_.result, fortran ? Storage::Reference : Storage::Value,
                                 fortran ? Intent::In : Intent::Unknown);
         seed->name = original_.name + shadows_.suffix();
-        entry_.push_back(assign(load(shadows_.of(original_.result)), load(seed)));
+        entry_.push_back(assign(shadows_.of(load(original_.result)), load(seed)));
         return seed;
     }
 
@@ -188,7 +187,7 @@ private:
     const Routine& original_;
     Shadows& shadows_;
     Block entry_;
-    std::vector<std::pair<Var, Var>> sums_;
+    Block sums_;
 };
 
 /// The reverse sweep may be given an array that it only asks the bounds of, or reads: it must stay defined.
@@ -202,9 +201,9 @@ public:
     explicit Callees(Derivation& derivation) : derivation_(derivation) {}
 
     Splitter splitter() {
-        return [this](const std::string& key, const ActivityContext& context,
-                      const VarSet& lost) -> const SplitRoutine& {
-            const std::string id = specialisation(key, {&context.inputs, &context.outputs, &lost});
+        return [this](const std::string& key, const Context& context,
+                      const Losses& lost) -> const SplitRoutine& {
+            const std::string id = specialisation(key, context, {&lost.values, &lost.bounds});
             const auto known = done_.find(id);
             if (known != done_.end()) return known->second;
             split(key, context, lost, done_[id]);
@@ -213,12 +212,17 @@ public:
     }
 
 private:
-    void split(const std::string& key, ActivityContext context, VarSet lost, SplitRoutine& result) {
+    void split(const std::string& key, Context context, Losses lost, SplitRoutine& result) {
         const Routine& original = derivation_.program.routines.at(key);
-        Shadows shadows(derivation_.active_variables(key, context), Mode::Adjoint);
+        Shadows shadows(derivation_.plan_shadows(key, context, false), Mode::Adjoint);
         std::erase_if(context.inputs, [&](const Var& var) { return !shadows.is_active(var); });
-        for (const Var& var : variables_of(original.body))
-            if (var->scope == Scope::Local && !is_restorable(var)) lost.insert(var);
+        for (const Var& var : variables_of(original.body)) {
+            if (var->scope != Scope::Local || is_restorable(var)) continue;
+            // A pointer is lost, but not what it points at.
+            if (var->storage != Storage::Pointer) lost.values.insert(var);
+            if (is_handle(var) || var->owner || var->type == Type::Object || !var->links.empty())
+                lost.bounds.insert(var);
+        }
 
         const Var tape = make_variable({.name = "tape",
                                         .type = Type::Tape,
@@ -227,6 +231,12 @@ private:
                                         .intent = Intent::InOut,
                                         .generated = true});
         Sweeps sweeps(derivation_, key, shadows, context);
+        const LostShapes shapes(original, derivation_.effects.of(original.body), lost);
+        for (std::size_t k = 0; k < shapes.extents().size(); ++k) {
+            const Var& extent = shapes.extents()[k];
+            sweeps.interface.emplace_back(
+                Slot{.role = Slot::Role::Extent, .position = k, .type = extent->type}, extent);
+        }
         sweeps.interface.emplace_back(Slot{Slot::Role::Tape}, tape);
         const VarSet written = derivation_.effects.of(original.body).writes;
         Routine forward = original;
@@ -236,12 +246,16 @@ private:
             reverse.parameters.clear();
             for (const auto& [slot, parameter] : sweeps.interface) {
                 const bool is_original = slot.role == Slot::Role::Original;
-                if (is_original || in_forward.contains(parameter)) {
+                if (is_original || slot.role == Slot::Role::Extent || in_forward.contains(parameter)) {
                     forward.parameters.push_back(parameter);
                     result.forward_slots.push_back(slot);
                 }
-                if (is_original && !is_array(parameter) && written.contains(parameter)) continue;
-                if (slot.role != Slot::Role::Seed && !reaches(in_reverse, parameter)) continue;
+                const bool is_changed =
+                    !is_array(parameter) && parameter->type != Type::Object && written.contains(parameter);
+                if (is_original && (is_changed || lost.bounds.contains(parameter))) continue;
+                if (slot.role != Slot::Role::Seed && slot.role != Slot::Role::Extent &&
+                    !reaches(in_reverse, parameter))
+                    continue;
                 reverse.parameters.push_back(parameter);
                 result.reverse_slots.push_back(slot);
             }
@@ -250,19 +264,21 @@ private:
         // A routine that calls itself needs its halves before it is known what they use.
         const bool recursive = analysis::is_recursive(derivation_.program, key);
         if (recursive) {
-            const bool binds = analysis::may_bind_pointers(derivation_.program, key);
+            const bool binds =
+                analysis::may_bind_pointers(derivation_.program, key) || !shadows.plan().rebound.empty();
             VarSet in_forward{tape};
             VarSet everything;
             for (const auto& [slot, parameter] : sweeps.interface) {
                 everything.insert(parameter);
-                if (binds && is_array(parameter)) in_forward.insert(parameter);
+                if (binds && (is_array(parameter) || parameter->is_target)) in_forward.insert(parameter);
             }
             declare(in_forward, everything);
             result.forward = derivation_.reserve_key(key, "_fwd");
             result.reverse = derivation_.reserve_key(key, "_bwd");
         }
         sweeps.derive(splitter(), tape, &lost);
-        forward.body = std::move(sweeps.forward);
+        forward.body = shapes.measuring();
+        append(forward.body, std::move(sweeps.forward));
         reverse.body = std::move(sweeps.reverse);
         reverse.result = nullptr;
         const VarSet in_reverse = variables_of(reverse.body);
@@ -274,24 +290,10 @@ private:
             if (is_restorable(parameter) && written.contains(parameter))
                 now_local[parameter] = temporary(parameter->name, parameter->type);
         rename(reverse.body, now_local);
-        refuse_lost_shapes(in_reverse, lost, original);
+        reverse = shapes.with_extents(std::move(reverse));
         relax_intents(forward);
         result.forward = derivation_.add_helper(std::move(forward), key, "_fwd", result.forward);
         result.reverse = derivation_.add_helper(std::move(reverse), key, "_bwd", result.reverse);
-    }
-
-    /// Declarations are evaluated on entry, before anything can be restored.
-    void refuse_lost_shapes(const VarSet& declared, const VarSet& lost, const Routine& original) {
-        for (const Var& var : declared)
-            for (const auto& [lower, upper] : var->shape)
-                for (const Expr& bound : {lower, upper})
-                    for_each_node(bound, [&](const Expr& node) {
-                        if (node->op == Op::Load && lost.contains(node->var))
-                            derivation_.refuse(original.position,
-                                               "an array of '" + original.name + "' is sized by '" +
-                                                   node->var->name + "', which changes after the call",
-                                               "pass the extent as a scalar argument");
-                    });
     }
 
     Derivation& derivation_;
@@ -300,15 +302,22 @@ private:
 
 } // namespace
 
-Routine derive_adjoint(Derivation& derivation, const Request& request, Shadows& shadows) {
-    Routine head = derivation.program.routines.at(request.head);
+DerivedHead derive_adjoint(Derivation& derivation, const Request& request, const Context& given,
+                           Shadows& shadows) {
+    DerivedHead result{derivation.program.routines.at(request.head)};
+    Routine& head = result.routine;
     const Var tape = temporary("tape", Type::Tape);
     Callees callees(derivation);
-    Sweeps sweeps(derivation, request.head, shadows, {request.wrt, request.of});
+    Sweeps sweeps(derivation, request.head, shadows, given);
     sweeps.derive(callees.splitter(), tape, nullptr);
 
-    head.parameters.clear();
-    for (const auto& [slot, parameter] : sweeps.interface) head.parameters.push_back(parameter);
+    for (const auto& [slot, parameter] : sweeps.interface) {
+        if (slot.role == Slot::Role::Original) continue;
+        const Var& var = slot.global                       ? slot.global
+                         : slot.role == Slot::Role::Shadow ? head.parameters[slot.position]
+                                                           : head.result;
+        result.derivatives[var] = parameter;
+    }
     head.body = std::move(sweeps.forward);
     if (head.result && request.keep_value && !is_array(head.result)) {
         const Var value = temporary("value", head.result->type);
@@ -318,10 +327,10 @@ Routine derive_adjoint(Derivation& derivation, const Request& request, Shadows& 
     } else {
         head.result = nullptr;
     }
-    append(head.body, std::move(sweeps.reverse));
-    head.body.push_back(call(Runtime::CloseTape, {address(tape)}));
+    result.reverse = std::move(sweeps.reverse);
+    result.reverse.push_back(call(Runtime::CloseTape, {address(tape)}));
     relax_intents(head);
-    return head;
+    return result;
 }
 
 } // namespace ebbtide::transform

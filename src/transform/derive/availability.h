@@ -11,18 +11,25 @@ namespace ebbtide::transform {
 /// pointers point. Everything else is never restored, so that it stays as the original leaves it.
 bool is_restorable(const ir::Var& var);
 
+/// What may change between the end of a routine's forward sweep and the start of its reverse.
+struct Losses {
+    ir::VarSet values;
+    ir::VarSet bounds; ///< These may even be gone, so the reverse sweep must not name them.
+};
+
 /// Statements are known by address, so `body` must not move while this is asked.
 class Availability {
 public:
-    /// `lost_afterwards` may change between the end of `body` and its reverse sweep. Frees of the arrays in
-    /// `retained` wait for that sweep.
-    Availability(const ir::Block& body, const analysis::EffectAnalysis& effects,
-                 const ir::VarSet& lost_afterwards, const ir::VarSet& retained);
+    /// Frees of the arrays in `retained` wait for the reverse sweep.
+    Availability(const ir::Block& body, const analysis::EffectAnalysis& effects, const Losses& afterwards,
+                 const ir::VarSet& retained);
 
     /// Whether the elements are the same in the reverse sweep as just before `stmt`.
     bool keeps(const ir::Var& var, const ir::Stmt& stmt) const;
     /// The same, as just after the simple statement.
     bool keeps_after(const ir::Var& var, const ir::Stmt& stmt) const;
+    /// Whether the variable still has the storage and the bounds that it had just before `stmt`.
+    bool keeps_bounds(const ir::Var& var, const ir::Stmt& stmt) const;
     /// Whether the reverse sweep cannot evaluate this one node as it stood just before `stmt`.
     bool loses(const ir::Expr& node, const ir::Stmt& stmt) const;
     /// Whether it can evaluate the whole expression.
@@ -48,6 +55,7 @@ private:
     std::unordered_map<const ir::Stmt*, Place> places_;
     std::map<std::pair<int, int>, int> last_write_;
     ir::VarMap<int> last_rebinding_;
+    std::map<std::pair<int, int>, int> last_release_; ///< Or rebinding that an alias may see.
     ir::VarSet per_iteration_;
 };
 

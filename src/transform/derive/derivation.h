@@ -2,20 +2,31 @@
 #pragma once
 
 #include "analysis/activity.h"
+#include "transform/derive/pointees.h"
 #include "transform/derive/shadows.h"
 
 namespace ebbtide::transform {
 
+/// What a routine is specialised by.
+struct Context : analysis::ActivityContext {
+    ir::VarSet held; ///< See ShadowPlan::held.
+};
+
 class Derivation {
 public:
     /// Derived routines are added to `program`.
-    Derivation(ir::Program& program, const std::string& head)
-        : program(program), effects(program), activity(program, head, effects) {}
+    Derivation(ir::Program& program, const std::string& head, Mode mode)
+        : program(program), effects(program), activity(program, head, effects),
+          pointees(find_pointees(program, head)), mode(mode) {}
 
-    /// The variables of the routine that get shadows. Notes every statement in it that cannot be derived.
-    ir::VarSet active_variables(const std::string& key, const analysis::ActivityContext& context);
-    /// The callee's context if the call carries a derivative and the callee can be derived.
-    std::optional<analysis::ActivityContext> context_of(const ir::Stmt& call, const ir::VarSet& active) const;
+    /// Notes every statement in the routine that cannot be derived.
+    ShadowPlan plan_shadows(const std::string& key, const Context& context, bool is_head);
+    /// The callee's context if the call carries a derivative and the callee is to be derived.
+    std::optional<Context> context_of(const ir::Stmt& call, const Shadows& shadows) const;
+    /// The callee's rule, if the call carries a derivative by one.
+    const ir::Rule* rule_for(const ir::Stmt& call, const Shadows& shadows) const;
+    /// The active places that a statement which is not derived overwrites with passive values.
+    std::vector<ir::Expr> cleared_by(const ir::Stmt& stmt, const ShadowPlan& plan) const;
 
     void refuse(const ir::Position& position, const std::string& cause, const std::string& remedy);
     /// Throws all that has been refused, in the order of the source.
@@ -32,21 +43,40 @@ public:
     const analysis::EffectAnalysis effects;
     const analysis::ActivityAnalysis activity;
 
+    const std::map<std::string, Pointees> pointees;
+    const Mode mode;
+    std::vector<ir::Diagnostic> warnings;
+
 private:
-    void check_call(const ir::Stmt& call, const ir::VarSet& active);
+    void check_call(const ir::Stmt& call, const ShadowPlan& plan);
+    void check_rule(const ir::Stmt& call, const ShadowPlan& plan);
+    void check_unseen(const ir::Stmt& stmt, const ir::VarSet& still_passive, const ir::VarSet& allocated,
+                      ShadowPlan& plan);
+    void check_binding(const ir::Stmt& stmt, const ir::Routine& routine, const ShadowPlan& plan);
+    void refuse_unseen(const ir::Stmt& stmt, const ir::Var& var);
+
     std::vector<ir::Diagnostic> errors_;
     std::set<std::string> reserved_;
     std::map<std::string, std::vector<std::string>> versions_;
 };
 
-/// The globals through which a derivative enters or leaves, in the order of their trailing parameters.
-std::vector<ir::Var> globals_by_name(const analysis::ActivityContext& context, const ir::Var& outside);
+/// Turns a copy of the user's routine into one of its derivatives.
+void make_generated(ir::Routine& routine, const std::string& suffix);
 
-inline bool crosses(const analysis::ActivityContext& context, const ir::Var& var) {
-    return context.inputs.contains(var) || context.outputs.contains(var);
-}
+/// The globals through which a derivative enters or leaves, in the order of their trailing parameters.
+std::vector<ir::Var> globals_by_name(const analysis::ActivityContext& context);
+
+bool crosses(const analysis::ActivityContext& context, const ir::Var& var);
 
 /// Tells one specialisation of a routine from another.
-std::string specialisation(const std::string& key, const std::vector<const ir::VarSet*>& sets);
+std::string specialisation(const std::string& key, const Context& context,
+                           std::vector<const ir::VarSet*> more = {});
+
+/// The head's derivative, before its signature is settled and its caller's arrays get their shadows.
+struct DerivedHead {
+    ir::Routine routine;             ///< Its body is the tangent, or the forward sweep.
+    ir::Block reverse;               ///< The reverse sweep.
+    ir::VarMap<ir::Var> derivatives; ///< The parameter for each variable of the context.
+};
 
 } // namespace ebbtide::transform

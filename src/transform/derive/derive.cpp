@@ -1,11 +1,15 @@
 #include "transform/derive/derive.h"
 
+#include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/adjoint.h"
+#include "transform/derive/boundary.h"
+#include "transform/derive/broken_chains.h"
+#include "transform/derive/hidden_globals.h"
 #include "transform/derive/protect.h"
+#include "transform/derive/structures.h"
 #include "transform/derive/tangent.h"
-#include "transform/derive/work_shadows.h"
 #include "transform/prepare/dead_code.h"
 
 #include <algorithm>
@@ -14,20 +18,12 @@ namespace ebbtide::transform {
 using namespace ir;
 namespace {
 
-void warn_of_broken_chains(const Derivation& derivation, const Request& request,
-                           std::vector<Diagnostic>& warnings) {
-    const analysis::Activity activity = derivation.activity.solve(request.head, {request.wrt, request.of});
-    const Position& head = derivation.program.routines.at(request.head).position;
-    for (const Var& var : request.wrt)
-        if (!activity.useful.contains(var))
-            warnings.push_back(
-                {head, "no output depends smoothly on '" + var->name + "', so its derivative is zero",
-                 "it is unused, or reaches them only through tests, subscripts or rounding"});
-    for (const Var& var : request.of)
-        if (!activity.varied.contains(var))
-            warnings.push_back({head,
-                                "'" + var->name + "' depends smoothly on no input, so its derivative is zero",
-                                "check --wrt and --of"});
+/// A routine with source is differentiated as usual in the mode for which it has no rule.
+void drop_missing_rules(Program& program, Mode mode) {
+    for (auto& [key, routine] : program.routines)
+        if (routine.rule && analysis::has_body(routine) &&
+            (mode == Mode::Tangent ? routine.rule->tangent : routine.rule->adjoint).empty())
+            routine.rule.reset();
 }
 
 bool has_alias_in(const VarSet& variables, const Var& var) {
@@ -35,38 +31,67 @@ bool has_alias_in(const VarSet& variables, const Var& var) {
 }
 
 /// What the caller of the head's derivative may not count on.
-VarSet scratch_parameters(const Request& request, Shadows& shadows, const Routine& original) {
+VarSet scratch_parameters(const Request& request, const Boundary& boundary, const Shadows& shadows,
+                          const Routine& original) {
     VarSet scratch;
     if (request.mode == Mode::Tangent) return scratch;
     for (const Var& parameter : original.parameters) {
-        if (!request.keep_value && shadows.is_active(parameter)) scratch.insert(parameter);
-        if (request.of.contains(parameter) && !request.wrt.contains(parameter))
-            scratch.insert(shadows.of(parameter));
+        if (!request.keep_value && shadows.is_active(parameter) && !boundary.moves(parameter) &&
+            !boundary.restores(parameter))
+            scratch.insert(parameter);
+        if (!request.of.contains(parameter) || request.wrt.contains(parameter)) continue;
+        if (const Var seed = boundary.shadow_in_place(parameter)) scratch.insert(seed);
     }
     return scratch;
 }
 
+struct Protection {
+    Var var;
+    JournalMode mode;
+    enum { Always, IfWritten, IfRead } when = Always;
+};
+
 /// Inputs come back as they were, an adjoint is added to, and a tangent is overwritten.
-void protect_arguments(Program& program, const std::string& key, const Request& request, Shadows& shadows,
-                       const VarSet& overwritten) {
-    Routine& derived = program.routines.at(key);
-    const analysis::Effects effects = analysis::EffectAnalysis(program).of(derived.body);
+std::vector<Protection> plan_protection(const Request& request, const Boundary& boundary,
+                                        const Shadows& shadows, const VarSet& overwritten) {
+    std::vector<Protection> plan;
     const bool tangent = request.mode == Mode::Tangent;
     for (const Var& var : request.wrt) {
         if ((var->scope == Scope::Parameter && var->storage == Storage::Value) ||
             !has_alias_in(overwritten, var))
             continue;
+        const Var shadow = boundary.shadow_in_place(var);
         const bool input_only = !request.of.contains(var);
-        if (has_alias_in(effects.writes, var) && (tangent ? input_only : !request.keep_value))
-            protect(program, derived, var, JournalMode::Restore);
-        if (input_only && shadows.is_active(var))
-            protect(program, derived, shadows.of(var),
-                    tangent ? JournalMode::Restore : JournalMode::SetAside);
+        if (!boundary.restores(var) && (tangent ? input_only : !request.keep_value))
+            plan.push_back({var, JournalMode::Restore, Protection::IfWritten});
+        if (input_only && shadow && shadows.is_active(var))
+            plan.push_back({shadow, tangent ? JournalMode::Restore : JournalMode::SetAside});
     }
-    for (const Var& var : request.of)
-        if (tangent && is_array(var) && !request.wrt.contains(var) &&
-            (has_known_extent(var, derived.language) || has_alias_in(effects.reads, shadows.of(var))))
-            protect(program, derived, shadows.of(var), JournalMode::Clear);
+    for (const Var& var : request.of) {
+        if (!tangent || !is_array(var) || request.wrt.contains(var)) continue;
+        if (const Var shadow = boundary.shadow_in_place(var))
+            plan.push_back(
+                {shadow, JournalMode::Clear,
+                 can_measure(var, shadows.plan().language) ? Protection::Always : Protection::IfRead});
+    }
+    return plan;
+}
+
+void protect_arguments(Program& program, const std::string& key, const std::vector<Protection>& plan) {
+    Routine& derived = program.routines.at(key);
+    const analysis::Effects effects = analysis::EffectAnalysis(program).of(derived.body);
+    std::vector<Diagnostic> errors;
+    for (const auto& [var, mode, when] : plan) {
+        if (when != Protection::Always &&
+            !has_alias_in(when == Protection::IfRead ? effects.reads : effects.writes, var))
+            continue;
+        try {
+            protect(program, derived, var, mode);
+        } catch (const Refusal& refusal) {
+            errors.insert(errors.end(), refusal.errors.begin(), refusal.errors.end());
+        }
+    }
+    if (!errors.empty()) throw Refusal(std::move(errors));
 }
 
 } // namespace
@@ -76,29 +101,41 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
     if (!original.unsupported.empty()) throw Refusal(original.unsupported);
     const std::string suffix = request.mode == Mode::Tangent ? "_d" : "_b";
 
-    Derivation derivation(program, request.head);
+    drop_missing_rules(program, request.mode);
+    const VarMap<Routine> homes = find_homes(program, original);
+    Derivation derivation(program, request.head, request.mode);
     if (const auto taken = program.routines.find(request.head + suffix);
         taken != program.routines.end() && taken->second.origin == Origin::User)
         derivation.refuse(taken->second.position,
                           "the name '" + taken->second.name + "' is needed for the derivative",
                           "leave this file out, or rename the routine");
     std::string key = derivation.reserve_key(request.head, suffix);
-    Shadows shadows(derivation.active_variables(request.head, {request.wrt, request.of}), request.mode);
-    warn_of_broken_chains(derivation, request, warnings);
-    Routine derived =
-        (request.mode == Mode::Tangent ? derive_tangent : derive_adjoint)(derivation, request, shadows);
-    add_work_shadows(derivation, request, shadows, derived);
+    Boundary boundary(derivation, request);
+    Shadows shadows(derivation.plan_shadows(request.head, boundary.context(), true), request.mode);
+    warn_of_broken_chains(derivation, request);
+    const auto derive_head = request.mode == Mode::Tangent ? derive_tangent : derive_adjoint;
+    Routine derived = boundary.finish(derive_head(derivation, request, boundary.given(), shadows), shadows);
     derivation.finish();
+    for (const Diagnostic& warning : derivation.warnings) {
+        const auto is_twin = [&](const Diagnostic& other) {
+            return other.cause == warning.cause && other.position.line == warning.position.line;
+        };
+        if (std::ranges::none_of(warnings, is_twin)) warnings.push_back(warning);
+    }
 
-    derived.name += suffix;
-    derived.origin = Origin::Generated;
+    make_generated(derived, suffix);
     derived.is_private = false;
-    const VarSet overwritten = derivation.effects.of(original.body).writes;
-    const VarSet scratch = scratch_parameters(request, shadows, original);
+    if (!original.binding.empty() && original.binds_to_c) derived.binding = original.binding + suffix;
+    const VarSet scratch = scratch_parameters(request, boundary, shadows, original);
+    const std::vector<Protection> protection =
+        plan_protection(request, boundary, shadows, derivation.effects.of(original.body).writes);
     program.routines[key] = std::move(derived);
+    pass_structures(program, key, boundary.structures());
     // Dead code goes first: an input that is no longer overwritten needs no copy.
     remove_dead_code(program, key, scratch);
-    protect_arguments(program, key, request, shadows, overwritten);
+    protect_arguments(program, key, protection);
+    move_to_homes(program, key, homes);
+    move_members_last(program);
     return key;
 }
 

@@ -4,7 +4,9 @@
 #include "analysis/effects.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
+#include "transform/derive/shadows.h"
 #include "transform/prepare/inline_calls.h"
 
 #include <algorithm>
@@ -33,6 +35,7 @@ public:
         for_each_stmt(routine_.body, [&](const Stmt& stmt) {
             if (saves_our_handles(stmt)) refuse(stmt);
         });
+        check_rows();
         Block before;
         for (const Var& var : variables_of(routine_.body))
             if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
@@ -45,6 +48,21 @@ public:
     }
 
 private:
+    /// A journal covers one stretch of memory, and the rows of a table share one companion.
+    void check_rows() const {
+        VarMap<Var> sources;
+        for_each_stmt(routine_.body, [&](const Stmt& stmt) {
+            if (is_scattered(array_) && stmt.body.empty() && stmt.otherwise.empty() &&
+                !touched_by(stmt).empty())
+                refuse(stmt);
+            if (!sets_handle(stmt) || stmt.kind == Kind::Free || stmt.target->operands.empty() ||
+                !may_alias(stmt.target->var, array_) || (stmt.kind == Kind::Bind && !stmt.value))
+                return;
+            const Var& source = (stmt.kind == Kind::Bind ? stmt.value : stmt.target)->var;
+            if (sources.emplace(stmt.target->var, source).first->second != source) refuse(stmt);
+        });
+    }
+
     /// The alias classes that the array has in the routine and in all that it is passed on to.
     void find_classes() {
         if (array_->alias_class == 0) array_->alias_class = array_->id;
@@ -117,8 +135,12 @@ private:
     }
 
     std::optional<analysis::Region> region_of(const Stmt& stmt, const Var& var) const {
-        return analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
-                                         analysis::Fit::Inside);
+        auto region = analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
+                                                analysis::Fit::Inside);
+        // Rows lie in any order.
+        for (int d = 0; region && !var->links.empty() && d < var->links.back().dimension; ++d)
+            if (!same(region->box[d].lower, region->box[d].upper)) return std::nullopt;
+        return region;
     }
 
     void instrument(Block& block) {
@@ -137,7 +159,8 @@ private:
 
     void follow_handle(Stmt stmt, Block& out) {
         const Var handle = (stmt.kind == Kind::Push ? stmt.value : stmt.target)->var;
-        const bool ours = may_alias(handle, array_);
+        const bool is_row = !(stmt.kind == Kind::Push ? stmt.value : stmt.target)->operands.empty();
+        const bool ours = may_alias(handle, array_) && !(is_row && stmt.kind == Kind::Bind && !stmt.value);
         if (ours && stmt.kind == Kind::Pop) out.push_back(pop(stmt.tape, companion(handle)));
         if (ours && (stmt.kind == Kind::Bind || stmt.kind == Kind::Allocate))
             out.push_back(assign(companion(handle), stmt.value ? companion(stmt.value->var) : integer(0)));

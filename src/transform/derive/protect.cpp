@@ -4,6 +4,7 @@
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/derive/extents.h"
 #include "transform/derive/journal.h"
 #include "transform/derive/shadows.h"
 
@@ -18,6 +19,16 @@ void surround(Block& body, Block before, Block after) {
     append(before, std::move(body));
     append(before, std::move(after));
     body = std::move(before);
+}
+
+bool is_measured(const Var& var, Language language) {
+    return var->links.empty() && can_measure(var, language);
+}
+
+/// `code`, skipped where the array is absent or not allocated.
+Block if_there(const Var& var, Language language, Block code) {
+    if (!is_measured(var, language) || code.empty()) return if_present(var, std::move(code));
+    return Extent{var}.each_row(level_of(var, 0), [&](const std::vector<Expr>&) { return code; });
 }
 
 /// The box that the first statement to name `array` assigns without reading any of it, if there is one.
@@ -77,7 +88,7 @@ bool clear_margins(Routine& routine, const Var& array) {
         if (*below > 0) clear({lower, apply(Op::Min, {add(lower, *below - 1), upper})});
         if (*above > 0) clear({apply(Op::Max, {add(upper, 1 - *above), lower}), upper});
     }
-    surround(routine.body, std::move(faces), {});
+    surround(routine.body, if_there(array, routine.language, std::move(faces)), {});
     return true;
 }
 
@@ -87,20 +98,20 @@ void protect_box(Routine& routine, const Var& var, analysis::Region region, Jour
     const auto freeze = [&](Expr& value) {
         const auto changes = [](const Expr& node) { return node->op == Op::Load; };
         if (mode == JournalMode::Clear || !any_node(value, changes)) return;
-        const Expr copy = load(temporary(var->name + "_bound", value->type));
+        const Expr copy = load(temporary(plain_name(var) + "_bound", value->type));
         before.push_back(assign(copy, value));
         value = copy;
     };
     std::vector<Dimension>& box = region.box;
-    if (!has_known_extent(var, routine.language)) {
+    if (!is_measured(var, routine.language)) {
         box[0].upper = select(region.nonempty, box[0].upper, add(box[0].lower, -1));
         for (Dimension& dimension : box) {
             freeze(dimension.lower);
             freeze(dimension.upper);
         }
     }
-    const Var saved = box.empty() ? temporary(var->name + "_entry", var->type)
-                                  : temporary_array(var->name + "_entry", var->type, box);
+    const Var saved = box.empty() ? temporary(plain_name(var) + "_entry", var->type)
+                                  : temporary_array(plain_name(var) + "_entry", var->type, box);
     const auto each = [&](const std::string& remark,
                           const std::function<Stmt(const Expr&, const Expr&)>& make) {
         Stmt nest = for_each_element(box, routine.language, [&](const std::vector<Expr>& at) {
@@ -125,13 +136,14 @@ void protect_box(Routine& routine, const Var& var, analysis::Region region, Jour
         before.push_back(each(var->name + " starts at zero", [](const Expr& element, const Expr&) {
             return assign(element, number(0, element->type));
         }));
-    surround(routine.body, std::move(before), std::move(after));
+    surround(routine.body, if_there(var, routine.language, std::move(before)),
+             if_there(var, routine.language, std::move(after)));
 }
 
 } // namespace
 
 void protect(const Program& program, Routine& routine, const Var& var, JournalMode mode) {
-    if (has_known_extent(var, routine.language)) {
+    if (is_measured(var, routine.language)) {
         if (mode != JournalMode::Clear || !clear_margins(routine, var))
             protect_box(routine, var, {whole_extent(var), boolean(true)}, mode);
         return;

@@ -85,8 +85,11 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
     const bool unsuitable = any_stmt(loop.body, [&](const Stmt& stmt) {
         const bool own_array = stmt.target && stmt.pooled && routine_.scoped.contains(stmt.target->var);
         return (stmt.target && stmt.target->op == Op::Address && !own_array) ||
-               routine_.derivation.context_of(stmt, routine_.shadows.active()).has_value();
+               routine_.derivation.context_of(stmt, routine_.shadows).has_value() ||
+               routine_.derivation.rule_for(stmt, routine_.shadows) != nullptr;
     });
+    // A pooled shadow is one for all iterations.
+    if (intersects(loop.parallel.privates, routine_.shadows.plan().pooled)) return false;
     if (unsuitable) return false;
 
     Nest nest{{&loop}};
@@ -222,6 +225,8 @@ std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool
     Plan plan;
     VarMap<Var> copies;
     for (const Var& var : touched) {
+        // A record is read only as the owner of its members, or by source text, which is tested below.
+        if (var->type == Type::Object && !effects.writes.contains(var)) continue;
         if (routine_.shadows.holds_derivative(var) || outermost.parallel.privates.contains(var) ||
             var == outermost.index)
             continue;
@@ -243,7 +248,8 @@ std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool
     rewrite(body, [&](const Expr& node) {
         if (node->op == Op::Load && copies.contains(node->var))
             return load(copies.at(node->var), node->operands);
-        bounds_lost |= node->op != Op::Load && originals.contains(node->var ? node->var : outermost.index) &&
+        bounds_lost |= (node->op != Op::Load || node->type == Type::Object) &&
+                       originals.contains(node->var ? node->var : outermost.index) &&
                        available_.loses(node, outermost);
         return node;
     });
@@ -266,8 +272,9 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
         passed_on |= access->op == Op::Address;
         collect_variables(access, in_subscripts);
     });
-    if (passed_on) return std::nullopt;
+    if (passed_on || var->type == Type::Object) return std::nullopt;
     if (!accessed) return Var{};
+    if (!is_array(var) && var->is_optional) return std::nullopt;
     if (!is_array(var)) return kept(load(var), var->name + "_then", outermost.position, plan.steps)->var;
 
     const Block code{enclosed(nest, body)};
@@ -275,8 +282,9 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     auto region = analysis::accessed_region(routine_.derivation.program, language, code, var,
                                             analysis::Accesses::All, analysis::Fit::Inside);
     if (!region && whole_allowed && has_known_extent(var, language))
-        region = {whole_extent(var), boolean(true)};
-    if (!region) return std::nullopt;
+        region = {whole_extent(var), is_handle(var) ? is_bound(var) : boolean(true)};
+    // Rows may differ in length, so a box around them need not exist.
+    if (!region || !var->links.empty() || var->is_optional) return std::nullopt;
 
     std::vector<Dimension> shape = region->box;
     for (Dimension& dimension : shape)

@@ -39,10 +39,10 @@ public:
 private:
     void find(const Expr& node) {
         if (!any_node(node, is_lost_)) return;
-        const bool is_value =
-            node->op != Op::Address && node->op != Op::Range && !any_node(node, [&](const Expr& part) {
-                return part->var && shadows_.holds_derivative(part->var);
-            });
+        const bool is_value = node->op != Op::Address && node->op != Op::Range &&
+                              node->type != Type::Object && !any_node(node, [&](const Expr& part) {
+                                  return part->var && shadows_.holds_derivative(part->var);
+                              });
         // An operand of a lazy operator may be unsafe to evaluate alone.
         const bool indivisible =
             node->op == Op::Select || node->op == Op::And || node->op == Op::Or || is_lost_(node);
@@ -79,6 +79,18 @@ Step Reverser::reverse(const Block& block, Ending ending) {
     return assemble(std::move(steps), ending, [this](const Var& var) { return save(var); });
 }
 
+Step Reverser::reverse_routine(Block first, Block last, Ending ending) {
+    Steps steps;
+    for (const Var& var : routine_.shadows.plan().pooled) {
+        steps.push_back(forward_step(routine_.shadows.allocation(var)));
+        steps.push_back(reverse_step({free_pooled(routine_.shadows.of(var))}));
+    }
+    steps.push_back(reverse_step(std::move(last)));
+    for (const Stmt& stmt : routine_.original.body) add_steps(stmt, steps);
+    steps.push_back(reverse_step(std::move(first)));
+    return assemble(std::move(steps), ending, [this](const Var& var) { return save(var); });
+}
+
 std::pair<Stmt, Stmt> Reverser::save(const Var& var) const {
     if (store_ == Store::Arrays) return save_in_array_(var);
     if (is_array(var)) return {push(tape_, address(var)), pop(tape_, address(var))};
@@ -87,20 +99,33 @@ std::pair<Stmt, Stmt> Reverser::save(const Var& var) const {
     return {assign(load(copy), load(var)), assign(load(var), load(copy))};
 }
 
+/// Of a shadow with links, the outermost handle. The others are put back where they are set.
+bool Reverser::restores(const Var& var) const {
+    const Shadows& shadows = routine_.shadows;
+    if (!shadows.holds_derivative(var)) return is_restorable(var);
+    const Var original = shadows.original_of(var);
+    return var->scope == Scope::Local && is_handle(var) &&
+           (!original || is_own(original) || shadows.plan().pooled.contains(original));
+}
+
 VarSet Reverser::restorables_in(const VarSet& variables) const {
     VarSet restorables;
     for (const Var& var : variables)
-        if (is_restorable(var) && (is_array(var) || !routine_.shadows.holds_derivative(var)))
-            restorables.insert(var);
+        if (restores(var)) restorables.insert(var);
     return restorables;
 }
 
 Step Reverser::forward_step(Stmt stmt) const {
     analysis::Effects effects = routine_.derivation.effects.of(stmt);
     std::erase_if(effects.writes, is_array);
+    if (stmt.target && !stmt.target->operands.empty() && stmt.kind != Kind::Call) {
+        effects.reads.merge(effects.rebinds);
+        effects.rebinds.clear();
+    }
     if (stmt.kind != Kind::Free) effects.writes.merge(effects.rebinds);
     Step step{.overwrites = restorables_in(effects.writes), .reads = restorables_in(effects.reads)};
-    if (stmt.target && step.overwrites.contains(stmt.target->var) && !step.reads.contains(stmt.target->var))
+    if (stmt.target && stmt.target->operands.empty() && step.overwrites.contains(stmt.target->var) &&
+        !step.reads.contains(stmt.target->var))
         step.defines.insert(stmt.target->var);
     step.forward.push_back(std::move(stmt));
     return step;
@@ -123,8 +148,9 @@ Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, co
     const LostValues::Test is_lost = [&](const Expr& node) {
         if (keeps_library_calls_ && is_library_call(node))
             return any_node(stmt.value, [&](const Expr& part) { return same(part, node); });
+        if (node->op == Op::Text) return available_.loses(node, stmt);
         return node->var && !routine_.shadows.holds_derivative(node->var) &&
-               (available_.loses(node, stmt) || (node->op == Op::Load && also_lost.contains(node->var)));
+               (available_.loses(node, stmt) || (node->op != Op::Address && also_lost.contains(node->var)));
     };
     const LostValues smallest(reverse, is_lost, routine_.shadows, false);
     if (smallest.values.empty()) return {};
@@ -160,17 +186,30 @@ void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
         if (!stmt.parallel.independent || !add_kernel(stmt, steps)) add_serial_loop(stmt, steps);
         return;
     default:
-        if (const auto context = routine_.derivation.context_of(stmt, routine_.shadows.active()))
+        if (const auto context = routine_.derivation.context_of(stmt, routine_.shadows))
             return add_call(stmt, *context, steps);
+        if (const Rule* rule = routine_.derivation.rule_for(stmt, routine_.shadows))
+            return add_rule(stmt, *rule, steps);
+        return add_passive(stmt, steps);
     }
+    steps.push_back(forward_step(stmt));
+}
+
+void Reverser::add_passive(const Stmt& stmt, Steps& steps) {
+    Block clearing;
+    for (const Expr& place : routine_.derivation.cleared_by(stmt, routine_.shadows.plan()))
+        clearing.push_back(routine_.shadows.cleared(place));
+    keep_lost_values(clearing, stmt, {}, steps);
+    steps.push_back(reverse_step(std::move(clearing)));
     steps.push_back(forward_step(stmt));
 }
 
 void Reverser::add_assignment(const Stmt& stmt, Steps& steps) {
     Stmt forward = stmt;
     if (routine_.shadows.is_active(stmt.target->var)) {
-        Block reverse = routine_.chain.adjoint(stmt, in_kernel_ ? ChainRule::Guards::Selects
-                                                                : ChainRule::Guards::MayBranch);
+        const auto guards = in_kernel_ ? ChainRule::Guards::Selects : ChainRule::Guards::MayBranch;
+        Block reverse = routine_.shadows.plan().stops ? Block{routine_.shadows.cleared(stmt.target)}
+                                                      : routine_.chain.adjoint(stmt, guards);
         forward.value = replaced(stmt.value, keep_lost_values(reverse, stmt, {}, steps));
         steps.push_back(reverse_step(std::move(reverse)));
     }
@@ -183,53 +222,6 @@ void Reverser::add_assignment(const Stmt& stmt, Steps& steps) {
         (store_ == Store::Arrays ? !keeps_library_calls_ || !any_node(forward.value, is_library_call)
                                  : !any_node(forward.value, is_costly));
     steps.push_back(std::move(step));
-}
-
-void Reverser::add_storage(const Stmt& stmt, Steps& steps) {
-    const Var& handle = stmt.target->var;
-    const bool active = routine_.shadows.is_active(handle);
-    const bool scoped = routine_.scoped.contains(handle);
-    const bool retained = routine_.retained.contains(handle);
-    const Var shadow = active ? routine_.shadows.of(handle) : nullptr;
-    const auto allocate_shadow = [&](const std::vector<Dimension>& bounds) {
-        Stmt allocation = allocate_pooled(shadow, bounds, true);
-        allocation.position = stmt.position;
-        return allocation;
-    };
-
-    if (stmt.kind == Kind::Free) {
-        if (active && scoped)
-            steps.push_back(reverse_step({allocate_shadow(routine_.shadow_bounds.at(handle))}));
-        if (!retained) steps.push_back(forward_step(stmt));
-        return;
-    }
-    if (stmt.kind == Kind::Bind) {
-        if (active) {
-            if (stmt.value && routine_.dies_between_sweeps(stmt.value->var))
-                routine_.derivation.refuse(
-                    stmt.position,
-                    "'" + stmt.value->var->name + "' carries a derivative and cannot be pointed at here",
-                    "use the array itself, or make it an argument or an allocated array");
-            Stmt mirror = stmt;
-            mirror.target = address(shadow);
-            if (stmt.value) mirror.value = routine_.shadows.of(stmt.value);
-            steps.push_back(forward_step(std::move(mirror)));
-        }
-        return steps.push_back(forward_step(stmt));
-    }
-
-    if (active && scoped) {
-        std::vector<Dimension> bounds = stmt.bounds;
-        for (Dimension& dimension : bounds)
-            for (Expr* bound : {&dimension.lower, &dimension.upper})
-                if (!available_.is_final(*bound, stmt)) *bound = kept(*bound, "bound", stmt.position, steps);
-        routine_.shadow_bounds[handle] = std::move(bounds);
-    } else if (active) {
-        steps.push_back(forward_step(allocate_shadow(stmt.bounds)));
-    }
-    steps.push_back(forward_step(stmt));
-    if (retained) steps.push_back(reverse_step({free_pooled(handle)}));
-    if (active) steps.push_back(reverse_step({free_pooled(shadow)}));
 }
 
 void Reverser::add_branch(const Stmt& stmt, Steps& steps) {
@@ -280,11 +272,11 @@ Stmt Reverser::header_of(const Stmt& loop, const Stmt& at, Steps& steps) const {
 Block Reverser::clear_iteration_shadows(const Stmt& loop) {
     Block clearing;
     for (const Var& var : routine_.derivation.effects.of(loop.body).writes) {
-        if (!routine_.shadows.is_active(var) || is_handle(var)) continue;
+        if (!routine_.shadows.is_active(var) || is_handle(var) || !var->links.empty()) continue;
         const bool dead =
             !is_array(var) && is_restorable(var) && !routine_.liveness.live_after_iteration(loop, var);
         if (dead || (loop.parallel.independent && loop.parallel.privates.contains(var)))
-            clearing.push_back(zero_fill(routine_.shadows.of(var), routine_.original.language));
+            clearing.push_back(routine_.shadows.cleared(address(var)));
     }
     return clearing;
 }
@@ -301,6 +293,7 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
     Step step =
         assemble(std::move(body_steps), Ending::Iteration, [&](const Var& var) { return inner.save(var); });
     Block reverse_body = clear_iteration_shadows(loop);
+    insert_all(step.needs, restorables_in(variables_of(reverse_body)));
     append(reverse_body, std::move(step.reverse));
     step.defines.clear();
 

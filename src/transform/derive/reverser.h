@@ -1,5 +1,5 @@
-// Reverse mode, statement by statement. The parts are in reverse_statements, reverse_calls and
-// reverse_kernels.
+// Reverse mode, statement by statement. The parts are in reverse_statements, reverse_storage, reverse_calls,
+// reverse_rules and reverse_kernels.
 #pragma once
 
 #include "analysis/liveness.h"
@@ -13,9 +13,17 @@ namespace ebbtide::transform {
 
 /// What a parameter of `g_fwd` or `g_bwd` stands for.
 struct Slot {
-    enum class Role { Original, Shadow, Seed, Tape } role = Role::Original;
+    enum class Role {
+        Original,
+        Shadow,
+        Seed,
+        Result, ///< The shadow of a handle that `g` returns.
+        Extent, ///< A bound that `g_fwd` gives out and `g_bwd` takes, since it cannot evaluate it again.
+        Tape
+    } role = Role::Original;
     std::size_t position = 0; ///< Among the parameters of `g`, unless there is a `global`.
     ir::Var global;
+    ir::Type type = ir::Type::I32; ///< Of an Extent.
 };
 
 struct SplitRoutine {
@@ -23,9 +31,8 @@ struct SplitRoutine {
     std::vector<Slot> forward_slots, reverse_slots;
 };
 
-/// Gives the two halves of a callee. `lost` is what the caller changes between them.
-using Splitter = std::function<const SplitRoutine&(const std::string& key, const analysis::ActivityContext&,
-                                                   const ir::VarSet& lost)>;
+/// Gives the two halves of a callee, for a caller that changes so much between them.
+using Splitter = std::function<const SplitRoutine&(const std::string& key, const Context&, const Losses&)>;
 
 /// What is the same for every statement of one routine.
 struct ReversedRoutine {
@@ -38,13 +45,7 @@ struct ReversedRoutine {
     ir::VarSet retained; ///< Pooled arrays that the reverse sweep frees, since it reads them.
     ir::VarSet scoped;   ///< Arrays whose shadows exist in the reverse sweep only.
     ir::VarSet computed; ///< What the forward sweep is known to compute, rather than drop as dead.
-    bool is_split = false;
     ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
-
-    /// Whether its shadow is in the frame of `g_fwd`, so that a pointer to it would dangle in `g_bwd`.
-    bool dies_between_sweeps(const ir::Var& var) const {
-        return is_split && var->storage == ir::Storage::Value && var->scope != ir::Scope::Global;
-    }
 };
 
 /// Values in memory that will be overwritten are copied to scalars where they are used; scalars and pointers
@@ -62,6 +63,8 @@ public:
         : routine_(routine), available_(available), tape_(std::move(tape)), store_(store) {}
 
     Step reverse(const ir::Block& block, Ending ending);
+    /// The routine's body. The reverse sweep starts with `first` and ends with `last`.
+    Step reverse_routine(ir::Block first, ir::Block last, Ending ending);
 
 private:
     /// Perfectly nested independent loops with bounds that do not depend on each other.
@@ -82,9 +85,16 @@ private:
     void add_steps(const ir::Stmt& stmt, Steps& steps);
     void add_assignment(const ir::Stmt& stmt, Steps& steps);
     void add_storage(const ir::Stmt& stmt, Steps& steps);
+    void add_mirror(ir::Stmt mirror, const ir::Stmt& at, Steps& steps);
+    void add_passive(const ir::Stmt& stmt, Steps& steps);
+    void add_rule(const ir::Stmt& call, const ir::Rule& rule, Steps& steps);
+    ir::Expr entry_value(const ir::Stmt& call, std::size_t position, const ir::Rule& rule,
+                         const ir::Var& parameter, ir::Block& before, Steps& steps);
+    ir::Block clear_seed(const ir::Stmt& call, std::size_t position);
     void add_branch(const ir::Stmt& stmt, Steps& steps);
     void add_serial_loop(const ir::Stmt& loop, Steps& steps);
-    void add_call(const ir::Stmt& call, const analysis::ActivityContext& context, Steps& steps);
+    void add_call(const ir::Stmt& call, const Context& context, Steps& steps);
+    Losses losses_after(const ir::Stmt& call) const;
     bool add_kernel(const ir::Stmt& loop, Steps& steps);
 
     std::optional<Plan> store_per_iteration(const Nest& nest, bool keep_library_calls);
@@ -98,6 +108,7 @@ private:
 
     Step forward_step(ir::Stmt stmt) const;
     Step reverse_step(ir::Block reverse) const;
+    bool restores(const ir::Var& var) const;
     ir::VarSet restorables_in(const ir::VarSet& variables) const;
     /// A new scalar that holds the expression's present value.
     ir::Expr kept(const ir::Expr& value, const std::string& name, const ir::Position& position,

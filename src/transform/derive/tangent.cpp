@@ -2,18 +2,19 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/derive/chain_rule.h"
+#include "transform/derive/windows.h"
 
 namespace ebbtide::transform {
 using namespace ir;
-using analysis::ActivityContext;
 namespace {
 
 /// A derived callee, and what of its context has a shadow parameter.
 struct Callee {
     std::string key;
-    ActivityContext shadowed;
+    Context shadowed;
 };
 using Callees = std::map<std::string, Callee>;
 
@@ -24,38 +25,49 @@ public:
           original_(derivation.program.routines.at(key)), shadows_(shadows),
           chain_(shadows, original_.body, derivation.effects) {}
 
-    Routine build(const ActivityContext& context) {
-        Routine derived = original_;
+    DerivedHead build(const Context& context) {
+        DerivedHead result{original_};
+        Routine& derived = result.routine;
         derived.parameters.clear();
         const VarSet& written = derivation_.effects.of_routine(key_).writes;
         const auto add_shadow = [&](const Var& var) {
-            const Var& shadow = shadows_.as_parameter(var, false);
-            if (shadow->storage != Storage::Value && !written.contains(var) && !context.outputs.contains(var))
-                shadow->intent = var->alias_class == 0 ? Intent::In : var->intent;
+            const Var& shadow = result.derivatives[var] = shadows_.as_parameter(var, false);
+            if (shadow->storage == Storage::Reference && !written.contains(var) &&
+                !context.outputs.contains(var))
+                shadow->intent = var->alias_class == 0 && !shadow->is_target && shadow->links.empty()
+                                     ? Intent::In
+                                 : var->intent == Intent::In && !var->owner ? Intent::In
+                                                                            : Intent::Unknown;
             derived.parameters.push_back(shadow);
         };
         for (const Var& parameter : original_.parameters) {
             derived.parameters.push_back(parameter);
             if (crosses(context, parameter)) add_shadow(parameter);
         }
-        for (const Var& global : globals_by_name(context, derivation_.activity.outside())) add_shadow(global);
-        if (original_.result && context.outputs.contains(original_.result)) add_shadow(original_.result);
+        for (const Var& global : globals_by_name(context)) add_shadow(global);
+        if (original_.result && crosses(context, original_.result)) add_shadow(original_.result);
 
+        const ShadowPlan& plan = shadows_.plan();
         derived.body.clear();
+        for (const Var& var : plan.pooled) derived.body.push_back(shadows_.allocation(var));
         for (const Var& var : shadows_.active()) {
-            if (var == derivation_.activity.outside() || context.inputs.contains(var)) continue;
-            if (!is_array(var) || var->scope == Scope::Constant)
-                derived.body.push_back(zero_fill(shadows_.of(var), original_.language));
+            if (!shadows_.is_active(var) || context.inputs.contains(var)) continue;
+            const bool is_unset =
+                is_own(var) && !is_handle(var) && var->links.empty() &&
+                (var->scope == Scope::Constant || var->owner || plan.start_at_zero.contains(var));
+            if (!is_array(var) || is_unset)
+                append(derived.body, if_present(var, {shadows_.cleared(address(var))}));
         }
         append(derived.body, derive(original_.body));
-        return derived;
+        for (const Var& var : plan.pooled) derived.body.push_back(free_pooled(shadows_.of(var)));
+        return result;
     }
 
 private:
     Block derive(const Block& block) {
         Block out;
         for (const Stmt& stmt : block) {
-            if (stmt.kind == Kind::Call) {
+            if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
                 derive_call(stmt, out);
             } else if (stmt.body.empty() && stmt.otherwise.empty()) {
                 if (stmt.target && shadows_.is_active(stmt.target->var)) derive_simple(stmt, out);
@@ -72,21 +84,23 @@ private:
     }
 
     void derive_simple(const Stmt& stmt, Block& out) {
-        Stmt mirror = stmt;
-        mirror.target = shadows_.of(stmt.target);
         if (stmt.kind == Kind::Assign) {
-            mirror.value = tangent_or_zero(stmt.value, stmt.position, out);
+            if (shadows_.plan().stops) return out.push_back(shadows_.cleared(stmt.target));
+            Stmt mirror = stmt;
+            mirror.target = shadows_.of(stmt.target);
             // Even `yd += 0` stays for now: it shows protect() an element that must start at zero.
-        } else if (stmt.value) {
-            mirror.value = shadows_.of(stmt.value);
+            mirror.value = tangent_or_zero(stmt.value, stmt.position, out);
+            return out.push_back(std::move(mirror));
         }
-        mirror.pooled = stmt.kind == Kind::Allocate || stmt.kind == Kind::Free;
-        out.push_back(std::move(mirror));
+        const std::optional<Level> handle = handle_at(stmt.target);
+        // A callee that frees an array of the head's caller leaves its derivative alone.
+        if (!handle || !handle_at(shadows_.of(stmt.target))) return;
+        const Stmt mirror = shadows_.mirrored(stmt);
+        out.push_back(mirror);
         // The shadow of an allocatable is a pointer, which does not reset itself.
-        if (stmt.target->var->storage != Storage::Allocatable ||
-            (stmt.kind != Kind::Free && stmt.kind != Kind::Bind))
-            return;
-        out.push_back(ir::bind(shadows_.of(stmt.value ? stmt.value->var : stmt.target->var), nullptr));
+        const Expr& emptied = stmt.kind == Kind::Free ? mirror.target : mirror.value;
+        if (handle->storage == Storage::Allocatable && emptied)
+            out.push_back({.kind = Kind::Bind, .position = stmt.position, .target = emptied});
     }
 
     Expr tangent_or_zero(const Expr& value, const Position& position, Block& out) {
@@ -95,8 +109,13 @@ private:
     }
 
     void derive_call(const Stmt& call, Block& out) {
-        const auto context = derivation_.context_of(call, shadows_.active());
-        if (!context) return out.push_back(call);
+        if (const Rule* rule = derivation_.rule_for(call, shadows_)) return apply_rule(call, *rule, out);
+        const auto context = derivation_.context_of(call, shadows_);
+        if (!context) {
+            for (const Expr& place : derivation_.cleared_by(call, shadows_.plan()))
+                out.push_back(shadows_.cleared(place));
+            return out.push_back(call);
+        }
         const Callee& callee = derived_callee(call.callee, *context);
         const Routine& original = derivation_.program.routines.at(call.callee);
         Stmt derived = call;
@@ -110,28 +129,67 @@ private:
                                             ? shadows_.of(argument)
                                             : tangent_or_zero(argument, call.position, out));
         }
-        for (const Var& global : globals_by_name(callee.shadowed, derivation_.activity.outside()))
-            derived.arguments.push_back(address(shadows_.of(global)));
-        if (!original.result || !callee.shadowed.outputs.contains(original.result))
-            return out.push_back(std::move(derived));
-
-        // The callee writes its result's tangent while it may still read the arguments'.
-        const Var result = shadows_.temporary(original.result->type);
-        derived.arguments.push_back(address(result));
-        out.push_back(assign(load(result), number(0, result->type), call.position));
-        out.push_back(std::move(derived));
-        out.push_back(assign(shadows_.of(call.target), load(result), call.position));
+        for (const Var& global : globals_by_name(callee.shadowed))
+            derived.arguments.push_back(shadows_.of(address(global)));
+        add_call(std::move(derived),
+                 original.result && crosses(callee.shadowed, original.result) ? original.result : nullptr,
+                 out);
     }
 
-    const Callee& derived_callee(const std::string& key, const ActivityContext& context) {
-        const std::string id = specialisation(key, {&context.inputs, &context.outputs});
+    /// The callee writes its result's tangent while it may still read the arguments'. `original` is that
+    /// result, or null if it has none.
+    void add_call(Stmt call, const Var& original, Block& out) {
+        const Expr target = call.target;
+        const Position position = call.position;
+        const bool is_wanted = target && shadows_.is_active(target->var);
+        if (!original) {
+            if (is_wanted) out.push_back(shadows_.cleared(target));
+            return out.push_back(std::move(call));
+        }
+        const Var result =
+            is_array(original) ? shadows_.spare_handle(target) : shadows_.temporary(original->type);
+        call.arguments.push_back(address(result));
+        if (!is_array(result)) out.push_back(assign(load(result), number(0, result->type), position));
+        out.push_back(std::move(call));
+        if (!is_wanted) return;
+        out.push_back({.kind = is_array(result) ? Kind::Bind : Kind::Assign,
+                       .position = position,
+                       .target = shadows_.of(target),
+                       .value = is_array(result) ? address(result) : load(result)});
+    }
+
+    void apply_rule(const Stmt& call, const Rule& rule, Block& out) {
+        const Routine& tangent = derivation_.program.routines.at(rule.tangent);
+        Stmt derived = call;
+        derived.callee = rule.tangent;
+        derived.arguments.clear();
+        Block after;
+        for (std::size_t k = 0; k < call.arguments.size(); ++k) {
+            const Expr& argument = call.arguments[k];
+            derived.arguments.push_back(argument);
+            if (!rule.wrt.contains(static_cast<int>(k)) && !rule.of.contains(static_cast<int>(k))) continue;
+            const Var& parameter = tangent.parameters.at(derived.arguments.size());
+            if (argument->op != Op::Address && argument->op != Op::Absent)
+                derived.arguments.push_back(tangent_or_zero(argument, call.position, out));
+            else if (shadows_.is_active(argument))
+                derived.arguments.push_back(shadows_.of(argument));
+            else
+                derived.arguments.push_back(
+                    zeros_for(derivation_, original_, call, k, parameter, out, after));
+        }
+        add_call(std::move(derived), rule.of.contains(-1) ? tangent.result : nullptr, out);
+        append(out, std::move(after));
+    }
+
+    const Callee& derived_callee(const std::string& key, const Context& context) {
+        const std::string id = specialisation(key, context);
         if (const auto known = callees_.find(id); known != callees_.end()) return known->second;
-        Shadows shadows(derivation_.active_variables(key, context), Mode::Tangent);
-        ActivityContext shadowed = context;
+        Shadows shadows(derivation_.plan_shadows(key, context, false), Mode::Tangent);
+        Context shadowed = context;
         std::erase_if(shadowed.inputs, [&](const Var& var) { return !shadows.is_active(var); });
         Callee& callee = callees_[id] = {{}, shadowed};
         if (analysis::is_recursive(derivation_.program, key)) callee.key = derivation_.reserve_key(key, "_d");
-        Routine derived = TangentBuilder(derivation_, callees_, key, shadows).build(shadowed);
+        Routine derived = TangentBuilder(derivation_, callees_, key, shadows).build(shadowed).routine;
         callee.key = derivation_.add_helper(std::move(derived), key, "_d", callee.key);
         return callee;
     }
@@ -146,9 +204,10 @@ private:
 
 } // namespace
 
-Routine derive_tangent(Derivation& derivation, const Request& request, Shadows& shadows) {
+DerivedHead derive_tangent(Derivation& derivation, const Request& request, const Context& given,
+                           Shadows& shadows) {
     Callees callees;
-    return TangentBuilder(derivation, callees, request.head, shadows).build({request.wrt, request.of});
+    return TangentBuilder(derivation, callees, request.head, shadows).build(given);
 }
 
 } // namespace ebbtide::transform

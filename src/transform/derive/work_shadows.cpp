@@ -1,8 +1,11 @@
 #include "transform/derive/work_shadows.h"
 
+#include "analysis/calls.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+
+#include <algorithm>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -12,17 +15,20 @@ namespace {
 std::optional<Block> without_aliases(Block body, const Var& array) {
     VarMap<Var> renamed;
     for (const Var& var : variables_of(body)) {
-        if (!may_alias(var, array)) continue;
-        if (var->shape.size() != array->shape.size() || !same(var->shape[0].lower, array->shape[0].lower))
+        if (var == array || !may_alias(var, array)) continue;
+        if (var->shape.size() != array->shape.size() || var->links != array->links ||
+            !same(var->shape[0].lower, array->shape[0].lower))
             return std::nullopt;
         renamed[var] = array;
     }
+    renamed[array] = array;
     bool shifted = false;
     for_each_block(body, [&](Block& block) {
         std::erase_if(block, [&](const Stmt& stmt) {
             if (!stmt.target || stmt.target->op != Op::Address || !renamed.contains(stmt.target->var))
                 return false;
-            shifted |= stmt.value && (!stmt.value->operands.empty() || !stmt.bounds.empty());
+            shifted |= stmt.kind != Kind::Bind ||
+                       (stmt.value && (!stmt.value->operands.empty() || !stmt.bounds.empty()));
             return true;
         });
     });
@@ -30,62 +36,119 @@ std::optional<Block> without_aliases(Block body, const Var& array) {
     return shifted ? std::nullopt : std::optional(std::move(body));
 }
 
-std::optional<std::vector<Dimension>> extent_of(const Program& program, const Routine& head,
-                                                const Var& array) {
-    if (has_known_extent(array, head.language)) return whole_extent(array);
+/// Whether a callee reaches the array's storage under another name, or redirects it.
+bool is_shared_with_callees(const Program& program, const Routine& head, const Var& array) {
+    const analysis::EffectAnalysis effects(program);
+    return any_stmt(head.body, [&](const Stmt& stmt) {
+        if (!analysis::calls_routine(stmt)) return false;
+        const analysis::Effects& summary = effects.of_routine(stmt.callee);
+        const auto is_ours = [&](const Var& var) { return may_alias(var, array); };
+        const auto is_alias = [&](const Var& var) {
+            return var->scope == Scope::Global && is_ours(var) && array->alias_class != 0;
+        };
+        return std::ranges::any_of(effects.of(stmt).rebinds, is_ours) ||
+               std::ranges::any_of(summary.reads, is_alias) || std::ranges::any_of(summary.writes, is_alias);
+    });
+}
+
+std::optional<analysis::Region> region_of(const Program& program, const Routine& head, const Var& array,
+                                          analysis::Fit fit) {
+    if (array->alias_class != 0 && is_shared_with_callees(program, head, array)) return std::nullopt;
     const std::optional<Block> body = without_aliases(head.body, array);
-    const auto region = body ? analysis::accessed_region(program, head.language, *body, array,
-                                                         analysis::Accesses::All, analysis::Fit::Cover)
-                             : std::nullopt;
-    if (!region) return std::nullopt;
-    std::vector<Dimension> box = array->shape;
-    const Expr first = box[0].lower;
+    if (!body) return std::nullopt;
+    return analysis::accessed_region(program, head.language, *body, array, analysis::Accesses::All, fit);
+}
+
+Expr followed_by(const Expr& place, const std::vector<Expr>& subscripts) {
+    std::vector<Expr> all = place->operands;
+    all.insert(all.end(), subscripts.begin(), subscripts.end());
+    return address(place->var, std::move(all));
+}
+
+/// Gives `handle` the box, although it keeps its declared lower bound. Returns what is to be freed.
+Expr allocate_around(const Expr& handle, std::vector<Dimension> box, Block& code) {
+    const Var& var = handle->var;
+    const Expr& first = var->shape[handle->operands.size()].lower;
+    const bool is_shifted = first && !same(first, box[0].lower);
+    if (!is_shifted) {
+        code.push_back({.kind = Kind::Allocate,
+                        .target = handle,
+                        .bounds = std::move(box),
+                        .zeroed = true,
+                        .pooled = true});
+        return handle;
+    }
     // A C pointer may point into the middle of its array.
-    if (head.language == Language::C && box.size() == 1)
-        box[0].lower = select(region->nonempty, apply(Op::Min, {region->box[0].lower, first}), first);
-    box[0].upper = select(region->nonempty, apply(Op::Max, {region->box[0].upper, first}), first);
-    return box;
+    box[0] = {apply(Op::Min, {box[0].lower, first}), apply(Op::Max, {box[0].upper, first})};
+    freeze(box, code);
+    const Var storage = row_pointer(var, handle->operands.size());
+    storage->name = var->name + "_storage";
+    std::ranges::copy(box, storage->shape.begin());
+    if (var->alias_class == 0) var->alias_class = -var->id;
+    storage->alias_class = var->alias_class;
+    code.push_back(allocate_pooled(storage, box, true));
+    code.push_back({.kind = Kind::Bind, .target = handle, .value = address(storage, {first})});
+    return address(storage);
+}
+
+void release(const Expr& block, bool is_simple, Frame& frame) {
+    if (is_simple && block->operands.empty())
+        frame.release.push_back(free_pooled(block->var));
+    else
+        frame.needs_scope = true;
 }
 
 } // namespace
 
-void add_work_shadows(Derivation& derivation, const Request& request, Shadows& shadows, Routine& derived) {
-    const Routine& head = derivation.program.routines.at(request.head);
-    Block prologue;
-    for (const Var& array : shadows.active()) {
-        const bool outer = array->scope == Scope::Parameter || array->scope == Scope::Global;
-        if (!outer || !is_array(array) || request.wrt.contains(array) || request.of.contains(array)) continue;
-        const bool hidden = array->is_private && is_handle(array) && array->container != head.container;
-        std::optional<std::vector<Dimension>> box =
-            hidden ? std::nullopt : extent_of(derivation.program, head, array);
-        if (!box) {
-            derivation.refuse(
-                array->position,
-                "the work array '" + array->name + "' carries a derivative, but its extent cannot be told",
-                "declare its extent, or name it in both --wrt and --of and pass a zeroed derivative");
-            continue;
+std::optional<Extent> reached_extent(const Program& program, const Routine& head, const Var& array,
+                                     Block& entry) {
+    const auto region = region_of(program, head, array, analysis::Fit::Inside);
+    if (!region) return std::nullopt;
+    std::vector<Dimension> box = region->box;
+    for (const Level& level : levels_of(array))
+        for (std::size_t d = level.first; d < level.end; ++d) {
+            const Expr first = array->shape[d].lower ? array->shape[d].lower : integer(0);
+            box[d] = d > level.first ? array->shape[d]
+                                     : Dimension{select(region->nonempty, box[d].lower, first),
+                                                 select(region->nonempty, box[d].upper, add(first, -1))};
         }
-        const Var& shadow = shadows.of(array);
-        shadow->storage = Storage::Pointer;
-        Var storage = shadow;
-        if (!same(box->front().lower, lower_bound(array, 0))) {
-            for (Expr* bound : {&box->front().lower, &box->front().upper}) {
-                const Expr copy = load(temporary("bound", (*bound)->type));
-                prologue.push_back(assign(copy, *bound));
-                *bound = copy;
-            }
-            storage = temporary_array(shadow->name + "_storage", shadow->type, *box);
-            if (shadow->alias_class == 0) shadow->alias_class = -array->id;
-            storage->alias_class = shadow->alias_class;
-        }
-        Block setup{allocate_pooled(storage, *box, true)};
-        if (storage != shadow) setup.push_back(ir::bind(shadow, address(storage, {lower_bound(array, 0)})));
-        append(prologue,
-               is_handle(array) ? Block{if_then(is_bound(array), std::move(setup))} : std::move(setup));
-        derived.body.push_back(free_pooled(storage));
+    freeze(box, entry);
+    return Extent{array, std::move(box)};
+}
+
+void allocate_like(const Extent& extent, const Expr& copy, bool is_moved, Frame& frame) {
+    for (const Level& level : levels_of(extent.var))
+        append(frame.entry, extent.each_row(level, [&](const Extent::Subscripts& row) {
+            Block code;
+            const Expr block = allocate_around(followed_by(copy, row), extent.bounds(level, row), code);
+            release(block, !is_moved && extent.var->links.empty(), frame);
+            return code;
+        }));
+}
+
+void add_work_shadow(Derivation& derivation, const Routine& head, const Var& array, bool is_moved,
+                     Shadows& shadows, Frame& frame) {
+    const Expr shadow = shadows.of(address(array));
+    std::optional<Extent> extent;
+    if (can_measure(array, head.language)) {
+        extent = {array};
+    } else if (!array->links.empty()) {
+        if (!is_moved) extent = reached_extent(derivation.program, head, array, frame.entry);
+    } else if (const auto region = is_moved && array->alias_class == 0
+                                       ? std::nullopt
+                                       : region_of(derivation.program, head, array, analysis::Fit::Cover)) {
+        std::vector<Dimension> box = array->shape;
+        const Expr first = box[0].lower;
+        if (head.language == Language::C && box.size() == 1)
+            box[0].lower = select(region->nonempty, region->box[0].lower, first);
+        box[0].upper = select(region->nonempty, apply(Op::Max, {region->box[0].upper, first}), first);
+        extent = {array, std::move(box)};
     }
-    append(prologue, std::move(derived.body));
-    derived.body = std::move(prologue);
+    if (extent) return allocate_like(*extent, shadow, is_moved, frame);
+    derivation.refuse(array->position,
+                      "the work array '" + array->name +
+                          "' carries a derivative, but its extent cannot be told",
+                      "declare its extent, or name it in both --wrt and --of and pass a zeroed derivative");
 }
 
 } // namespace ebbtide::transform

@@ -1,12 +1,30 @@
-// Shadows that the caller does not supply.
+// Shadows that Ebbtide allocates for arrays of the head's caller.
 #pragma once
 
 #include "transform/derive/derivation.h"
+#include "transform/derive/extents.h"
 
 namespace ebbtide::transform {
 
-/// Allocates, around the body of `derived`, a zeroed shadow for each active array of the head's caller that
-/// is in neither `wrt` nor `of`. Where none is declared, its extent is that of the head's accesses.
-void add_work_shadows(Derivation& derivation, const Request& request, Shadows& shadows, ir::Routine& derived);
+/// Code around the head's derivative.
+struct Frame {
+    ir::Block entry;
+    ir::Block turn; ///< Between the sweeps of an adjoint.
+    ir::Block exit;
+    ir::Block release;        ///< After `exit`.
+    bool needs_scope = false; ///< `release` leaves some blocks for the runtime to find.
+};
+
+/// The elements that the head reaches under this name or an alias, all of which exist, in terms of its entry.
+std::optional<Extent> reached_extent(const ir::Program& program, const ir::Routine& head,
+                                     const ir::Var& array, ir::Block& entry);
+
+/// Gives `copy`, which is the Address of a handle, zeroed rows like those of `extent`.
+void allocate_like(const Extent& extent, const ir::Expr& copy, bool is_moved, Frame& frame);
+
+/// Allocates the zeroed shadow of an array that is in neither `wrt` nor `of`. Where none is declared, its
+/// extent is that of the head's accesses.
+void add_work_shadow(Derivation& derivation, const ir::Routine& head, const ir::Var& array, bool is_moved,
+                     Shadows& shadows, Frame& frame);
 
 } // namespace ebbtide::transform

@@ -1,0 +1,96 @@
+#include "analysis/unseen_code.h"
+
+#include "ir/build.h"
+
+#include <algorithm>
+#include <cctype>
+#include <string_view>
+
+namespace ebbtide::analysis {
+using namespace ir;
+namespace {
+
+enum class Writes { Anything, NotFirst, NoReals };
+
+struct Family {
+    std::string_view names; ///< In lower case, between spaces. One that ends in `*` is a prefix.
+    Memory memory;
+    Writes writes;
+};
+
+/// The first match counts.
+constexpr Family families[] = {
+    {" mpi_send mpi_isend mpi_ssend mpi_issend mpi_bsend mpi_rsend mpi_send_init ", Memory::Messages,
+     Writes::NoReals},
+    {" mpi_allreduce mpi_reduce mpi_gather* mpi_allgather* mpi_scatter* mpi_alltoall* mpi_scan mpi_exscan ",
+     Memory::None, Writes::NotFirst},
+    {" mpi_bcast mpi_barrier mpi_wtime mpi_wtick mpi_abort mpi_init* mpi_finalize* mpi_comm_* mpi_cart* "
+     "mpi_error* mpi_type_* mpi_wait* mpi_test* omp_* gptl* papi_* nvtx* likwid_* petsctime petsclog* "
+     "second etime dtime flush abort exit ",
+     Memory::None, Writes::Anything},
+    {" mpi_file_write* nf90_put_* nf_put_* nc_put_* ncmpi_put_* nfmpi_put_* nf90mpi_put_* h5dwrite* "
+     "h5awrite* cg_field_write* cg_coord_write* cg_array_write* fwrite fprintf ",
+     Memory::Files, Writes::NoReals},
+    {" printf puts putchar perror fflush petscprintf ", Memory::None, Writes::NoReals},
+    {" mpi_file_* nf90_* nc_* ncmpi_* nfmpi_* nf90mpi_* h5* cg_open* cg_close* fopen fclose fread fscanf ",
+     Memory::Files, Writes::Anything},
+    {" mpi_* ", Memory::Messages, Writes::Anything},
+    {" fftw_* fftwf_* dfftw_* sfftw_* ", Memory::Unknown, Writes::Anything},
+};
+
+const Family* family_of(const Routine& routine) {
+    if (routine.origin != Origin::External) return nullptr;
+    std::string name = " ";
+    for (const char c : routine.name) name += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    for (const std::string_view suffix : {"_f08ts", "_f08"})
+        if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+    for (const Family& family : families) {
+        if (family.names.find(name + ' ') != std::string_view::npos) return &family;
+        for (std::size_t length = 3; length <= name.size(); ++length)
+            if (family.names.find(name.substr(0, length) + '*') != std::string_view::npos) return &family;
+    }
+    return nullptr;
+}
+
+/// Declared by the C or C++ library, and given no routine of the user's to call back.
+bool is_standard(const Routine& routine) {
+    if (routine.origin != Origin::External || !routine.position.file) return false;
+    const std::string& path = *routine.position.file;
+    const std::string_view headers = "/usr/include/";
+    const bool in_library =
+        (path.starts_with(headers) && path.find('/', headers.size()) == std::string::npos) ||
+        path.find("/include/c++/") != std::string::npos || path.find("-linux-gnu/sys/") != std::string::npos;
+    return in_library && std::ranges::none_of(routine.parameters, [](const Var& parameter) {
+               return parameter->object && parameter->object->form == ObjectType::Form::Procedure;
+           });
+}
+
+} // namespace
+
+Memory memory_of(const Routine& routine) {
+    const Family* family = family_of(routine);
+    return family != nullptr ? family->memory : Memory::Unknown;
+}
+
+bool reaches_globals(const Routine& routine) {
+    return !routine.rule && family_of(routine) == nullptr && !is_standard(routine);
+}
+
+bool may_write(const Routine& routine, std::size_t position, const Var& storage) {
+    // What a constant pointer points at is not constant.
+    const auto is_read_only = [&](const Var& var) {
+        return var->intent == Intent::In && var->links.empty() &&
+               (var->storage != Storage::Pointer || (routine.language == Language::C && !var->owner));
+    };
+    if (storage->scope == Scope::Constant || is_read_only(storage)) return false;
+    if (position < routine.parameters.size()) {
+        const Var& parameter = routine.parameters[position];
+        if (parameter->storage == Storage::Value || is_read_only(parameter)) return false;
+    }
+    const Family* family = family_of(routine);
+    if (family == nullptr) return true;
+    if (family->writes == Writes::NotFirst) return position > 0;
+    return family->writes == Writes::Anything || !is_real(storage->type);
+}
+
+} // namespace ebbtide::analysis

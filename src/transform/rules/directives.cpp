@@ -1,0 +1,239 @@
+#include "analysis/calls.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "transform/rules/names.h"
+#include "transform/rules/user_rules.h"
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <utility>
+
+namespace ebbtide::transform {
+using namespace ir;
+namespace {
+
+enum class Mark { None, Single, Start, End };
+
+/// Lines from 1, both included.
+struct Lines {
+    int first = 0;
+    int last = 0;
+    bool holds(int line) const { return line >= first && line <= last; }
+};
+
+struct Directive {
+    Lines lines;
+    bool is_region = false;
+};
+
+/// A file's lines without blanks, in lower case.
+class Listing {
+public:
+    Listing(const std::string& path, Language language) : is_c_(language == Language::C) {
+        const std::string extension = lower_case(path.substr(path.rfind('.') + 1));
+        const bool fixed_form =
+            !is_c_ && (extension == "f" || extension == "for" || extension == "f77" || extension == "ftn");
+        std::ifstream file(path);
+        for (std::string line; std::getline(file, line);) {
+            if (fixed_form && line.find_first_of("cC*") == 0) line[0] = '!';
+            const bool continues = fixed_form && line.size() > 5 && line.starts_with("     ") &&
+                                   line[5] != ' ' && line[5] != '0';
+            if (continues) line[5] = '&';
+            lines_.push_back(lower_case(without_blanks(line)));
+        }
+    }
+
+    std::vector<Directive> directives(const std::shared_ptr<const std::string>& path,
+                                      std::vector<Diagnostic>& errors) const {
+        std::vector<Directive> found;
+        int open = 0;
+        bool must_close = false;
+        for (int line = 1; line <= size(); ++line) {
+            const Mark mark = mark_at(line);
+            if (mark == Mark::End && open == 0)
+                errors.push_back({{path, line, 1},
+                                  "this ends a DO-NOT-DIFF region that has no start",
+                                  "add $AD DO-NOT-DIFF-START"});
+            if (mark == Mark::End && open != 0) found.push_back({{open, line}, true});
+            if (mark == Mark::None || (must_close && mark != Mark::End)) continue;
+            if (mark != Mark::End && open != 0) found.push_back({statement_after(open)});
+            open = mark == Mark::End ? 0 : line;
+            must_close = mark == Mark::Start;
+        }
+        if (must_close)
+            errors.push_back(
+                {{path, open, 1}, "this DO-NOT-DIFF region has no end", "add $AD DO-NOT-DIFF-END"});
+        else if (open != 0)
+            found.push_back({statement_after(open)});
+        return found;
+    }
+
+private:
+    int size() const { return static_cast<int>(lines_.size()); }
+    const std::string& at(int line) const { return lines_[static_cast<std::size_t>(line - 1)]; }
+
+    Mark mark_at(int line) const {
+        const std::string& text = at(line);
+        const bool is_comment =
+            is_c_ ? text.starts_with("//") || text.starts_with("/*") : text.starts_with('!');
+        const std::size_t start = text.find_first_not_of("!/*");
+        if (!is_comment || start == std::string::npos) return Mark::None;
+        const std::string words = text.substr(start);
+        if (words.starts_with("$addo-not-diff-end") || words.starts_with("$adend-do-not-diff"))
+            return Mark::End;
+        if (words.starts_with("$addo-not-diff-start")) return Mark::Start;
+        return words.starts_with("$addo-not-diff") ? Mark::Single : Mark::None;
+    }
+
+    std::string code_at(int line) const {
+        const std::string& text = at(line);
+        if (text.starts_with('#')) return "";
+        return text.substr(0, is_c_ ? std::min(text.find("//"), text.find("/*")) : text.find('!'));
+    }
+
+    /// The lines of the next statement, or of the opening of the next construct or routine.
+    Lines statement_after(int line) const {
+        const auto next_code = [&](int from) {
+            for (bool in_comment = false; from <= size(); ++from) {
+                if (!in_comment && !code_at(from).empty()) break;
+                if (is_c_ && at(from).starts_with("/*")) in_comment = true;
+                if (at(from).find("*/") != std::string::npos) in_comment = false;
+            }
+            return from;
+        };
+        Lines lines{next_code(line), next_code(line)};
+        for (; lines.last <= size(); lines.last = next_code(lines.last + 1)) {
+            const std::string code = code_at(lines.last);
+            const int next = next_code(lines.last + 1);
+            if (next > size() || (is_c_ ? code.ends_with(';') || code.ends_with('{') || code.ends_with('}')
+                                        : !code.ends_with('&') && !at(next).starts_with('&')))
+                break;
+        }
+        return lines;
+    }
+
+    bool is_c_;
+    std::vector<std::string> lines_;
+};
+
+class Freezer {
+public:
+    explicit Freezer(Program& program) : program_(program) {}
+
+    /// Returns whether a sum has become a plain assignment, which a loop around it cannot share out.
+    bool freeze(Block& block, const std::function<bool(const Position&)>& is_marked, bool inside) {
+        bool breaks_sum = false;
+        Block result;
+        for (Stmt& stmt : block) {
+            const bool marked = inside || is_marked(stmt.position);
+            const bool in_body = freeze(stmt.body, is_marked, marked);
+            const bool in_otherwise = freeze(stmt.otherwise, is_marked, marked);
+            if (in_body) stmt.parallel.independent = false;
+            breaks_sum |= in_body || in_otherwise;
+            if (marked && analysis::calls_routine(stmt)) stmt.callee = passive_twin(stmt.callee);
+            if (marked && stmt.kind == Kind::Assign && is_real(stmt.target->type)) {
+                const Var value = temporary("frozen", stmt.target->type);
+                value->is_passive = true;
+                result.push_back(assign(
+                    load(value), stmt.accumulate ? add(stmt.target, stmt.value) : stmt.value, stmt.position));
+                breaks_sum |= std::exchange(stmt.accumulate, false);
+                stmt.value = load(value);
+            }
+            Block after = marked && stmt.kind == Kind::Opaque ? through_copies(stmt, result) : Block{};
+            result.push_back(std::move(stmt));
+            append(result, std::move(after));
+        }
+        block = std::move(result);
+        return breaks_sum;
+    }
+
+private:
+    /// The same routine of the user's, under a key of its own.
+    std::string passive_twin(const std::string& key) {
+        if (program_.routines.at(key).is_passive) return key;
+        std::string twin = key + " (passive)";
+        if (program_.routines.contains(twin)) return twin;
+        VarMap<Var> renamed;
+        Routine copy = clone(program_.routines.at(key), renamed);
+        copy.is_passive = true;
+        program_.routines.emplace(twin, std::move(copy));
+        return twin;
+    }
+
+    /// Makes source text set passive copies of its real scalars.
+    static Block through_copies(Stmt& stmt, Block& before) {
+        Block after;
+        Block text{stmt};
+        for (const Var& var : stmt.written) {
+            if (!is_real(var->type) || is_array(var) || var->owner || !stmt.snippet->declarations.empty() ||
+                var->scope == Scope::Global)
+                continue;
+            const Var copy = temporary(var->name + "_frozen", var->type);
+            copy->is_passive = true;
+            before.push_back(assign(load(copy), load(var), stmt.position));
+            after.push_back(assign(load(var), load(copy), stmt.position));
+            rename(text, {{var, copy}});
+        }
+        stmt = std::move(text[0]);
+        return after;
+    }
+
+    Program& program_;
+};
+
+int first_line_of(const Routine& routine) {
+    int first = std::numeric_limits<int>::max();
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (stmt.position.line > routine.position.line) first = std::min(first, stmt.position.line);
+    });
+    return routine.first_statement.line > 0 ? routine.first_statement.line : first;
+}
+
+} // namespace
+
+void apply_directives(Program& program) {
+    std::vector<Diagnostic> errors;
+    std::map<std::string, std::vector<Directive>> by_file;
+    const auto any_directive = [&](const Position& position, Language language, const auto& test) {
+        if (!position.file) return false;
+        const auto [entry, is_new] = by_file.try_emplace(*position.file);
+        if (is_new && !position.file->starts_with("/usr/include/"))
+            entry->second = Listing(*position.file, language).directives(position.file, errors);
+        return std::ranges::any_of(entry->second, test);
+    };
+    std::vector<std::string> with_marks;
+    for (auto& [key, routine] : program.routines) {
+        const Position& at = routine.position;
+        const auto marks_it = [&, &own = routine](const Directive& directive) {
+            const Lines& lines = directive.lines;
+            // In Fortran it may also stand among the declarations.
+            return lines.holds(at.line) ||
+                   (own.language == Language::Fortran && !directive.is_region && !own.body.empty() &&
+                    lines.first > at.line && lines.last < first_line_of(own));
+        };
+        // An undeclared routine has the position of a call, and a generated one that of its cause.
+        if (routine.origin == Origin::User || !routine.host.empty() ||
+            (routine.origin == Origin::External && routine.language == Language::C))
+            routine.is_passive |= any_directive(at, routine.language, marks_it);
+        const Language language = routine.language;
+        if (!routine.is_passive && any_stmt(routine.body, [&](const Stmt& stmt) {
+                return any_directive(stmt.position, language,
+                                     [&](const Directive& d) { return d.lines.holds(stmt.position.line); });
+            }))
+            with_marks.push_back(key);
+    }
+    if (!errors.empty()) throw Refusal(std::move(errors));
+    for (const std::string& key : with_marks) {
+        const Language language = program.routines.at(key).language;
+        Block body = program.routines.at(key).body;
+        const auto is_marked = [&](const Position& position) {
+            return any_directive(position, language,
+                                 [&](const Directive& d) { return d.lines.holds(position.line); });
+        };
+        Freezer(program).freeze(body, is_marked, false);
+        program.routines.at(key).body = std::move(body);
+    }
+}
+
+} // namespace ebbtide::transform

@@ -1,0 +1,11 @@
+// Run-time guards in generated code.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace ebbtide::transform {
+
+/// Ends the program with `message` on standard error.
+ir::Stmt stop_with(const std::string& message, ir::Language language);
+
+} // namespace ebbtide::transform
