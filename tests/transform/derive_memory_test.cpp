@@ -34,8 +34,9 @@ TEST(Handles, ParametersAndResultsOfRecursiveRoutines) {
             if k == 0 { bind r = &a } else { a[1] = a[1]*a[0]; r = call skip(k - 1, &a[1]) } }
     )";
     const std::string start = "var w, p: f64[*] pointer; allocate w[n]; for i = 0, n - 1 { w[i] = x[i] }\n";
-    for (const char* body : {"call square(1, n, w); for i = 0, n - 1 { y[i] = sin(w[i]) }; free w",
-                             "p = call skip(2, w); y[0] = p[0]*p[1]; p = call skip(1, p); y[1] = p[0]*p[2]; free w"})
+    for (const char* body :
+         {"call square(1, n, w); for i = 0, n - 1 { y[i] = sin(w[i]) }; free w",
+          "p = call skip(2, w); y[0] = p[0]*p[1]; p = call skip(1, p); y[1] = p[0]*p[2]; free w"})
         expect_right(kernel(start + body, before));
 }
 
@@ -53,8 +54,9 @@ TEST(Handles, RowsOfATable) {
              "for i = 0, n - 1 { y[i] = x[i] }; for j = 0, 1 { bind &rows[j] = &y[4 - 4*j] }\n"
              "for s = 1, n - 5 { call turn(4, rows) }",
          })
-        expect_right(kernel("var rows: f64[*, *] pointer inner pointer 1; allocate rows[2]\n" + std::string(body) +
-                                "; free rows", before, "n"));
+        expect_right(kernel("var rows: f64[*, *] pointer inner pointer 1; allocate rows[2]\n" +
+                                std::string(body) + "; free rows",
+                            before, "n"));
 }
 
 TEST(Handles, PointersToScalarsAndToACalleesOwnArrays) {
@@ -87,7 +89,9 @@ TEST(Handles, OptionalArguments) {
                 if is_bound(c) { b[i] = b[i]*c*c }
                 b[i] = b[i]*a[i] } }
     )";
-    expect_right(kernel("var t: f64[n]; call scale(n, x, y, absent(f64), x[0]); call scale(n, x, y, t, absent(f64))", before));
+    expect_right(
+        kernel("var t: f64[n]; call scale(n, x, y, absent(f64), x[0]); call scale(n, x, y, t, absent(f64))",
+               before));
 }
 
 TEST(Records, WithAllocatablePartsThroughCalls) {
@@ -151,15 +155,16 @@ TEST(UnseenCode, IsRefusedOnlyWhereAValueCanComeBack) {
     EXPECT_FALSE(is_refused("u[0] = x[0]; call mpi_barrier(0); call dump(u); y[0] = u[0]"));
     EXPECT_TRUE(is_refused("u[0] = x[0]; call put(1.0); y[0] = u[0]"));
 
-    EXPECT_FALSE(is_refused("var t: f64[n]; call fill(t); t[0] = t[0]*x[0]; y[0] = t[0]*t[1]"));
+    EXPECT_FALSE(is_refused(
+        "var t: f64[n]; opaque \"read\" reads(&t) writes(t) external; t[0] = t[0]*x[0]; y[0] = t[0]*t[1]"));
     EXPECT_TRUE(is_refused("var t: f64[n]; t[0] = x[0]; call fill(t); y[0] = t[0]*t[1]"));
     EXPECT_TRUE(is_refused("var t: f64[n]; call mpi_irecv(t); call mpi_send(x); y[0] = t[0]"));
 }
 
 TEST(Warnings, SayWhereTheChainBreaks) {
-    const Derived code = derived(kernel("t = 2*x[0]\ny[0] = call steps(t)",
-                                        "routine steps(a: f64) -> r: f64 {\nr = floor(a) }"),
-                                 Mode::Tangent);
+    const Derived code = derived(
+        kernel("t = 2*x[0]\ny[0] = call steps(t)", "routine steps(a: f64) -> r: f64 {\nr = floor(a) }"),
+        Mode::Tangent);
     ASSERT_FALSE(code.warnings.empty());
     EXPECT_EQ(code.warnings[0].position.line, 2);
     EXPECT_NE(code.warnings[0].remedy.find("'a' is rounded"), std::string::npos);

@@ -18,7 +18,8 @@ using Vector = std::vector<double>;
 constexpr int size = 8;
 
 /// `f(n, x, y)`, which is derived with respect to `x`, of `y`.
-inline std::string kernel(const std::string& body, const std::string& before = "", const std::string& extent = "*") {
+inline std::string kernel(const std::string& body, const std::string& before = "",
+                          const std::string& extent = "*") {
     return before + "\nroutine f(n: i32, x: f64[" + extent + "], y: f64[" + extent + "]) {\n" + body + "\n}";
 }
 
@@ -29,9 +30,15 @@ struct Derived {
     const Block& body() const { return program.routines.at(key).body; }
 };
 
+inline Program spread(const std::string& text) {
+    Program program = parse_program(text);
+    spread_members(program, {"f"});
+    EXPECT_TRUE(support::verifies(program));
+    return program;
+}
+
 inline Derived derived(const std::string& text, Mode mode, bool keep_value = false) {
-    Derived result{support::parse(text)};
-    spread_members(result.program, {"f"});
+    Derived result{spread(text)};
     const Routine& head = result.program.routines.at("f");
     const Request request{
         mode, "f", {support::variable(head, "x")}, {support::variable(head, "y")}, keep_value};
@@ -87,8 +94,7 @@ inline Result run_adjoint(const Derived& code, const Vector& x, const Vector& se
 /// Tangent against differences, adjoint against tangent, and all that the caller is promised.
 inline void expect_right(const std::string& text) {
     SCOPED_TRACE(text);
-    Program original = support::parse(text);
-    spread_members(original, {"f"});
+    const Program original = spread(text);
     const Vector x = sample(0.3);
     const Vector direction = sample(1);
     const Vector seed = sample(2);
