@@ -7,6 +7,11 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
+bool has_jump(const Node& code) {
+    return std::ranges::any_of(std::array{"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt"},
+                               [&](const char* jump) { return !outermost(code, jump).empty(); });
+}
+
 /// `module procedure` repeats no declaration, so its bounds are those of the interface, under its own names.
 void inherit_bounds(const Symbol& procedure, Catalogue& catalogue) {
     std::vector<std::pair<const Symbol*, const Symbol*>> pairs = {
@@ -42,9 +47,7 @@ const Symbol* symbol_of(const Node& unit, const Tree& tree, Catalogue& catalogue
                                                        .inner = &*scope});
 }
 
-void add_procedure(const Node& node, const Procedure* host, const Tree& tree, Catalogue& catalogue) {
-    const Symbol* symbol = symbol_of(node, tree, catalogue);
-    if (!symbol) return;
+Procedure& add_one(const Symbol* symbol, const Node& node, const Procedure* host, Catalogue& catalogue) {
     Procedure& procedure = catalogue.procedures.emplace_back(Procedure{symbol, &node, host});
     procedure.position = node.position.file ? node.position : node.children.back().position;
     catalogue.by_symbol[symbol] = &procedure;
@@ -65,6 +68,49 @@ void add_procedure(const Node& node, const Procedure* host, const Tree& tree, Ca
         const std::string stem = host ? host->symbol->name + "_" + symbol->name : symbol->name + "_into";
         procedure.lifted_name = unused_name(stem, catalogue.names);
         catalogue.names.insert(procedure.lifted_name);
+    }
+    return procedure;
+}
+
+/// A copy of `unit` with the statements that can run from `entry` on, or from the top if that is null.
+const Node& from_entry(const Node& unit, const Node* entry, Catalogue& catalogue) {
+    const Node& all = child(unit, "ExecutionPart")->children.front();
+    const bool is_among =
+        std::ranges::any_of(all.children, [&](const Node& statement) { return &statement == entry; });
+    std::vector<Node> kept;
+    bool runs = !is_among;
+    bool may_jump = false;
+    for (const Node& statement : all.children) {
+        if (is(statement, "FormatStmt") || (runs && !is(statement, "EntryStmt"))) kept.push_back(statement);
+        may_jump = may_jump || (runs && has_jump(statement));
+        if (is(statement, "ReturnStmt") && !may_jump) runs = false;
+        if (&statement == entry) runs = true;
+    }
+    Node& copy = catalogue.made_nodes.emplace_back(unit);
+    for (Node& part : copy.children)
+        if (is(part, "ExecutionPart")) part.children.front().children = kept;
+    return copy;
+}
+
+void add_procedure(const Node& node, const Procedure* host, const Tree& tree, Catalogue& catalogue) {
+    const Symbol* symbol = symbol_of(node, tree, catalogue);
+    if (!symbol) return;
+    const Nodes entries = outermost(node, "EntryStmt");
+    Procedure& procedure =
+        add_one(symbol, entries.empty() ? node : from_entry(node, nullptr, catalogue), host, catalogue);
+    if (!entries.empty()) procedure.all_entries = &node;
+    for (const Node* entry : entries) {
+        const Symbol* named = entry->children.front().symbol;
+        const auto declared = std::ranges::find_if(tree.symbols, [&](const Symbol& one) {
+            return one.has("Entry") && named && one.name == named->name && one.scope == symbol->scope;
+        });
+        if (declared == tree.symbols.end()) continue;
+        Symbol& own = catalogue.made_symbols.emplace_back(*declared);
+        own.inner = symbol->inner;
+        Procedure& other = add_one(&own, from_entry(node, entry, catalogue), nullptr, catalogue);
+        other.all_entries = &node;
+        other.position = entry->position;
+        catalogue.by_symbol[&*declared] = &other;
     }
     if (const Node* contained = child(node, "InternalSubprogramPart"))
         for (const Node* inner : children(*contained, "InternalSubprogram"))
@@ -201,11 +247,6 @@ Symbols allocated_by(const Node& statement, const Catalogue& catalogue) {
     return pointers;
 }
 
-bool has_jump(const Node& code) {
-    return std::ranges::any_of(std::array{"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt"},
-                               [&](const char* jump) { return !outermost(code, jump).empty(); });
-}
-
 /// Finds the variables whose values on entry a procedure may use.
 struct EntryValues {
     const Catalogue& catalogue;
@@ -242,14 +283,20 @@ void classify_saves(const Procedure& procedure, Catalogue& catalogue) {
     const auto is_own_save = [&](const Symbol* symbol) {
         return symbol && symbol->has("Saved") && is_inside(*symbol, *procedure.symbol);
     };
+    const Usage of_entries = procedure.all_entries
+                                 ? usage_of(catalogue, *child(*procedure.all_entries, "ExecutionPart"))
+                                 : Usage();
     bool any = false;
     for (const auto& [symbol, count] : procedure.usage.mentions) {
         if (!is_own_save(symbol)) continue;
         any = true;
-        if (symbol->initial && !procedure.usage.may_write(symbol) && !symbol->has("TARGET"))
+        if (symbol->initial && !procedure.usage.may_write(symbol) && !of_entries.may_write(symbol) &&
+            !symbol->has("TARGET"))
             catalogue.constant_saves.insert(symbol);
     }
-    if (!any || procedure.symbol->has("RECURSIVE") || procedure.symbol->has("MainProgram")) return;
+    if (!any || procedure.all_entries || procedure.symbol->has("RECURSIVE") ||
+        procedure.symbol->has("MainProgram"))
+        return;
     const Node& body = child(*procedure.node, "ExecutionPart")->children.front();
     EntryValues entry{catalogue, has_jump(body)};
     entry.add_block(body, {}, true);

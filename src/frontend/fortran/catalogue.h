@@ -42,7 +42,8 @@ struct Procedure {
     std::string lifted_name;
     std::vector<const Symbol*> captured; ///< The host's variables that it uses, in order of declaration.
     Usage usage;
-    Usage outer_usage; ///< Of variables that are not its own.
+    Usage outer_usage;                 ///< Of variables that are not its own.
+    const Node* all_entries = nullptr; ///< If it has an ENTRY or is one: the unit, of which `node` is a part.
     std::string submodule;
     const Procedure* general = nullptr;           ///< Of a copy that is specialised for procedure arguments.
     std::map<const Symbol*, const Symbol*> given; ///< What each such dummy stands for; null if absent.

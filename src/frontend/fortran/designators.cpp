@@ -93,7 +93,44 @@ struct Section {
     }
 };
 
+/// `species(k)%mass` of a constant reads a table of the masses.
+std::optional<Value> constant_column(Context& context, const Node& designator, const Usage* lifetime) {
+    const Node& parent = designator.children.front();
+    const Symbol* table = is(parent, "ArrayElement") ? parent.children.front().symbol : nullptr;
+    const Symbol* part = designator.children.back().symbol;
+    if (!table || !is_constant(context, *table) || !table->initial || !table->type.derived || !part ||
+        !ir_type(part->type))
+        return std::nullopt;
+    Constant column;
+    for (const auto& record : table->initial->records) {
+        const auto found = record.find(part);
+        if (found == record.end() || !found->second || found->second->extents.size() != part->bounds.size())
+            return std::nullopt;
+        column.extents = found->second->extents;
+        column.integers.insert(column.integers.end(), found->second->integers.begin(),
+                               found->second->integers.end());
+        column.reals.insert(column.reals.end(), found->second->reals.begin(), found->second->reals.end());
+    }
+    column.extents.insert(column.extents.end(), table->initial->extents.begin(),
+                          table->initial->extents.end());
+    const Value all = constant_value(context, part->type, column);
+    Section section{context, all, lifetime};
+    for (std::size_t k = 0; k < all.axes.size(); ++k) {
+        const bool is_own = k < part->bounds.size();
+        Axis axis = all.axes[k];
+        axis.lower = ir::integer(
+            (is_own ? part->bounds[k] : table->bounds[k - part->bounds.size()]).lower.value_or(1));
+        if (is_own)
+            section.keep(axis);
+        else
+            section.add(parent.children[k - part->bounds.size() + 1], axis);
+    }
+    return section.finish();
+}
+
 Value lower_component(Context& context, const Node& designator, const Usage* lifetime) {
+    if (std::optional<Value> column = constant_column(context, designator, lifetime))
+        return std::move(*column);
     Value record = lower_designator(context, designator.children.front(), lifetime);
     const Node& name = designator.children.back();
     if (has_form(record.object, ir::ObjectType::Form::Complex) && (name.text == "re" || name.text == "im"))

@@ -31,9 +31,6 @@ void survey(Context& context) {
                 const std::string_view text = node.text.substr(0, node.text.rfind(')') + 1);
                 context.formats[node.label] = text.substr(text.find('('));
             }
-            if (is(node, "EntryStmt"))
-                context.errors.push_back(
-                    {node.position, "ENTRY is not supported", "make each entry a routine of its own"});
             return !is(node, "Expr");
         });
     const Node& code = *child(*context.procedure.node, "ExecutionPart");
@@ -151,7 +148,7 @@ ir::Routine heading_of(const Procedure& procedure) {
     const Node* contained = child(unit, "InternalSubprogramPart");
     routine.end = (contained ? *contained : unit.children.back()).position;
     const Node& code = child(unit, "ExecutionPart")->children.front();
-    routine.first_statement = code.position.file ? code.position : routine.end;
+    routine.first_statement = code.children.empty() ? routine.end : code.children.front().position;
     return routine;
 }
 

@@ -206,9 +206,25 @@ bool may_pass_last_bound(const Context& context, const Symbol& symbol) {
     return passes;
 }
 
+/// The parameter becomes a plain sequence, and a pointer gives it the bounds that it had on entry.
+void view_parameter(Context& context, const Symbol& symbol, const Var& var, const Bounds& bounds) {
+    Value model = whole(var, bounds);
+    Expr size = ir::integer(1);
+    for (const Axis& axis : model.axes) size = ir::mul(size, clamped(axis.extent));
+    var->shape = {{ir::integer(1), nullptr}};
+    const Value view = new_handle(context, symbol.name + "_view", model, ir::Storage::Pointer);
+    context.inner_arrays.pop_back();
+    ir::Stmt bind = binding(
+        view, ir::address(var, {ir::range(ir::integer(1, size->type), size, ir::integer(1, size->type))}));
+    bind.bounds.assign(bounds.rbegin(), bounds.rend());
+    emit(context, std::move(bind));
+    context.aliases[&symbol] = view;
+}
+
 void shape_parameter(Context& context, const Symbol& symbol, const Var& var) {
     std::vector<ir::Dimension> bounds = declared_bounds(context, symbol);
     const bool held = hold_bounds(context, symbol.name, bounds);
+    const Bounds on_entry = bounds;
     if (held || may_pass_last_bound(context, symbol)) {
         context.aliases[&symbol] = whole(var, bounds);
         context.aliases[&symbol].whole = !held; // Passed as a section, it keeps its extent.
@@ -217,7 +233,11 @@ void shape_parameter(Context& context, const Symbol& symbol, const Var& var) {
     const auto varies = [&](const ir::Dimension& dimension) {
         return !is_invariant(context, dimension.lower) || !is_invariant(context, dimension.upper);
     };
-    if (std::ranges::any_of(bounds, varies) || host_changes_bounds(context, symbol))
+    const bool moves = host_changes_bounds(context, symbol);
+    if (std::ranges::any_of(bounds, varies) && !moves && on_entry.back().upper && !var->object &&
+        !var->is_optional)
+        return view_parameter(context, symbol, var, on_entry);
+    if (std::ranges::any_of(bounds, varies) || moves)
         unsupported(context,
                     "the bounds of '" + symbol.name + "' depend on a call, or on a variable that is assigned",
                     "pass the extent in an argument that stays unchanged");
@@ -233,12 +253,21 @@ Var allocated_result(Context& context, const Symbol& symbol) {
     return var;
 }
 
+bool belongs_to_other_entry(const Symbol& procedure, const Symbol& symbol) {
+    if (symbol.scope != procedure.inner) return false;
+    return symbol.has("Dummy") ? std::ranges::count(procedure.members, &symbol) == 0
+                               : symbol.has("Result") && &symbol != procedure.result;
+}
+
 Var make_own(Context& context, const Symbol& symbol) {
     const Procedure& procedure = context.procedure;
     Var var;
     if (is_captured(context, symbol)) {
         const bool changes = procedure.usage.may_write(&symbol) || symbol.has("POINTER");
         var = make_parameter(context, symbol, changes ? ir::Intent::InOut : ir::Intent::In, false);
+    } else if (belongs_to_other_entry(*procedure.symbol, symbol)) {
+        unsupported(context, "'" + symbol.name + "' belongs to another ENTRY, which is not supported",
+                    "make each entry a routine of its own");
     } else if (symbol.has("Dummy")) {
         var = make_parameter(context, symbol, intent_of(symbol), symbol.has("VALUE"));
     } else if (&symbol == procedure.symbol->result &&
