@@ -139,8 +139,10 @@ bool is_refused(const std::string& body) {
         routine mpi_send(a: f64[*]) external
         routine dump(a: f64[*]) external passive
     )";
+    const std::string text = kernel("var c: f64; " + body, unseen);
+    parse_program(text); // A fault in the test is no refusal.
     try {
-        derived(kernel(body, unseen), Mode::Adjoint);
+        derived(text, Mode::Adjoint);
     } catch (const Refusal&) {
         return true;
     }
