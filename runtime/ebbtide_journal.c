@@ -1,5 +1,17 @@
-/* Journals: one interval of an array that grows at either end, with a saved copy of it. */
+/* Journals: one interval of an array that grows at either end, with a saved copy of it; or, for
+ * scattered elements, a hash table of short stretches. */
 #include "ebbtide_runtime.h"
+
+#include <string.h>
+
+enum { STRETCH = 64 }; /* elements */
+
+typedef struct Stretch {
+    struct Stretch* next;
+    char* begin;
+    uint64_t touched; /* a bit for each element */
+    char saved[];
+} Stretch;
 
 typedef struct {
     char *begin, *end; /* what has been touched; null at first */
@@ -7,6 +19,8 @@ typedef struct {
     char *room, *room_end;
     size_t element_bytes;
     int mode;
+    Stretch** buckets; /* null for an interval */
+    size_t bucket_count, stretch_count;
 } Journal;
 
 enum { THREADS_FROM = 1 << 17 }; /* elements */
@@ -17,8 +31,81 @@ static Journal* journal_of(int64_t handle) {
 
 int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
     Journal* journal = ebbtide_allocate(1, sizeof *journal);
-    *journal = (Journal){.element_bytes = (size_t)element_bytes, .mode = mode};
+    *journal = (Journal){.element_bytes = (size_t)(element_bytes < 0 ? -element_bytes : element_bytes), .mode = mode};
+    if (element_bytes < 0) {
+        journal->bucket_count = 64;
+        journal->buckets = ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
+    }
     return (intptr_t)journal;
+}
+
+static Stretch** bucket_of(const Journal* journal, const char* begin) {
+    return &journal->buckets[((uint64_t)(uintptr_t)begin * 0x9E3779B97F4A7C15u >> 24) & (journal->bucket_count - 1)];
+}
+
+static void insert(Journal* journal, Stretch* stretch) {
+    Stretch** const bucket = bucket_of(journal, stretch->begin);
+    stretch->next = *bucket;
+    *bucket = stretch;
+}
+
+static void add_buckets(Journal* journal) {
+    Stretch** const old = journal->buckets;
+    const size_t count = journal->bucket_count;
+    journal->bucket_count *= 4;
+    journal->buckets = ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
+    for (size_t k = 0; k < count; k++)
+        for (Stretch *stretch = old[k], *next = NULL; stretch; stretch = next) {
+            next = stretch->next;
+            insert(journal, stretch);
+        }
+    ebbtide_free((void*)old);
+}
+
+static Stretch* stretch_at(Journal* journal, char* begin) {
+    for (Stretch* stretch = *bucket_of(journal, begin); stretch; stretch = stretch->next)
+        if (stretch->begin == begin) return stretch;
+    if (++journal->stretch_count > journal->bucket_count) add_buckets(journal);
+    Stretch* const stretch = ebbtide_allocate(1, sizeof *stretch + STRETCH * journal->element_bytes);
+    stretch->begin = begin;
+    stretch->touched = 0;
+    insert(journal, stretch);
+    return stretch;
+}
+
+static void touch_scattered(Journal* journal, char* element, const char* end) {
+    const size_t bytes = journal->element_bytes;
+    while (element < end) {
+        size_t k = (uintptr_t)element / bytes % STRETCH;
+        Stretch* const stretch = stretch_at(journal, element - k * bytes);
+        for (; k < STRETCH && element < end; k++, element += bytes) {
+            if (stretch->touched >> k & 1) continue;
+            stretch->touched |= (uint64_t)1 << k;
+            memcpy(stretch->saved + k * bytes, element, bytes);
+            if (journal->mode != EBBTIDE_RESTORE) memset(element, 0, bytes);
+        }
+    }
+}
+
+static void give_back(const Journal* journal, void* element, const void* saved) {
+    if (journal->mode == EBBTIDE_RESTORE)
+        memcpy(element, saved, journal->element_bytes);
+    else if (journal->element_bytes == sizeof(double))
+        *(double*)element += *(const double*)saved;
+    else
+        *(float*)element += *(const float*)saved;
+}
+
+static void close_scattered(const Journal* journal) {
+    const size_t bytes = journal->element_bytes;
+    for (size_t bucket = 0; bucket < journal->bucket_count; bucket++)
+        for (Stretch *stretch = journal->buckets[bucket], *next = NULL; stretch; stretch = next) {
+            for (size_t k = 0; k < STRETCH && journal->mode != EBBTIDE_CLEAR; k++)
+                if (stretch->touched >> k & 1) give_back(journal, stretch->begin + k * bytes, stretch->saved + k * bytes);
+            next = stretch->next;
+            ebbtide_free(stretch);
+        }
+    ebbtide_free((void*)journal->buckets);
 }
 
 /* Leaves half the present size to spare at each end, so that growing by single elements takes linear time. */
@@ -42,6 +129,10 @@ void ebbtide_touch(int64_t handle, const void* first, const void* last) {
     if (!journal || (const char*)last < (const char*)first) return;
     char* const begin = (char*)first;
     char* const end = (char*)last + journal->element_bytes;
+    if (journal->buckets) {
+ touch_scattered(journal, begin, end);
+ return;
+ }
     if (!journal->begin) journal->begin = journal->end = begin;
     const size_t before = begin < journal->begin ? (size_t)(journal->begin - begin) : 0;
     const size_t after = end > journal->end ? (size_t)(end - journal->end) : 0;
@@ -83,6 +174,7 @@ void ebbtide_close_journal(int64_t handle) {
     if (journal->saved && journal->mode == EBBTIDE_RESTORE)
         ebbtide_fill(journal->begin, journal->saved, (size_t)(journal->end - journal->begin));
     if (journal->saved && journal->mode == EBBTIDE_SET_ASIDE) add_back(journal);
+    if (journal->buckets) close_scattered(journal);
     ebbtide_free(journal->room);
     ebbtide_free(journal);
 }

@@ -77,6 +77,7 @@ enum ebbtide_journal_mode {
     EBBTIDE_CLEAR,    /* zeroes it; nothing */
     EBBTIDE_SET_ASIDE /* saves and zeroes it; adds it back, as a float or a double */
 };
+/* With `element_bytes` negated, it covers the touched elements alone, wherever they lie. */
 int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes);
 /* Both ends are included. Does nothing for journal 0, or if `last` lies before `first`. */
 void ebbtide_touch(int64_t journal, const void* first, const void* last);

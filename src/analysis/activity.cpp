@@ -61,10 +61,13 @@ VarMap<Expr> actuals_of(const Stmt& call, const Routine& callee) {
     return actuals;
 }
 
-Flow flow_by_rule(const Stmt& call, const Rule& rule) {
+/// What the rule does not list counts as an input too, so that derivation sees it and warns.
+Flow flow_by_rule(const Stmt& call, const Routine& callee, const Rule& rule) {
     Flow flow;
+    for (const Var& var : variables_of(callee))
+        if (var->scope == Scope::Global && is_real(var->type)) flow.sources.insert(var);
     for (int k = 0; k < static_cast<int>(call.arguments.size()); ++k) {
-        if (rule.wrt.contains(k)) flow.sources.merge(carried_by(call.arguments[k]));
+        if (rule.wrt.contains(k) || !rule.of.contains(k)) flow.sources.merge(differentiable_reads(call.arguments[k]));
         if (rule.of.contains(k) && is_address(call.arguments[k])) flow.targets.insert(call.arguments[k]->var);
     }
     if (call.target && rule.of.contains(-1)) flow.targets.insert(call.target->var);
@@ -218,7 +221,7 @@ void ActivityAnalysis::add_call(const Stmt& call, Edges edges, Graph& graph) con
     if (callee.is_passive) edges = BindingsOnly;
     if (callee.rule || !has_body(callee)) {
         if (edges == BindingsOnly) return;
-        const Flow flow = callee.rule ? flow_by_rule(call, *callee.rule) : unseen_flow(call);
+        const Flow flow = callee.rule ? flow_by_rule(call, callee, *callee.rule) : unseen_flow(call);
         return graph.connect(flow.sources, flow.targets);
     }
     const Moment& moment = moments_.at(&call);

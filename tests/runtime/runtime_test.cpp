@@ -125,4 +125,36 @@ TEST_F(Runtime, JournalsTreatEachElementOnce) {
     }
 }
 
+TEST_F(Runtime, AScatteredJournalLeavesWhatLiesBetweenAlone) {
+    for (const ebbtide_journal_mode mode : {EBBTIDE_RESTORE, EBBTIDE_CLEAR, EBBTIDE_SET_ASIDE}) {
+        std::vector<double> array(30000, 5);
+        const std::int64_t journal = ebbtide_open_journal(mode, -static_cast<int>(sizeof(double)));
+        for (int pass = 0; pass < 2; ++pass)
+            for (std::size_t k = 0; k < array.size(); k += 3) {
+                ebbtide_touch(journal, &array[k], &array[k + 1]);
+                for (std::size_t m = 0; m < 3; ++m) array[k + m] += 1;
+            }
+        ebbtide_close_journal(journal);
+        const double touched = mode == EBBTIDE_RESTORE ? 5 : mode == EBBTIDE_CLEAR ? 2 : 7;
+        for (std::size_t k = 0; k < array.size(); ++k) ASSERT_EQ(array[k], k % 3 == 2 ? 7 : touched);
+    }
+}
+
+TEST_F(Runtime, AScopeFreesWhatIsLeftInIt) {
+    void* outer = ebbtide_allocate(10, 8);
+    const std::size_t before = ebbtide_bytes_in_use();
+    ebbtide_open_scope();
+    std::vector<void*> blocks(5);
+    for (void*& block : blocks) block = ebbtide_allocate(100, 8);
+    for (const int k : {4, 0, 2}) ebbtide_free(blocks[k]);
+    ebbtide_open_scope();
+    ebbtide_allocate(1, 8);
+    ebbtide_free(blocks[1]);
+    ebbtide_close_scope();
+    EXPECT_GT(ebbtide_bytes_in_use(), before);
+    ebbtide_close_scope();
+    EXPECT_EQ(ebbtide_bytes_in_use(), before);
+    ebbtide_free(outer);
+}
+
 } // namespace

@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/hidden_globals.h"
+#include "transform/derive/rehearsal.h"
 #include "transform/rules/stop.h"
 
 #include <algorithm>
@@ -312,9 +313,14 @@ Routine Boundary::finish(DerivedHead derived, Shadows& shadows) {
                                     .value = address(supplied_.at(var))});
         }
     }
-    for (const Var& var : shadows.active())
-        if (shadows.is_active(var) && is_array(var) && !is_own(var) && !listed_.contains(var))
+    for (const Var& var : shadows.active()) {
+        if (!shadows.is_active(var) || !is_array(var) || is_own(var) || listed_.contains(var)) continue;
+        const bool is_open_table = !var->links.empty() && !can_measure(var, head_.language) && !moves(var);
+        if (const auto box = is_open_table ? covering_extent(derivation_.program, head_, var, frame_.entry) : std::nullopt)
+            allocate_like(*box, shadows.of(address(var)), false, frame_);
+        else
             add_work_shadow(derivation_, head_, var, moves(var), shadows, frame_);
+    }
 
     Routine routine = std::move(derived.routine);
     Block body;

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/walk.h"
+#include "transform/derive/rehearsal.h"
 #include "transform/derive/shadows.h"
 #include "transform/prepare/inline_calls.h"
 
@@ -28,7 +29,7 @@ public:
         find_classes();
         const auto must_inline = [&](const Stmt& call) {
             return saves_our_handles(call) || std::ranges::any_of(touched_by(call), [&](const Var& var) {
-                       return !region_of(call, var);
+                       return !touches_for(call, var);
                    });
         };
         while (inline_calls(program_, routine_, must_inline)) adopt_new_pointers();
@@ -40,7 +41,7 @@ public:
         for (const Var& var : variables_of(routine_.body))
             if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
         before.push_back(call(Runtime::OpenJournal,
-                              {integer(static_cast<int>(mode_)), integer(bytes_of(array_->type))},
+                              {integer(static_cast<int>(mode_)), integer(bytes_of(array_->type) * (is_scattered(array_) ? -1 : 1))},
                               companion(array_)));
         instrument(routine_.body);
         routine_.body.insert(routine_.body.begin(), before.begin(), before.end());
@@ -48,13 +49,10 @@ public:
     }
 
 private:
-    /// A journal covers one stretch of memory, and the rows of a table share one companion.
+    /// The rows of a table share one companion.
     void check_rows() const {
         VarMap<Var> sources;
         for_each_stmt(routine_.body, [&](const Stmt& stmt) {
-            if (is_scattered(array_) && stmt.body.empty() && stmt.otherwise.empty() &&
-                !touched_by(stmt).empty())
-                refuse(stmt);
             if (!sets_handle(stmt) || stmt.kind == Kind::Free || stmt.target->operands.empty() ||
                 !may_alias(stmt.target->var, array_) || (stmt.kind == Kind::Bind && !stmt.value))
                 return;
@@ -134,13 +132,22 @@ private:
         return effects.writes;
     }
 
-    std::optional<analysis::Region> region_of(const Stmt& stmt, const Var& var) const {
-        auto region = analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
-                                                analysis::Fit::Inside);
-        // Rows lie in any order.
-        for (int d = 0; region && !var->links.empty() && d < var->links.back().dimension; ++d)
-            if (!same(region->box[d].lower, region->box[d].upper)) return std::nullopt;
-        return region;
+    /// Code that tells the journal of all that the statement will reach through `var`.
+    std::optional<Block> touches_for(const Stmt& stmt, const Var& var) {
+        const auto touch = [&](const std::vector<Expr>& first, const std::vector<Expr>& last) {
+            return Block{call(Runtime::Touch, {companion(var), address(var, first), address(var, last)})};
+        };
+        if (is_scattered(var)) return rehearse(program_, {stmt}, var, accesses_, touch);
+        const auto region = analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
+                                                      analysis::Fit::Inside);
+        if (!region) return std::nullopt;
+        std::vector<Expr> first;
+        std::vector<Expr> last;
+        for (const auto& [lower, upper] : region->box) {
+            first.push_back(lower);
+            last.push_back(upper);
+        }
+        return is_constant(region->nonempty, 1) ? touch(first, last) : Block{if_then(region->nonempty, touch(first, last))};
     }
 
     void instrument(Block& block) {
@@ -179,18 +186,9 @@ private:
             return false;
         Block touches;
         for (const Var& var : touched_by(stmt)) {
-            const auto region = region_of(stmt, var);
-            if (!region) return false;
-            std::vector<Expr> first;
-            std::vector<Expr> last;
-            for (const auto& [lower, upper] : region->box) {
-                first.push_back(lower);
-                last.push_back(upper);
-            }
-            Stmt touch = call(Runtime::Touch, {companion(var), address(var, first), address(var, last)});
-            touches.push_back(is_constant(region->nonempty, 1)
-                                  ? std::move(touch)
-                                  : if_then(region->nonempty, {std::move(touch)}));
+            std::optional<Block> more = touches_for(stmt, var);
+            if (!more) return false;
+            append(touches, std::move(*more));
         }
         append(out, std::move(touches));
         return true;

@@ -25,7 +25,7 @@ Expr Reverser::entry_value(const Stmt& call, std::size_t position, const Rule& r
         return argument->type != Type::Object || available_.keeps(argument, call) ? argument
                                                                                   : refuse(parameter->name);
     const Var& var = argument->var;
-    if (var->type == Type::Object || parameter->owner)
+    if (var->type == Type::Object)
         return available_.keeps(var, call) ? argument : refuse(var->name);
 
     const bool is_read = callee.parameters[position]->intent != Intent::Out;
@@ -102,7 +102,8 @@ void Reverser::add_rule(const Stmt& call, const Rule& rule, Steps& steps) {
     if (call.target && shadows.is_active(call.target)) before.push_back(shadows.cleared(call.target));
 
     std::vector<Expr>& arguments = backward.arguments;
-    for (std::size_t k = 0; k < call.arguments.size(); ++k) {
+    const Routine& callee = derivation.program.routines.at(call.callee);
+    for (std::size_t k = 0; k < call.arguments.size() && !callee.parameters[k]->owner; ++k) {
         const Expr& argument = call.arguments[k];
         arguments.push_back(
             entry_value(call, k, rule, adjoint.parameters.at(arguments.size()), before, steps));
@@ -121,7 +122,13 @@ void Reverser::add_rule(const Stmt& call, const Rule& rule, Steps& steps) {
             arguments.push_back(address(sum));
         }
     }
-    if (rule.of.contains(-1)) arguments.push_back(seed ? seed : number(0, adjoint.parameters.back()->type));
+    if (rule.of.contains(-1)) arguments.push_back(seed ? seed : number(0, adjoint.parameters.at(arguments.size())->type));
+    for (const Expr& part : member_arguments(derivation, call, adjoint, arguments)) {
+        if (part->var && !available_.keeps(part->var, call))
+            derivation.refuse(call.position, "the rule for '" + callee.name + "' needs '" + part->var->name + "', which changes afterwards",
+                              "pass numbers and arrays of numbers instead");
+        arguments.push_back(part);
+    }
     before.push_back(std::move(backward));
     append(before, std::move(after));
 

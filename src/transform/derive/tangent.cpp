@@ -138,17 +138,18 @@ private:
 
     /// The callee writes its result's tangent while it may still read the arguments'. `original` is that
     /// result, or null if it has none.
-    void add_call(Stmt call, const Var& original, Block& out) {
+    void add_call(Stmt call, const Var& original, Block& out, const std::vector<Expr>& members = {}) {
         const Expr target = call.target;
         const Position position = call.position;
         const bool is_wanted = target && shadows_.is_active(target->var);
+        call.arguments.insert(call.arguments.end(), members.begin(), members.end());
         if (!original) {
             if (is_wanted) out.push_back(shadows_.cleared(target));
             return out.push_back(std::move(call));
         }
         const Var result =
             is_array(original) ? shadows_.spare_handle(target) : shadows_.temporary(original->type);
-        call.arguments.push_back(address(result));
+        call.arguments.insert(call.arguments.end() - std::ssize(members), address(result));
         if (!is_array(result)) out.push_back(assign(load(result), number(0, result->type), position));
         out.push_back(std::move(call));
         if (!is_wanted) return;
@@ -164,7 +165,8 @@ private:
         derived.callee = rule.tangent;
         derived.arguments.clear();
         Block after;
-        for (std::size_t k = 0; k < call.arguments.size(); ++k) {
+        const Routine& callee = derivation_.program.routines.at(call.callee);
+        for (std::size_t k = 0; k < call.arguments.size() && !callee.parameters[k]->owner; ++k) {
             const Expr& argument = call.arguments[k];
             derived.arguments.push_back(argument);
             if (!rule.wrt.contains(static_cast<int>(k)) && !rule.of.contains(static_cast<int>(k))) continue;
@@ -177,7 +179,8 @@ private:
                 derived.arguments.push_back(
                     zeros_for(derivation_, original_, call, k, parameter, out, after));
         }
-        add_call(std::move(derived), rule.of.contains(-1) ? tangent.result : nullptr, out);
+        const std::vector<Expr> members = member_arguments(derivation_, call, tangent, derived.arguments);
+        add_call(std::move(derived), rule.of.contains(-1) ? tangent.result : nullptr, out, members);
         append(out, std::move(after));
     }
 

@@ -178,6 +178,27 @@ std::optional<Window> window_of(Derivation& derivation, const Routine& caller, c
     return std::nullopt;
 }
 
+std::vector<Expr> member_arguments(Derivation& derivation, const Stmt& call, const Routine& derived,
+                                   const std::vector<Expr>& given) {
+    std::vector<Expr> arguments;
+    for (const Var& parameter : derived.parameters) {
+        if (!parameter->owner) continue;
+        const auto root = std::ranges::find(derived.parameters, root_of(parameter));
+        const Expr& record = given.at(static_cast<std::size_t>(root - derived.parameters.begin()));
+        if (record->op != Op::Address) {
+            arguments.push_back(absent(parameter->type));
+            continue;
+        }
+        const Var part = counterpart(parameter, *root, record->var);
+        if (part->scope == Scope::Parameter && !variables_of(call).contains(part))
+            derivation.refuse(call.position,
+                              "'" + derived.name + "' uses '" + parameter->name + "', and the routine that it stands for does not",
+                              "pass that value to both as an argument of its own");
+        arguments.push_back(address(part, record->operands));
+    }
+    return arguments;
+}
+
 Expr zeros_for(Derivation& derivation, const Routine& caller, const Stmt& call, std::size_t position,
                const Var& parameter, Block& before, Block& after) {
     const Expr& argument = call.arguments[position];
