@@ -26,6 +26,12 @@ using Keys = std::map<std::string, std::function<void(const toml::node&)>>;
 
 void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+/// Text that was pasted from a web page may have no-break spaces between its words.
+std::string with_plain_spaces(std::string text) {
+    for (std::size_t at = 0; (at = text.find("\u00A0", at)) != std::string::npos;) text.replace(at, 2, " ");
+    return text;
+}
+
 Words matches_of(const std::string& pattern) {
     glob_t found{};
     Words paths;
@@ -131,13 +137,13 @@ private:
     }
 
     Words names(const toml::node& node) const {
-        return driver::split(driver::joined(list(node)), ", \t\r\n");
+        return driver::split(with_plain_spaces(driver::joined(list(node))), ", \t\r\n");
     }
 
     /// A list has one word in each string; a single string is split as a shell would.
     Words arguments(const toml::node& node) const {
         if (!node.is_string()) return list(node);
-        const std::optional<Words> words = driver::shell_words(node.as_string()->get());
+        const std::optional<Words> words = driver::shell_words(with_plain_spaces(node.as_string()->get()));
         if (!words)
             refuse(node, "a quote is left open in " + in_quotes(key_), "close it, or write a list of words");
         return *words;

@@ -2,6 +2,7 @@
 
 #include "driver/report.h"
 #include "driver/sources.h"
+#include "driver/support/caller.h"
 #include "driver/words.h"
 #include "emit/emit.h"
 #include "transform/prepare/copy_program.h"
@@ -12,15 +13,15 @@ namespace ebbtide::driver {
 using Role = Unit::Role;
 namespace {
 
-std::vector<std::string> own_flags_of(const Input& input, const std::string& path) {
-    const auto found = input.own_flags.find(path);
-    return found == input.own_flags.end() ? std::vector<std::string>{} : found->second;
-}
-
 void add_original(ir::Program& printed, const ir::Program& source, const std::string& head) {
-    if (source.routines.at(head).origin != ir::Origin::Generated || printed.routines.contains(head)) return;
-    ir::VarMap<ir::Var> copies;
-    transform::merge_program(printed, transform::copy_reached(source, head, copies), head);
+    if (source.routines.at(head).origin != ir::Origin::Generated) return;
+    if (const auto known = printed.routines.find(head);
+        known != printed.routines.end() && !known->second.is_private)
+        return;
+    ir::VarMap<ir::Var> copies = printed_globals(printed, interface_of(source, head));
+    const std::string key =
+        transform::merge_program(printed, transform::copy_reached(source, head, copies), head);
+    printed.routines.at(key).is_private = false;
 }
 
 } // namespace
@@ -35,6 +36,11 @@ std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
             if (wish.program == &program) requests.push_back(wish.request);
         if (requests.empty()) continue;
         all.push_back(differentiate(program, requests, schedule));
+        for (std::size_t k = 0; k < requests.size(); ++k) {
+            const ir::Routine& head = program.routines.at(requests[k].head);
+            std::string& name = all.back().program.routines.at(all.back().heads[k]).name;
+            if (returns_through_argument(head)) name.replace(0, head.name.size(), users_name(head));
+        }
         if (originals == Originals::Printed)
             for (const transform::Request& request : requests)
                 add_original(all.back().program, program, request.head);
@@ -49,9 +55,7 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<D
     Manifest& manifest = bundle.manifest;
     std::map<std::string, Unit> replacements;
     std::vector<Unit> new_files;
-    emit::Options options{.changed_default_kinds = changes_default_kinds(input.compile_flags)};
-    for (const auto& [path, flags] : input.own_flags)
-        options.changed_default_kinds |= changes_default_kinds(flags);
+    const emit::Options options{.changed_default_kinds = changes_default_kinds(input)};
     for (const Derivatives& derived : derivatives)
         for (const emit::OutputFile& file : emit::emit(derived.program, options)) {
             // Both languages may bring the same part of the runtime.

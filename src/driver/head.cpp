@@ -186,6 +186,15 @@ bool reaches_stmt(const Program& program, const std::string& head,
                        [&](const std::string& key) { return any_stmt(program.routines.at(key).body, test); });
 }
 
+bool returns_through_argument(const Routine& routine) {
+    return routine.origin == Origin::Generated && routine.host.empty() && !routine.aliases.empty() &&
+           routine.name.ends_with("_into");
+}
+
+std::string users_name(const Routine& routine) {
+    return returns_through_argument(routine) ? routine.name.substr(0, routine.name.rfind('_')) : routine.name;
+}
+
 std::string heading_of(const Routine& routine) {
     std::vector<std::string> names;
     for (const Var& parameter : routine.parameters)
@@ -194,7 +203,11 @@ std::string heading_of(const Routine& routine) {
 }
 
 std::string name_for_user(const Routine& head, const Var& var) {
-    return var == head.result ? head.name : var->name;
+    const auto last = std::find_if(head.parameters.rbegin(), head.parameters.rend(),
+                                   [](const Var& own) { return !own->owner; });
+    const bool is_result = var == head.result ||
+                           (returns_through_argument(head) && last != head.parameters.rend() && var == *last);
+    return is_result ? users_name(head) : var->name;
 }
 
 } // namespace ebbtide::driver

@@ -29,6 +29,10 @@ std::vector<ir::Var> interface_of(const ir::Program& program, const std::string&
 /// be among them; `flag` is where they wrote it. Throws ir::Refusal.
 ir::Var find_variable(const ir::Routine& head, const std::vector<ir::Var>& variables, const std::string& name,
                       const std::string& flag);
+/// Whether it stands for a function whose result, an array or a record, has become its last argument.
+bool returns_through_argument(const ir::Routine& routine);
+/// The function's name for such a one, and otherwise its own.
+std::string users_name(const ir::Routine& routine);
 /// `f_b(n, x, xb)`, as its caller writes it.
 std::string heading_of(const ir::Routine& routine);
 /// A function's result goes by the function's name.

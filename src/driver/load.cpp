@@ -8,6 +8,7 @@
 #include "driver/words.h"
 #include "transform/blas/attach_rules.h"
 #include "transform/records/spread_members.h"
+#include "transform/rules/user_rules.h"
 
 #include <algorithm>
 
@@ -34,7 +35,7 @@ Resolved find_and_lift(std::vector<ir::Program>& programs, const std::string& te
                        const std::set<std::string>& wanted) {
     if (const std::optional<Region> region = parse_region(text)) lift_region(programs, *region, wanted);
     Resolved found = find_head(programs, text);
-    if (found.head().origin != ir::Origin::Generated || found.head().excerpt) return found;
+    if (found.head().host.empty()) return found;
     lift_internal(program_of(programs, found), found.request.head);
     return find_head(programs, text);
 }
@@ -43,6 +44,17 @@ Resolved find_and_lift(std::vector<ir::Program>& programs, const std::string& te
 void drop_partial_bodies(ir::Program& program) {
     for (auto& [key, routine] : program.routines)
         if (!routine.unsupported.empty()) routine.body.clear();
+}
+
+void annotate_and_spread(ir::Program& program, const Words& heads, const Annotations& annotations) {
+    transform::apply_directives(program);
+    transform::add_rules(program, annotations.rules);
+    transform::attach_blas_rules(program, heads);
+    transform::spread_members(program, heads);
+    std::vector<ir::Diagnostic> errors;
+    collect_refusal(errors, [&] { transform::make_passive(program, heads, annotations.passive); });
+    collect_refusal(errors, [&] { transform::assume(program, heads, annotations.assumptions); });
+    refuse_if_any(errors);
 }
 
 } // namespace
@@ -70,8 +82,7 @@ std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wis
     for (ir::Program& program : programs) {
         drop_partial_bodies(program);
         if (!heads.contains(&program)) continue;
-        transform::attach_blas_rules(program, heads.at(&program));
-        transform::spread_members(program, heads.at(&program));
+        annotate_and_spread(program, heads.at(&program), input.annotations);
     }
     return programs;
 }

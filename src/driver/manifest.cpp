@@ -102,6 +102,7 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
         }
         json["compile"].push_back(std::move(entry));
     }
+    add_if_any(json, "examples", manifest.examples);
     for (const auto& [name, hash] : manifest.hashes)
         json["written"].push_back({{"file", name}, {"fnv1a", hash}});
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

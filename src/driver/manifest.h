@@ -29,6 +29,7 @@ struct Manifest {
     std::vector<Wish> derivatives;
     std::vector<Unit> units;                   ///< In an order in which they compile.
     std::map<std::string, std::string> hashes; ///< Of each file that Ebbtide wrote in DIR, by name.
+    std::vector<std::string> examples;         ///< Names in DIR.
 };
 
 /// Relative paths are stored relative to `folder`, so that a project can be moved.

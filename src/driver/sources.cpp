@@ -129,6 +129,17 @@ bool changes_default_kinds(const std::vector<std::string>& flags) {
     });
 }
 
+bool changes_default_kinds(const Input& input) {
+    return changes_default_kinds(input.compile_flags) ||
+           std::ranges::any_of(input.own_flags,
+                               [](const auto& entry) { return changes_default_kinds(entry.second); });
+}
+
+std::vector<std::string> own_flags_of(const Input& input, const std::string& path) {
+    const auto found = input.own_flags.find(path);
+    return found == input.own_flags.end() ? std::vector<std::string>{} : found->second;
+}
+
 std::vector<ir::Program> read_sources(const Input& input, const std::vector<std::string>& heads) {
     std::vector<ir::Diagnostic> errors;
     std::map<Language, std::vector<std::string>> by_language;

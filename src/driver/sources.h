@@ -20,6 +20,8 @@ std::vector<std::string> flags_for_file(const std::string& path, const std::vect
 std::vector<std::string> with_implied_flags(const std::vector<std::string>& files,
                                             std::vector<std::string> flags);
 bool changes_default_kinds(const std::vector<std::string>& flags);
+bool changes_default_kinds(const Input& input);
+std::vector<std::string> own_flags_of(const Input& input, const std::string& path);
 
 /// One program for each language that the files are in. Throws ir::Refusal with every fault of every file.
 std::vector<ir::Program> read_sources(const Input& input, const std::vector<std::string>& heads);

@@ -1,8 +1,8 @@
 #include "analysis/calls.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
-#include "driver/generate.h"
 #include "driver/load.h"
+#include "driver/produce.h"
 #include "driver/report.h"
 #include "driver/words.h"
 #include "ir/text.h"
@@ -100,13 +100,10 @@ Plan without_earlier(Plan plan, const std::vector<Wish>& earlier, const std::str
     return plan;
 }
 
-std::vector<Derivatives> derive_plan(const std::vector<ir::Program>& programs, const Plan& plan,
-                                     const Options& options) {
-    transform::ScheduleOptions schedule;
-    if (options.grain) schedule.grain = *options.grain;
-    std::vector<Resolved> wishes;
-    for (const Item& item : plan.in_order()) wishes.push_back(item.resolved);
-    return derive_all(programs, wishes, schedule, Originals::LeftOut);
+Product produce(std::vector<ir::Program>& programs, const Plan& plan, const Options& options) {
+    std::vector<Order> orders;
+    for (const Item& item : plan.in_order()) orders.push_back({item.wish, item.resolved});
+    return produce(programs, orders, options);
 }
 
 void print_remarks(const ir::Program& program, const std::string& derivative) {
@@ -123,16 +120,18 @@ void print_remarks(const ir::Program& program, const std::string& derivative) {
         std::printf("%s:%d: remark: %s\n", file.c_str(), line, remark.c_str());
 }
 
-void print_summary(const Plan& plan, const std::vector<Derivatives>& derivatives) {
+void print_summary(const Plan& plan, const Product& product, const Path& folder) {
     const std::vector<Item> items = plan.in_order();
-    auto item = items.begin();
-    for (const Derivatives& derived : derivatives)
+    std::size_t k = 0;
+    for (const Derivatives& derived : product.derivatives)
         for (const std::string& key : derived.heads) {
-            const bool is_new = item++->is_new;
-            if (is_new) print_remarks(derived.program, key);
-            std::printf("%s %s\n", is_new ? "made" : "kept",
-                        heading_of(derived.program.routines.at(key)).c_str());
+            if (items[k].is_new) print_remarks(derived.program, key);
+            for (const std::string& heading : product.headings[k])
+                std::printf("%s %s\n", items[k].is_new ? "made" : "kept", heading.c_str());
+            ++k;
         }
+    for (const Example& example : product.examples)
+        std::printf("example: %s\n", (folder / example.name).c_str());
 }
 
 } // namespace
@@ -142,7 +141,7 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
     const std::optional<Manifest> earlier = options.print_ir ? std::nullopt : read_manifest(options.folder);
     const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};
     const bool keeps_earlier = keep == Earlier::Keep && earlier && have_same_input(*earlier, options);
-    const std::vector<ir::Program> programs =
+    std::vector<ir::Program> programs =
         load_programs(options, wishes, keeps_earlier ? earlier_wishes : std::vector<Wish>{});
     const Plan asked = plan_new(programs, wishes);
     Plan plan = keeps_earlier
@@ -150,22 +149,22 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
                     : without_earlier(asked, earlier_wishes,
                                       keep == Earlier::Keep ? "it was made from other files or flags"
                                                             : "the project does not list it");
-    std::vector<Derivatives> derivatives;
+    Product product;
     try {
-        derivatives = derive_plan(programs, plan, options);
+        product = produce(programs, plan, options);
     } catch (const ir::Refusal& refusal) {
         if (plan.items.size() == asked.items.size()) throw;
         // The fault may lie in an earlier head, which must not stand in the way of the new ones.
         plan = without_earlier(asked, earlier_wishes,
                                std::string("an earlier one is now refused: ") + refusal.what());
-        derivatives = derive_plan(programs, plan, options);
+        product = produce(programs, plan, options);
     }
     if (options.print_ir) {
-        for (const Derivatives& derived : derivatives)
+        for (const Derivatives& derived : product.derivatives)
             std::fputs(ir::to_text(derived.program).c_str(), stdout);
         return exit_done;
     }
-    Bundle bundle = make_bundle(programs, derivatives, options);
+    Bundle bundle = make_bundle(programs, product, options);
     for (const auto& [key, item] : plan.items) bundle.manifest.derivatives.push_back(item.wish);
 
     require_free_places(options.folder, bundle, earlier, options.library);
@@ -178,7 +177,7 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
     const std::size_t changed = write_folder(options.folder, bundle, earlier, library);
 
     report(plan.dropped, "warning");
-    print_summary(plan, derivatives);
+    print_summary(plan, product, options.folder);
     for (const Unit& unit : bundle.manifest.units)
         if (unit.role == Unit::Role::Replacement)
             std::printf("compile %s in place of %s\n", (Path(options.folder) / unit.file).c_str(),

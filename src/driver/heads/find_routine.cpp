@@ -72,6 +72,7 @@ struct Candidate {
     /// A lifted internal procedure has its host's name before its own.
     std::string own_name() const {
         if (routine.language == Language::C) return parse_name(key).scopes.back();
+        if (returns_through_argument(routine)) return users_name(routine);
         const std::string prefix = host() ? host()->name + "_" : "";
         return routine.name.substr(routine.name.starts_with(prefix) ? prefix.size() : 0);
     }
@@ -128,7 +129,10 @@ struct Candidate {
         return key == routine.name && !file.empty() ? file + ":" + key : key;
     }
 
-    bool is_users() const { return routine.origin == Origin::User || (host() && !routine.excerpt); }
+    bool is_users() const {
+        return routine.origin == Origin::User || (host() && !routine.excerpt) ||
+               returns_through_argument(routine);
+    }
 };
 
 std::vector<Candidate> all_routines(const std::vector<Program>& programs) {
@@ -161,14 +165,12 @@ std::vector<Candidate> all_routines(const std::vector<Program>& programs) {
                   suggestion(text, names, "The files define"));
 }
 
-Resolved find_routine(const std::vector<Program>& programs, const std::string& text, bool may_be_external) {
+Resolved find_routine(const std::vector<Program>& programs, const std::string& text) {
     const std::vector<Candidate> all = all_routines(programs);
     const Name wanted = parse_name(text);
     std::vector<const Candidate*> found;
     for (const Candidate& candidate : all)
-        if ((candidate.is_users() || (may_be_external && candidate.routine.origin == Origin::External)) &&
-            candidate.answers_to(wanted))
-            found.push_back(&candidate);
+        if (candidate.is_users() && candidate.answers_to(wanted)) found.push_back(&candidate);
     if (found.empty()) refuse_unknown(all, text);
     // An internal procedure yields to a routine that can be named from outside.
     const auto is_internal = [](const Candidate* candidate) { return candidate->host() != nullptr; };
@@ -178,8 +180,7 @@ Resolved find_routine(const std::vector<Program>& programs, const std::string& t
     Words names;
     names.reserve(found.size());
     for (const Candidate* candidate : found) names.push_back(candidate->distinct_name());
-    throw Refusal(found.front()->routine.position,
-                  (may_be_external ? "" : "the head ") + in_quotes(text) + " is ambiguous",
+    throw Refusal(found.front()->routine.position, "the head " + in_quotes(text) + " is ambiguous",
                   "name one of " + joined(names));
 }
 
@@ -192,14 +193,10 @@ Resolved find_head(const std::vector<Program>& programs, const std::string& text
                 return {&program, {.head = key}};
         throw Refusal({}, "the lines " + in_quotes(text) + " can no longer be a head", "");
     }
-    Resolved found = find_routine(programs, text, false);
+    Resolved found = find_routine(programs, text);
     if (const std::string key = internal_key(found.request.head); found.program->routines.contains(key))
         found.request.head = key;
     return found;
-}
-
-Resolved find_callee(const std::vector<Program>& programs, const std::string& text) {
-    return find_routine(programs, text, true);
 }
 
 bool names_file(const std::string& file, const std::string& path) {

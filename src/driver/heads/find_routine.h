@@ -8,8 +8,6 @@ namespace ebbtide::driver {
 /// Fills in the program and the head's key alone. A region or an internal procedure is found in its lifted
 /// form once it has one. Throws ir::Refusal.
 Resolved find_head(const std::vector<ir::Program>& programs, const std::string& text);
-/// The same for a routine that may be only declared.
-Resolved find_callee(const std::vector<ir::Program>& programs, const std::string& text);
 
 /// Whether `file`, as the user wrote it, means `path`: the same file, or the end of its path.
 bool names_file(const std::string& file, const std::string& path);

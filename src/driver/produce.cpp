@@ -1,0 +1,86 @@
+#include "driver/produce.h"
+
+#include "driver/report.h"
+#include "driver/sources.h"
+
+#include <algorithm>
+
+namespace ebbtide::driver {
+using Words = std::vector<std::string>;
+namespace {
+
+Words finish_in_place(const Derived& derived, InPlace& in_place, const Wish& wish, bool changed_kinds,
+                      Product& product) {
+    const std::string caller = in_place.finish(derived, changed_kinds);
+    if (wish.example) product.examples.push_back(example_hooks(derived, in_place, changed_kinds));
+    return {heading_of(derived.printed.routines.at(caller)) +
+            ", which runs in place of the head and calls your " + heading_of(in_place.seed.routine) +
+            " and " + heading_of(in_place.harvest.routine)};
+}
+
+Words add_helpers(const Derived& derived, const Wish& wish, bool changed_kinds, Product& product) {
+    Words keys{derived.key};
+    if (wish.helpers || wish.example) {
+        const std::vector<StructureHelpers> structures = add_structure_helpers(derived);
+        for (const StructureHelpers& one : structures)
+            keys.insert(keys.end(), {one.allocate.key, one.zero.key, one.free.key});
+        std::vector<ir::Diagnostic> warnings;
+        for (const std::string& key : add_state_helpers(derived, warnings)) keys.push_back(key);
+        report(warnings, "warning");
+        if (wish.example) product.examples.push_back(example_program(derived, structures, changed_kinds));
+    }
+    for (std::string& key : keys) key = heading_of(derived.printed.routines.at(key));
+    return keys;
+}
+
+bool defines_hooks(const std::vector<ir::Program>& programs) {
+    return std::ranges::any_of(programs, [](const ir::Program& program) {
+        const auto found = program.routines.find("harvest");
+        return found != program.routines.end() && found->second.origin == ir::Origin::User;
+    });
+}
+
+} // namespace
+
+Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& orders,
+                const Options& options) {
+    std::optional<InPlace> in_place;
+    std::vector<Resolved> heads;
+    heads.reserve(orders.size());
+    for (const auto& [wish, resolved] : orders)
+        heads.push_back(
+            resolved.head().excerpt
+                ? in_place.emplace(programs[resolved.program - programs.data()], resolved, wish).head()
+                : resolved);
+    transform::ScheduleOptions schedule;
+    if (options.grain) schedule.grain = *options.grain;
+
+    Product product{derive_all(programs, heads, schedule, Originals::LeftOut)};
+    const bool changed_kinds = changes_default_kinds(options);
+    for (Derivatives& derivatives : product.derivatives)
+        for (const std::string& key : derivatives.heads) {
+            const std::size_t k = product.headings.size();
+            const Derived derived{heads[k], derivatives.program, key};
+            product.headings.push_back(
+                in_place && orders[k].resolved.head().excerpt
+                    ? finish_in_place(derived, *in_place, orders[k].wish, changed_kinds, product)
+                    : add_helpers(derived, orders[k].wish, changed_kinds, product));
+        }
+    return product;
+}
+
+Bundle make_bundle(const std::vector<ir::Program>& programs, const Product& product, const Input& input) {
+    Bundle bundle = make_bundle(programs, product.derivatives, input);
+    for (const Example& example : product.examples) {
+        bundle.texts[example.name] = example.text;
+        bundle.manifest.hashes[example.name] = content_hash(example.text);
+        bundle.manifest.examples.push_back(example.name);
+        // Until the user has their own, the program cannot be linked without these.
+        if (!example.is_program && !defines_hooks(programs))
+            bundle.manifest.units.push_back({Unit::Role::Derivative, example.language, example.name, "",
+                                             own_flags_of(input, example.beside)});
+    }
+    return bundle;
+}
+
+} // namespace ebbtide::driver

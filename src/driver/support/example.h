@@ -1,0 +1,24 @@
+// The files of --example.
+#pragma once
+
+#include "driver/support/helpers.h"
+#include "driver/support/in_place.h"
+
+namespace ebbtide::driver {
+
+struct Example {
+    std::string name; ///< Of a file in DIR.
+    std::string text;
+    ir::Language language = ir::Language::C;
+    std::string beside; ///< The user's file whose flags it needs.
+    bool is_program = true;
+};
+
+/// A main program that calls the derivative on made-up data. If it needs private parts, its work is done by a
+/// routine that is added beside the derivative. Throws ir::Refusal.
+Example example_program(const Derived& derived, const std::vector<StructureHelpers>& helpers,
+                        bool changed_default_kinds);
+/// A `seed` and a `harvest` to begin with.
+Example example_hooks(const Derived& derived, const InPlace& in_place, bool changed_default_kinds);
+
+} // namespace ebbtide::driver
