@@ -50,4 +50,5 @@ function(ebbtide_reader folder)
 endfunction()
 
 ebbtide_reader(clang ${CLANG_LIBRARY})
-ebbtide_reader(fortran ${flang_libraries})
+find_package(ZLIB REQUIRED)
+ebbtide_reader(fortran ${flang_libraries} ZLIB::ZLIB)

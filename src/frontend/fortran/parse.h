@@ -1,0 +1,12 @@
+// From the user's files to a Tree.
+#pragma once
+
+#include "frontend/fortran/settings.h"
+
+namespace ebbtide::frontend::fortran {
+
+/// Throws ir::Refusal with all errors. With `tolerant`, only if some cannot be confined to procedures: see
+/// confine_errors.
+std::unique_ptr<Tree> parse(Settings settings, bool tolerant);
+
+} // namespace ebbtide::frontend::fortran
