@@ -1,5 +1,5 @@
 // Assignment to scalars and arrays.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -172,6 +172,7 @@ void lower_assignment(Context& context, const Node& assignment) {
         lower_call(context, assignment);
         return;
     }
+    if (lower_complex_assignment(context, assignment)) return;
     const Node& left = assignment.children[0];
     const Node& right = assignment.children[1];
     const Value target = lower_designator(context, left);

@@ -1,6 +1,8 @@
 // Calls of the user's procedures. One that is chosen at run time becomes a chain of tests.
 #include "frontend/fortran/calls.h"
 
+#include "frontend/fortran/passive.h"
+
 #include <algorithm>
 
 namespace ebbtide::frontend::fortran {
@@ -20,8 +22,6 @@ void check_callee(const Context& context, const Call& call) {
         unsupported(context, call.node, call.quoted_name() + cause, remedy);
     };
     const Symbol& callee = call.callee;
-    if (callee.name == "omp_get_thread_num" || callee.name == "omp_get_num_threads")
-        refuse(" makes the result depend on the threads", "share out the work with '!$omp do'");
     if (is_from_ieee_module(callee))
         refuse(" is not supported", "call it outside the head, or in a routine that carries no derivative");
     if (is_intrinsic(callee))
@@ -253,6 +253,7 @@ Value lower_call(Context& context, const Node& node) {
     }
     for (const Call& call : calls) {
         if (call.source || is_declarable(context, call)) continue;
+        if (&call.callee == callee) return opaque_call(context, node);
         unsupported(context, node, call.quoted_name() + " may be called here, and its source was not given",
                     "add its file to the command");
     }

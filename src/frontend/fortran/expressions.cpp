@@ -1,5 +1,5 @@
 // Constants, operators and intrinsic functions.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -106,6 +106,7 @@ Value lower_function(Context& context, const Node& call) {
 } // namespace
 
 Value lower_value(Context& context, const Node& expr) {
+    if (std::optional<Value> value = lower_with_complex(context, expr)) return std::move(*value);
     if (is_folded(expr)) return constant_value(context, expr.type, *expr.constant);
     if (is_odd_logical(context, expr.type) && (is(expr, "Designator") || is_call(expr)))
         return as_logical(is_call(expr) ? lower_function(context, expr) : lower_designator(context, expr));

@@ -1,5 +1,5 @@
 // Blocks of statements, and the jumps among them. GOTOs become nested regions that Exit and Cycle can name.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -111,14 +111,6 @@ struct BlockLowering {
     }
 };
 
-ir::Block jump_to(Context& context, std::uint64_t label) {
-    if (!context.jumps.contains(label))
-        unsupported(context,
-                    "the jump to " + std::to_string(label) + " enters a loop or a construct in the middle",
-                    "write it with DO and IF constructs");
-    return block_of(context, [&] { emit(context, context.jumps.at(label)); });
-}
-
 void lower_exit_or_cycle(Context& context, const Node& statement) {
     const Node* name = child(statement, "Name");
     const auto target =
@@ -143,10 +135,20 @@ ir::Block lower_block(Context& context, const Node& block, const Node* end) {
     return block_of(context, [&] { lowering.lower_range(0, block.children.size()); });
 }
 
+ir::Block jump_to(Context& context, std::uint64_t label) {
+    if (!context.jumps.contains(label))
+        unsupported(context,
+                    "the jump to " + std::to_string(label) + " enters a loop or a construct in the middle",
+                    "write it with DO and IF constructs");
+    return block_of(context, [&] { emit(context, context.jumps.at(label)); });
+}
+
 std::vector<std::uint64_t> jump_targets(const Node& statement) {
     std::vector<std::uint64_t> labels;
-    if (is(statement, "GotoStmt") || is(statement, "ComputedGotoStmt") || is(statement, "ArithmeticIfStmt"))
-        for (const Node* label : children(statement, "Label")) labels.push_back(label->label);
+    static const std::set<std::string_view> jumps = {"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt",
+                                                     "ErrLabel", "EndLabel",         "EorLabel"};
+    if (!jumps.contains(statement.kinds.front())) return labels;
+    for (const Node* label : children(statement, "Label")) labels.push_back(label->label);
     return labels;
 }
 

@@ -77,9 +77,12 @@ Var private_copy(Context& context, const Var& outer, bool initialised) {
     const Value value = whole(outer);
     ir::Variable properties{
         .name = outer->name, .type = outer->type, .shape = outer->shape, .position = outer->position};
+    properties.object = outer->object;
+    properties.unit_dimensions = outer->unit_dimensions;
+    properties.is_target = outer->is_target;
     if (ir::is_handle(outer) || outer->assumed_shape) {
         properties.storage = outer->assumed_shape ? ir::Storage::Allocatable : outer->storage;
-        properties.shape.assign(outer->shape.size(), {});
+        if (value.is_array()) properties.shape.assign(outer->shape.size(), {});
     }
     Var copy = ir::make_variable(std::move(properties));
     if (copy->storage == ir::Storage::Pointer) {
@@ -89,24 +92,38 @@ Var private_copy(Context& context, const Var& outer, bool initialised) {
     if (value.is_array() && !value.axes.back().extent)
         unsupported(context, "the extent of the private array '" + outer->name + "' is not known",
                     "use a local array");
+    if (outer->object &&
+        (outer->object->is_polymorphic || outer->object->spelling.text.find('*') != std::string::npos))
+        unsupported(context,
+                    "the type of the private variable '" + outer->name + "' is known only at run time",
+                    "use a local variable");
     ir::Block start = block_of(context, [&] {
-        if (ir::is_handle(copy)) emit(context, allocation(copy, dimensions_of(value.axes)));
+        if (ir::is_handle(copy))
+            emit(context, allocation(whole(copy), dimensions_of(value.axes)));
+        else
+            begin_life(context, whole(copy));
         if (initialised) copy_elements(context, whole(copy), value);
     });
     if (ir::is_handle(outer))
         emit(context, ir::if_then(ir::is_bound(outer), std::move(start)));
     else
         emit(context, std::move(start));
-    if (ir::is_handle(copy)) context.to_free.push_back(copy);
+    if (needs_release(copy)) context.to_free.push_back(copy);
     return copy;
+}
+
+bool names(const Expr& expr, const Var& var) {
+    return ir::any_node(expr, [&](const Expr& node) {
+        return node->var && (ir::is_within(node->var, var) || ir::is_within(var, node->var));
+    });
 }
 
 bool is_only_accumulated(const ir::Block& body, const Var& var) {
     return !ir::any_stmt(body, [&](const ir::Stmt& stmt) {
         bool used = stmt.index == var;
         ir::for_each_expr(stmt, [&](const Expr& expr) {
-            used = used ||
-                   (mentions(expr, var) && !(stmt.accumulate && expr == stmt.target && expr->var == var));
+            used = used || (names(expr, var) &&
+                            !(stmt.accumulate && expr == stmt.target && ir::is_within(expr->var, var)));
         });
         return used;
     });
@@ -123,17 +140,44 @@ bool is_written_by_index(const ir::Stmt& loop, const Var& array) {
     });
 }
 
+/// Whether each member of `record` that the loop assigns is an array, or a sum.
+bool assigns_only_arrays(const ir::Stmt& loop, const Var& record) {
+    return !ir::any_stmt(loop.body, [&](const ir::Stmt& stmt) {
+        if (ir::intersects(stmt.written, {record})) return true;
+        if (!stmt.target || !ir::is_within(stmt.target->var, record)) return false;
+        const bool is_fixed = std::ranges::all_of(stmt.target->operands, [](const Expr& subscript) {
+            return ir::integer_value(subscript).has_value();
+        });
+        return is_fixed && !is_only_accumulated(loop.body, stmt.target->var);
+    });
+}
+
+/// What the `critical` and `atomic` constructs in it may write.
+Symbols written_under_lock(const Context& context, const Node& construct) {
+    Symbols written;
+    walk(construct, [&](const Node& node) {
+        if (!is_lock(node)) return true;
+        Usage usage = usage_of(context.global.catalogue, node);
+        written.merge(usage.written);
+        written.merge(usage.escaped);
+        return false;
+    });
+    return written;
+}
+
 struct LoopFacts {
     const Node& construct;
     Usage usage;
     Symbols own;     ///< Private to each iteration.
     Symbols exposed; ///< Around the construct.
+    Symbols locked;
 };
 
 /// Whether what the loop does to `symbol` fits the IR's independence. Lists it if it is a private array.
 bool fits_independence(Context& context, const LoopFacts& facts, const Symbol* symbol, ir::Stmt& loop) {
     if (symbol->scope->kind == "Forall" || symbol->scope->kind == "ImpliedDos") return true;
-    if (!context.variables.contains(symbol)) return !is_concurrent(facts.construct);
+    if (!context.variables.contains(symbol))
+        return !is_concurrent(facts.construct) && !facts.locked.contains(symbol);
     const Var var = context.variables.at(symbol);
     if (loop.parallel.privates.contains(var)) return true;
     const auto mentions_in = [&](const Usage& usage) {
@@ -146,14 +190,18 @@ bool fits_independence(Context& context, const LoopFacts& facts, const Symbol* s
                           mentions_in(*context.region) == mentions_in(facts.usage);
     if (per_thread && facts.exposed.contains(symbol) && !confined) return is_only_accumulated(loop.body, var);
     if (per_thread || facts.own.contains(symbol)) {
-        if (ir::is_array(var) || ir::is_handle(var)) loop.parallel.privates.insert(var);
+        if (ir::is_array(var) || var->object) loop.parallel.privates.insert(var);
         return true;
     }
     if (is_only_accumulated(loop.body, var)) return true;
+    if (facts.locked.contains(symbol)) return false;
     if (std::ranges::count(listed(facts.construct, {"OmpClause::Reduction", "LocalitySpec::Reduce"}),
                            symbol) > 0)
         return false;
-    if (ir::is_array(var))
+    if (has_form(var->object, ir::ObjectType::Form::Record))
+        return !is_concurrent(facts.construct) && !facts.usage.rebound.contains(symbol) &&
+               assigns_only_arrays(loop, var);
+    if (!symbol->bounds.empty())
         return !facts.usage.rebound.contains(symbol) &&
                (!is_concurrent(facts.construct) || is_written_by_index(loop, var));
     if (is_local && !facts.exposed.contains(symbol)) return true;
@@ -168,13 +216,16 @@ bool may_be_ordered(const Context& context, const Node& construct, const Usage& 
         if (!outermost(heading_of(construct), clause).empty()) return true;
     for (const Symbol* symbol : privates_of(construct).initialised)
         if (usage.may_write(symbol)) return true;
-    bool ordered = false;
+    // Each thread has its own, which lasts from one of its iterations to the next.
+    bool ordered = std::ranges::any_of(
+        usage.mentions, [](const auto& entry) { return entry.first->has("OmpThreadprivate"); });
     walk(construct, [&](const Node& node) {
         const Symbol* callee = is_call(node) ? callee_of(node) : nullptr;
         const bool may_lock = callee && !is_intrinsic(*callee) && !callee->has("PURE") &&
                               !callee->has("ELEMENTAL") &&
                               (context.global.catalogue.has_locks || callee->name.starts_with("omp_"));
-        ordered = ordered || is_lock(node) || may_lock || is_input_output(node);
+        ordered =
+            ordered || (is_lock(node) && is(node, "OmpBlockDirective")) || may_lock || is_input_output(node);
         return !ordered;
     });
     return ordered;
@@ -223,7 +274,8 @@ Privates privates_of(const Node& construct) {
         walk(construct, [&](const Node& node) {
             if (do_index(node)) privates.symbols.push_back(do_index(node));
             const Symbol* symbol = node.symbol;
-            if (!all || !symbol || !symbol->has("ObjectEntity") || symbol->has("PARAMETER"))
+            if (!all || !symbol || !symbol->has("ObjectEntity") || symbol->has("PARAMETER") ||
+                is_component(*symbol) || symbol->has("OmpThreadprivate"))
                 return !is(node, "Keyword");
             privates.symbols.push_back(symbol);
             if (default_is(construct, "firstprivate")) privates.initialised.insert(symbol);
@@ -272,8 +324,11 @@ void with_privates(Context& context, const Node& construct, const Action& lower)
 
 void lower_parallel_loop(Context& context, const Node& construct, std::size_t depth, const Action& lower) {
     const std::vector<const Symbol*> own = privates_of(construct).symbols;
-    const LoopFacts facts{
-        construct, usage_of(context.global.catalogue, construct), {own.begin(), own.end()}, context.exposed};
+    const LoopFacts facts{construct,
+                          usage_of(context.global.catalogue, construct),
+                          {own.begin(), own.end()},
+                          context.exposed,
+                          written_under_lock(context, construct)};
     with_privates(context, construct, [&] {
         const std::size_t known_arrays = context.inner_arrays.size();
         const std::size_t known_statements = context.out->size();

@@ -60,7 +60,8 @@ std::vector<ir::SourceFile> in_compile_order(const std::vector<InputFile>& input
 std::set<std::string> outer_names(const Tree& tree) {
     std::set<std::string> names;
     for (const Symbol& symbol : tree.symbols)
-        if (!symbol.has("INTRINSIC") && (symbol.scope->kind == "Global" || is_in_module(symbol)))
+        if (!symbol.name.empty() && !symbol.has("INTRINSIC") &&
+            (symbol.scope->kind == "Global" || is_in_module(symbol)))
             names.insert(symbol.name);
     std::istringstream definitions(tree.macro_definitions);
     constexpr std::string_view prefix = "#define ";
@@ -68,6 +69,12 @@ std::set<std::string> outer_names(const Tree& tree) {
         if (line.starts_with(prefix))
             names.insert(line.substr(prefix.size(), line.find_first_of(" (", prefix.size()) - prefix.size()));
     return names;
+}
+
+/// As in `main.f90:120-480`.
+bool is_region(const std::string& head) {
+    const std::size_t colon = head.find_last_not_of("0123456789-");
+    return colon != std::string::npos && head[colon] == ':' && head.find('-', colon) != std::string::npos;
 }
 
 ir::Program read(const Sources& sources) {
@@ -79,6 +86,8 @@ ir::Program read(const Sources& sources) {
     ProgramContext global{.logical_kind = settings.dialect.integer_kind};
     // A loop whose calls may ask for their thread is no more independent than one that takes locks.
     global.catalogue.has_locks = assume_one_thread(*tree);
+    restate_directives(*tree);
+    global.keeps_partial_bodies = std::ranges::any_of(sources.heads, is_region);
     fill_catalogue(*tree, global.catalogue);
     lower_procedures(global);
     declare_common_blocks(layouts, global.statics);

@@ -1,5 +1,5 @@
 // Chooses the lowering of each statement; branches, ASSOCIATE and BLOCK.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 #include <utility>
@@ -140,6 +140,7 @@ void dispatch(Context& context, const Node& statement) {
         {"ArithmeticIfStmt", lower_jump},
         {"ReturnStmt", lower_return},
         {"OpenMPConstruct", lower_openmp},
+        {"RejectedStmt", lower_rejected},
         {"ContinueStmt", lower_nothing},
         {"EndDoStmt", lower_nothing},
         {"FormatStmt", lower_nothing},

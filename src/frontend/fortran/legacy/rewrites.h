@@ -66,6 +66,12 @@ void apply_views(Tree& tree, const std::map<const Symbol*, View>& views);
 /// those on internal files by which a real number may be written and read back.
 void annotate_transfers(Tree& tree);
 
+// directives.cpp
+
+/// After assume_one_thread. Restates OpenACC's loops as OpenMP's, and drops its other directives. Gives each
+/// loop the reductions of its region, and the clause `ordered` if it is not stated to be independent.
+void restate_directives(Tree& tree);
+
 // threads.cpp
 
 /// Makes omp_get_thread_num and omp_get_num_threads the constants 0 and 1, the first of the kind

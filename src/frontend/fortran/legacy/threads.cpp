@@ -81,6 +81,9 @@ Symbols derived_from(const Node& code, std::string_view kind) {
             };
             const bool sets = is(node, "AssignmentStmt") || node.kinds.front() == "LoopControl";
             if (sets && depends_on(node, kind, derived)) add(node.children.front());
+            if ((is(node, "PointerAssignmentStmt") || is(node, "Association")) &&
+                depends_on(node, kind, derived))
+                if (const Symbol* name = base_symbol(node.children.front())) derived.insert(name);
             if (is(node, "CallStmt") && depends_on(node, kind, derived))
                 for (const Node* actual : arguments_of(node))
                     if (actual) add(*actual);

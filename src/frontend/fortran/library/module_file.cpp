@@ -130,10 +130,10 @@ ModuleFile::ModuleFile(const std::string& path) : text_(unzipped(path)) {
         add_specifics(generics[generic[0].unquoted()], generic.items(), 2);
     for (const Item& generic : sections[UserOperators].items())
         add_specifics(generics["operator(." + generic[0].unquoted() + ".)"], generic.items(), 2);
-    // In the order of gfortran's gfc_intrinsic_op, which has each comparison in its old spelling too.
+    // In gfortran's order, which has each comparison in its old spelling too.
     static constexpr std::array operators = {
-        "+",  "-",  "+",  "-", "*", "/",  "**", "//", ".and.", ".or.", ".eqv.", ".neqv.", "==",
-        "==", "/=", "/=", ">", ">", ">=", ">=", "<",  "<",     "<=",   "<=",    ".not."};
+        "+",  "-", "+",  "-", "*",  "/",  "**", "//", ".and.", ".or.", ".eqv.", ".neqv.", "==",
+        "/=", ">", ">=", "<", "<=", "==", "/=", ">",  ">=",    "<",    "<=",    ".not."};
     for (std::size_t k = 0; k < operators.size(); ++k)
         add_specifics(generics["operator(" + std::string(operators[k]) + ")"], sections[Operators][k].items(),
                       0);
