@@ -1,6 +1,7 @@
 #include "emit/implied.h"
 #include "emit/languages.h"
 #include "emit/lower.h"
+#include "emit/mixed_calls.h"
 #include "emit/names.h"
 #include "emit/sums.h"
 #include "emit/writer.h"
@@ -81,7 +82,8 @@ std::string extension_of(const std::string& path) {
 std::string claim_stem(Job& job, const std::string& source_path, Language language) {
     std::set<std::string> endings;
     for (const auto& [key, routine] : job.program.routines)
-        if (routine.origin == Origin::Generated && !routine.is_private && routine.language == language)
+        if (routine.origin == Origin::Generated && !routine.is_private && routine.language == language &&
+            !job.linked_helpers.contains(key))
             endings.insert(routine.name.ends_with("_b") ? "_b" : routine.name.ends_with("_d") ? "_d" : "_ad");
     std::string wish = stem_of(source_path) + (endings.size() == 1 ? *endings.begin() : "_ad");
     // The name has to stand in an #include.
@@ -141,20 +143,27 @@ std::string banner(const std::string& source_path) {
 std::vector<OutputFile> emit(const Program& program, const Options& options) {
     Job job = {.program = program, .options = options};
     for (const SourceFile& file : program.files) job.file_names.insert(stem_of(file.path));
+    std::set<std::string> symbols;
+    for (const auto& [key, routine] : program.routines)
+        if (routine.origin != Origin::Generated) symbols.insert(routine.binding);
     for (auto& [key, routine] : job.program.routines) {
         if (routine.origin != Origin::Generated) continue;
+        // A derivative does not take the symbol of its original.
+        if (symbols.contains(routine.binding)) routine.binding.clear();
         add_once_per_iteration(routine);
         localise_privates(routine);
     }
     drop_implied(job.program);
     name_helpers(job.program, Language::C);
     name_helpers(job.program, Language::Fortran);
+    declare_foreign_callees(job);
 
     const std::vector<OutputFile> c = emit_c(job);
     const std::vector<OutputFile> fortran = emit_fortran(job);
     std::vector<OutputFile> files = runtime_files(job.needs);
     files.insert(files.end(), c.begin(), c.end());
     files.insert(files.end(), fortran.begin(), fortran.end());
+    std::ranges::stable_partition(files, &OutputFile::is_runtime);
     for (const SourceFile& file : program.files)
         if (!file.insertions.empty() && std::ranges::count(files, file.path, &OutputFile::replaces) == 0)
             files.push_back({.name = claim_stem(job, file.path, file.language) + extension_of(file.path),

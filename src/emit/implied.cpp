@@ -19,7 +19,7 @@ bool drop_from(Block& block, const Program& program) {
     if (block.empty()) return false;
     Block kept;
     for (Stmt& stmt : block) {
-        if (is_implied(stmt)) continue;
+        if (is_implied(stmt) || (stmt.kind == Kind::Opaque && stmt.snippet->text.empty())) continue;
         const bool emptied_body = drop_from(stmt.body, program);
         const bool emptied_otherwise = drop_from(stmt.otherwise, program);
         const bool is_idle = stmt.kind == Kind::If || (stmt.kind == Kind::For && stmt.index->generated);

@@ -12,7 +12,8 @@ struct Job {
     ir::Program program;
     Options options;
     RuntimeNeeds needs;
-    std::set<std::string> file_names; ///< Those that are taken.
+    std::set<std::string> file_names;     ///< Those that are taken.
+    std::set<std::string> linked_helpers; ///< Keys of those that are public only for the other language.
 };
 
 std::vector<OutputFile> emit_c(Job& job);

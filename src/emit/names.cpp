@@ -30,7 +30,8 @@ const std::string c_maths = " acos acosh asin asinh atan atan2 atanh cbrt ceil c
 const std::string fortran_words =
     " abs acos acosh aint allocated anint asin asinh associated atan atan2 atanh c_f_pointer c_loc ceiling"
     " cos cosh erf erfc exp floor huge hypot iand ieor int ior iso_c_binding lbound log log10 max merge min"
-    " mod modulo move_alloc nint not null present real reshape shifta shiftl sign sin sinh sqrt storage_size "
+    " mod modulo move_alloc nint not null present rank real reshape shifta shiftl sign sin sinh sqrt "
+    "storage_size "
     "tan tanh"
     " transfer ubound ";
 
@@ -69,6 +70,21 @@ bool mentions(const std::string& text, const std::string& word) {
         if ((at == 0 || !is_word_character(text[at - 1])) && !is_word_character(text[at + word.size()]))
             return true;
     return false;
+}
+
+std::string with_words_replaced(const std::string& text, ir::Language language,
+                                const std::function<std::string(const std::string&)>& replace) {
+    std::string result;
+    for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+        end = text[at] == '"' || text[at] == '\'' ? end_of_string(text, at, language) : at + 1;
+        while (is_word_character(text[at]) && is_word_character(text[end])) ++end;
+        const std::string token = text.substr(at, end - at);
+        const bool is_component = language == ir::Language::C
+                                      ? result.ends_with('.') || result.ends_with("->")
+                                      : result.ends_with('%');
+        result += is_word_character(text[at]) && !is_component ? replace(token) : token;
+    }
+    return result;
 }
 
 Names::Names(ir::Language language, const std::set<std::string>& reserved)
@@ -170,18 +186,11 @@ std::string Names::translate(const ir::Stmt& opaque, const OperandPrinter& print
         if (argument && argument->var) renamed[argument->var->name] = argument->var;
     for (const ir::Var& var : opaque.written) renamed[var->name] = var;
 
-    const std::string text = ir::filled_in(opaque.snippet->text, {});
-    std::string result;
-    for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-        end = text[at] == '"' || text[at] == '\'' ? end_of_string(text, at, language_) : at + 1;
-        while (is_word_character(text[at]) && is_word_character(text[end])) ++end;
-        const std::string token = text.substr(at, end - at);
-        const bool is_member = language_ == ir::Language::C ? result.ends_with('.') || result.ends_with("->")
-                                                            : result.ends_with('%');
-        const auto found = renamed.find(language_ == ir::Language::C ? token : lower_case(token));
-        result += found == renamed.end() || is_member ? token : of(found->second);
-    }
-    return result;
+    return with_words_replaced(
+        ir::filled_in(opaque.snippet->text, {}), language_, [&](const std::string& word) {
+            const auto found = renamed.find(language_ == ir::Language::C ? word : lower_case(word));
+            return found == renamed.end() ? word : of(found->second);
+        });
 }
 
 } // namespace ebbtide::emit

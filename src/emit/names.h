@@ -21,6 +21,7 @@ public:
     std::string declare(const ir::Var& var, const std::string& declaration = "");
     /// For a variable that is declared elsewhere, under a name that must not change.
     void adopt(const ir::Var& var);
+    bool is_available(const std::string& name) const { return is_free(name, true); }
     /// A name like `wish` that nothing has had or will have: a label, a routine.
     std::string unique(const std::string& wish);
 
@@ -54,6 +55,9 @@ private:
 };
 
 std::string lower_case(std::string text);
+/// Asks `replace` about each identifier outside strings, but for the names of components.
+std::string with_words_replaced(const std::string& text, ir::Language language,
+                                const std::function<std::string(const std::string&)>& replace);
 /// Whether `text` has `word` as a whole identifier.
 bool mentions(const std::string& text, const std::string& word);
 

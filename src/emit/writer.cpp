@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <sstream>
 #include <string_view>
 
 namespace ebbtide::emit {
@@ -144,9 +145,21 @@ void Writer::line(const std::string& statement) {
 }
 
 void Writer::source(const std::string& text) {
+    const std::string lines = replace_all(text, "\r\n", "\n");
     // A C comment may hold a lone quote, or run to the end of its line.
-    if (form_ != Form::C && text.find('\n') == std::string::npos) return line(text);
-    verbatim(margin() + replace_all(text, "\r\n", "\n") + "\n");
+    if (form_ == Form::C || lines.find("&\n") != std::string::npos) return verbatim(margin() + lines + "\n");
+    std::istringstream stream(lines);
+    for (std::string statement; std::getline(stream, statement);) {
+        const std::size_t label_end = statement.find_first_not_of("0123456789");
+        if (statement.starts_with("!$omp ")) {
+            directive(statement.substr(6));
+        } else if (form_ == Form::FixedFortran && label_end > 0 && label_end <= 5) {
+            wrap(statement.substr(label_end + 1), statement.substr(0, label_end) + margin().substr(label_end),
+                 "     &", "");
+        } else {
+            line(statement);
+        }
+    }
 }
 
 void Writer::directive(const std::string& clauses) {

@@ -267,13 +267,13 @@ TEST(Text, KeptStatementsFollowTheirRenamedVariablesAndFitTheirLines) {
     for (const Language language : {Language::C, Language::Fortran}) {
         Program program = generated(R"(routine f(x: f64[24] in, y: f64[24]) {
             var sin: f64
-            opaque "" writes(sin)
+            opaque "$0" reads(&sin) writes(sin)
             y[0] = sin(sin) })",
                                     language);
         const std::string words(150, 'w');
-        program.routines.at("f").body[0].text = language == Language::C
-                                                    ? "sin = sizeof \"sin " + words + "\" - 1"
-                                                    : "SIN = len('sin " + words + "')";
+        program.routines.at("f").body[0].snippet = std::make_shared<const Snippet>(
+            Snippet{language == Language::C ? "$0 = sizeof \"sin " + words + "\" - 1"
+                                            : "$0 = len('sin " + words + "')"});
         const std::vector<OutputFile> files = emit::emit(program, reading(""));
         EXPECT_THAT(printed_text(files), HasSubstr("sin2 ="));
         Workshop shop;

@@ -4,7 +4,9 @@
 #include "emit/writer.h"
 #include "ir/build.h"
 
+#include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -39,6 +41,23 @@ std::string bracketed(const Text& operand, Precedence at_least) {
 
 Precedence tighter(Precedence precedence) {
     return static_cast<Precedence>(static_cast<int>(precedence) + 1);
+}
+
+/// Of text that is not known: a name, a call or a string is safe without brackets.
+Text with_precedence(const std::string& text) {
+    int depth = 0;
+    char quote = 0;
+    for (const char c : text) {
+        if (quote != 0 || c == '"' || c == '\'') {
+            quote = quote == 0 ? c : c == quote ? '\0' : quote;
+            continue;
+        }
+        if (c == '(' || c == '[') ++depth;
+        if (depth == 0 && std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '_' && c != '%')
+            return {text, Equivalence};
+        if (c == ')' || c == ']') --depth;
+    }
+    return {text};
 }
 
 bool is_literal(const Expr& expr) { return expr->op == Op::Integer || expr->op == Op::Real; }
@@ -89,18 +108,34 @@ std::string Expressions::sum(const Expr& target, const Expr& value) {
     return is_literal(value) ? converted(add(target, value)) : binary(target, value, "+", Sum).text;
 }
 
-Text Expressions::element(const Expr& access) {
-    std::vector<std::string> subscripts;
-    for (auto subscript = access->operands.rbegin(); subscript != access->operands.rend(); ++subscript) {
-        if ((*subscript)->op != Op::Range) {
-            subscripts.push_back(compact(*subscript));
-            continue;
-        }
-        const std::vector<Expr>& range = (*subscript)->operands;
-        subscripts.push_back(compact(range[0]) + ":" + compact(range[1]) +
-                             (is_constant(range[2], 1) ? "" : ":" + compact(range[2])));
+std::string Expressions::snippet(const Snippet& source, const std::string& text,
+                                 const std::vector<Expr>& operands) {
+    const bool outer = std::exchange(is_compact_, false);
+    const auto filled = [&](const std::string& words) {
+        return spelled(imports_.localised(source, words), operands,
+                       [&](const Expr& operand) { return bracketed(print(operand), Primary); });
+    };
+    for (const std::string& wanted : source.declarations) {
+        const std::string declaration = filled(wanted);
+        if (std::ranges::count(declarations, declaration) > 0) continue;
+        if (declaration.starts_with("namelist")) require_true_names(wanted, operands, declaration);
+        declarations.push_back(declaration);
     }
-    return {names_.of(access->var) + (subscripts.empty() ? "" : "(" + join(subscripts) + ")")};
+    std::string result = filled(text);
+    is_compact_ = outer;
+    return result;
+}
+
+void Expressions::require_true_names(const std::string& namelist, const std::vector<Expr>& operands,
+                                     const std::string& declaration) {
+    const std::string group = declaration.substr(0, declaration.rfind('/') + 1);
+    bool clashes =
+        std::ranges::any_of(declarations, [&](const std::string& other) { return other.starts_with(group); });
+    for (const std::size_t k : placeholders_in(namelist))
+        clashes |= !operands.at(k)->var || exact(operands[k]) != operands[k]->var->name;
+    if (clashes)
+        throw Refusal(position, "the variables of this namelist cannot keep their names in the derivative",
+                      "move this statement into a routine of its own");
 }
 
 Text Expressions::literal(const Expr& constant, bool exactly) {
@@ -218,20 +253,16 @@ Text Expressions::function(const Expr& expr) {
 Text Expressions::print(const Expr& expr) {
     if (const auto found = operators.find(expr->op); found != operators.end())
         return binary(expr->operands[0], expr->operands[1], found->second.first, found->second.second);
-    const Var& var = expr->var;
     switch (expr->op) {
     case Op::Integer:
     case Op::Real: return literal(expr, true);
     case Op::Load:
-    case Op::Address: return element(expr);
+    case Op::Address: return {place(expr).text};
     case Op::LowerBound:
-    case Op::UpperBound:
-        return call_with_kind(expr->op == Op::LowerBound ? "lbound" : "ubound",
-                              {names_.of(var), std::to_string(std::ssize(var->shape) - expr->integer)},
-                              expr->type);
-    case Op::IsBound:
-        if (!is_handle(var)) return {".true."};
-        return call(var->storage == Storage::Allocatable ? "allocated" : "associated", {names_.of(var)});
+    case Op::UpperBound: return bound(expr);
+    case Op::IsBound: return presence(expr);
+    case Op::Text: return with_precedence(snippet(*expr->snippet, expr->snippet->text, expr->operands));
+    case Op::Absent: return call("null", {});
     case Op::Convert: return conversion(expr);
     case Op::Select: return merge(expr);
     case Op::Neg: return negated(expr->operands[0]);

@@ -1,7 +1,9 @@
 #include "emit/fortran/kernels.h"
 
+#include "emit/fortran/parts.h"
 #include "emit/scopes.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -22,8 +24,10 @@ bool would_suffer(const Stmt& nest, const Attributes& attributes) {
     bool found = false;
     for_each_simd_loop(nest, [&](const Stmt& loop) {
         for (const Var& var : variables_of(loop.body))
-            found |= is_array(var) && attributes.is_contiguous(var) &&
-                     (var->storage == Storage::Pointer || (is_handle(var) && conditional.contains(var)));
+            if (const Part part = parts_of(var).back();
+                rank_of(part) > 0 && !var->object && attributes.is_contiguous(var))
+                found |= part.storage == Storage::Pointer ||
+                         (part.is_handle() && (!is_plain(var) || conditional.contains(var)));
     });
     return found;
 }
@@ -36,18 +40,102 @@ bool is_self_contained(const Stmt& nest) {
         labels.insert(stmt.label);
         bool found = stmt.kind > Kind::Labelled || std::ranges::any_of(stmt.parallel.privates, is_handle);
         for_each_expr(stmt, [&](const Expr& expr) {
-            found |= any_node(expr, [](const Expr& node) { return node->op == Op::IsBound; });
+            found |= any_node(expr, [](const Expr& node) {
+                return node->op == Op::IsBound || node->op == Op::Text || node->type == Type::Object ||
+                       (node->var && root_of(node->var)->is_optional);
+            });
         });
         return found;
     };
     return !is_obstacle(nest) && !any_stmt(nest.body, is_obstacle);
 }
 
+/// The last part of a member or of a variable with links, in one element of what comes before it.
+struct Row {
+    Var var;
+    std::vector<Expr> prefix;
+    Var plain; ///< Stands for it in the kernel.
+    bool is_written = false;
+};
+
+/// Puts plain variables in place of rows. Nothing, if the nest changes which row it uses, or if one that it
+/// uses only under a condition may not exist.
+std::optional<std::vector<Row>> flatten(Stmt& nest, const Attributes& attributes) {
+    VarSet changed, conditional;
+    Block block = {nest};
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        if (stmt.target) changed.insert(stmt.target->var);
+        if (stmt.index) changed.insert(stmt.index);
+        if (stmt.kind == Kind::If || stmt.kind == Kind::While) collect_variables(stmt, conditional);
+    });
+    std::vector<Row> rows;
+    bool is_possible = true;
+    rewrite(block, [&](const Expr& node) {
+        if (!node->var || is_plain(node->var)) return node;
+        const Var& var = node->var;
+        const std::vector<Part> parts = parts_of(var);
+        const std::vector<std::size_t> dimensions =
+            written_dimensions(var, parts.back().first, parts.back().end);
+        const bool is_load = node->op == Op::Load;
+        const auto queried = std::ranges::find(dimensions, static_cast<std::size_t>(node->integer));
+        std::vector<Expr> prefix = node->operands;
+        prefix.resize(parts.back().first, integer(0));
+        const auto varies = [&](const Expr& inner) {
+            return inner->var && (is_array(inner->var) || changed.contains(inner->var) || inner->var->owner);
+        };
+        const bool is_scalar_handle = dimensions.empty() && parts.back().is_handle();
+        is_possible &=
+            (is_load || queried != dimensions.end()) &&
+            (!conditional.contains(var) || (prefix.empty() && !is_scalar_handle)) &&
+            !root_of(var)->is_thread_local &&
+            std::ranges::none_of(prefix, [&](const Expr& subscript) { return any_node(subscript, varies); });
+        if (!is_possible) return node;
+
+        auto row = std::ranges::find_if(rows, [&](const Row& known) {
+            return known.var == var && std::ranges::equal(known.prefix, prefix, same);
+        });
+        if (row == rows.end()) {
+            Variable plain = {.name = var->name,
+                              .type = var->type,
+                              .scope = Scope::Parameter,
+                              .storage = Storage::Reference,
+                              .assumed_shape = !dimensions.empty() && !attributes.is_contiguous(var),
+                              .generated = true,
+                              .alias_class = var->alias_class};
+            for (const std::size_t d : dimensions)
+                plain.shape.push_back({lower_bound(var, static_cast<int>(d), prefix),
+                                       upper_bound(var, static_cast<int>(d), prefix)});
+            // Two rows of one variable may be one.
+            is_possible = !changed.contains(var) || std::ranges::count(rows, var, &Row::var) == 0;
+            row = rows.insert(row, {var, prefix, make_variable(std::move(plain)), changed.contains(var)});
+        }
+        Node copy = *node;
+        copy.var = row->plain;
+        copy.operands.clear();
+        for (const std::size_t d : dimensions)
+            if (is_load) copy.operands.push_back(node->operands[d]);
+        copy.integer = is_load ? 0 : queried - dimensions.begin();
+        return std::make_shared<const Node>(std::move(copy));
+    });
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        is_possible &= std::ranges::all_of(stmt.parallel.privates,
+                                           [](const Var& var) { return is_plain(var) && !var->object; });
+    });
+    if (!is_possible) return std::nullopt;
+    nest = std::move(block.front());
+    return rows;
+}
+
 /// Builds the kernel of one nest, and the arguments of its call.
 class Kernel {
 public:
-    Kernel(const Stmt& nest, const Scopes& scopes, const Attributes& attributes)
-        : nest_(nest), attributes_(attributes), shared_(scopes.shared(nest)) {
+    Kernel(const Stmt& nest, VarMap<Use> shared, const std::vector<Row>& rows, const Attributes& attributes)
+        : nest_(nest), attributes_(attributes), shared_(std::move(shared)) {
+        for (const Row& row : rows) {
+            shared_.erase(root_of(row.var));
+            shared_[row.plain].elements_written = row.is_written;
+            rows_[row.plain] = row;
+        }
         for_each_expr(nest, [&](const Expr& expr) {
             for_each_node(expr, [&](const Expr& node) {
                 if (node->var) shared_.try_emplace(node->var);
@@ -59,7 +147,9 @@ public:
         for (const auto& [var, use] : shared_)
             if (is_array(var)) pass_array(var, use.elements_written);
         for (const Var& var : variables_of(nest)) {
-            if (renamed_.contains(var) || var->scope != Scope::Local || is_handle(var)) continue;
+            if (renamed_.contains(var) || var->scope != Scope::Local || is_handle(var) || var->object ||
+                !is_plain(var))
+                continue;
             Variable local = *var;
             for (Dimension& d : local.shape) d = {bound(d.lower, var, "first"), bound(d.upper, var, "last")};
             renamed_[var] = make_variable(std::move(local));
@@ -97,12 +187,20 @@ private:
                 .alias_class = is_aliased(var) ? var->alias_class : 0};
     }
 
+    Expr argument_for(const Var& var, bool by_value) const {
+        const auto row = rows_.find(var);
+        if (row == rows_.end()) return by_value ? load(var) : address(var);
+        std::vector<Expr> subscripts = row->second.prefix;
+        if (!is_array(var)) subscripts.resize(row->second.var->shape.size(), integer(0));
+        return by_value ? load(row->second.var, subscripts) : address(row->second.var, subscripts);
+    }
+
     void pass_scalar(const Var& var, bool written) {
         Variable parameter = parameter_like(var, written);
         const bool by_value = !written && parameter.alias_class == 0;
         if (by_value) parameter.storage = Storage::Value;
         passed_.emplace_back(renamed_[var] = make_variable(std::move(parameter)),
-                             by_value ? load(var) : address(var));
+                             argument_for(var, by_value));
     }
 
     void pass_array(const Var& var, bool written) {
@@ -113,7 +211,7 @@ private:
             parameter.shape.push_back({bound(lower_bound(var, d), var, "first"),
                                        has_upper ? bound(upper_bound(var, d), var, "last") : nullptr});
         }
-        passed_.emplace_back(renamed_[var] = make_variable(std::move(parameter)), address(var));
+        passed_.emplace_back(renamed_[var] = make_variable(std::move(parameter)), argument_for(var, false));
     }
 
     /// `value` in terms of scalars that are passed by value.
@@ -121,7 +219,7 @@ private:
         const auto is_unfit = [&](const Expr& node) {
             if (!node->var) return false;
             const auto passed = renamed_.find(node->var);
-            return is_array(node->var) ||
+            return is_array(node->var) || node->var->owner || node->op != Op::Load ||
                    (passed != renamed_.end() &&
                     (passed->second->scope != Scope::Parameter || passed->second->storage != Storage::Value));
         };
@@ -143,6 +241,7 @@ private:
     const Stmt& nest_;
     const Attributes& attributes_;
     VarMap<Use> shared_;
+    VarMap<Row> rows_; ///< By their plain variables.
     VarMap<Var> renamed_;
     std::map<Expr, Var, ByStructure> computed_;
     std::vector<std::pair<Var, Expr>> passed_;
@@ -153,7 +252,8 @@ void find_nests(Block& block, const Scopes& scopes, const Attributes& attributes
     for (Stmt& stmt : block) {
         const bool is_nest = stmt.kind == Kind::For && scopes.owns_index(stmt) &&
                              (runs_in_parallel(stmt) || stmt.parallel.independent || stmt.body.size() == 1);
-        if (is_nest && is_self_contained(stmt)) {
+        if (Stmt trial = is_nest ? stmt : Stmt{};
+            is_nest && is_self_contained(stmt) && flatten(trial, attributes)) {
             if (would_suffer(stmt, attributes)) nests.push_back(&stmt);
             continue;
         }
@@ -187,17 +287,27 @@ void outline_kernels(Program& program, const std::string& key, const Attributes&
     find_nests(routine.body, scopes, attributes, nests);
     for (std::size_t k = 0; k < nests.size(); ++k) {
         Stmt& nest = *nests[k];
+        const Stmt original = {.first = nest.first, .last = nest.last, .step = nest.step};
+        const std::optional<std::vector<Row>> rows = flatten(nest, attributes);
+        if (!rows) continue;
         Routine kernel = {.name = routine_names.unique(routine.name + "_loop" + std::to_string(k + 1)),
                           .container = routine.container,
                           .language = Language::Fortran,
                           .origin = Origin::Generated,
                           .is_private = true,
-                          .position = routine.position};
+                          .position = routine.position,
+                          .submodule = routine.submodule};
         Stmt invocation = call(key + " " + kernel.name, {}, nullptr, nest.position);
-        Kernel(nest, scopes, attributes).finish(kernel, invocation);
+        Kernel(nest, scopes.shared(nest), *rows, attributes).finish(kernel, invocation);
         // The rung is named once, on the loop itself.
         invocation.remark = nest.remark.substr(0, nest.remark.find(':'));
         program.routines[invocation.callee] = std::move(kernel);
+        // The owner of a row need not exist if the loop does not run.
+        const auto step = integer_value(original.step);
+        if (step && std::ranges::any_of(*rows, [](const Row& row) { return !row.prefix.empty(); }))
+            invocation =
+                if_then(apply(*step > 0 ? Op::LessEqual : Op::GreaterEqual, {original.first, original.last}),
+                        {invocation});
         nest = std::move(invocation);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "emit/fortran/attributes.h"
 #include "emit/fortran/expressions.h"
+#include "emit/fortran/slots.h"
 #include "emit/languages.h"
 #include "emit/writer.h"
 
@@ -13,9 +14,21 @@ struct Context {
     Job& job;
     Attributes attributes;
     std::map<std::string, std::string> modules; ///< Of each generated routine, by key; empty if external.
+    /// Those whose bodies go into a generated submodule, with its parent: `m`, or `m:s`.
+    std::map<std::string, std::string> parents;
+    std::set<std::string> separate; ///< Those of them that have an interface in their module.
+
+    /// What the printed procedures need of other files.
+    std::set<Slot> slots;
+    std::set<ir::Import> imports;         ///< Without their local names.
+    std::set<ir::Import> hosted_privates; ///< Private names that submodules take from their modules.
+    ir::VarSet globals;
 
     const std::string& module_of(const std::string& key) const;
 };
+
+/// The module from which generated code takes a Global, or nothing.
+std::string home_of(const ir::Var& global);
 
 /// `real(8), intent(in)` and `x(n)`.
 struct Entity {
@@ -24,29 +37,42 @@ struct Entity {
 };
 
 struct Procedure {
-    Procedure(const std::string& key, Context& context);
+    /// An interface body stands in the procedure `host`.
+    Procedure(const std::string& key, Context& context, const Procedure* host = nullptr);
 
-    /// Names the globals, constants, parameters and result among `variables`.
+    /// Names what it imports, and the globals, constants, parameters and result among `variables`.
     void name_outer_variables(const ir::VarSet& variables);
     /// Names a local until the present scope ends, and sees that it is declared.
     std::string declare(const ir::Var& var);
+    /// The type of the elements of `var` that come before its first Link after `dimension`.
+    std::string type_of(const ir::Var& var, std::size_t dimension = 0);
+    std::string name_of_callee(const std::string& key);
     void use_runtime();
-    void use_runtime_for(const ir::Var& handle);
+    void use_runtime_for(ir::Type type, std::size_t rank);
 
     Context& context;
     const ir::Routine& routine;
     std::string module;
+    std::set<std::string> hosts;
     Names names;
+    Imports imports;
     Expressions text;
     std::vector<Entity> locals;
     std::set<std::string> local_names;
     std::set<std::string> runtime_modules;
     bool uses_c_pointers = false;
+    /// By their declarations: local types that hold one pointer, and internal procedures that renew an
+    /// Object.
+    std::map<std::string, std::string> boxes, renewers;
 };
 
 /// Writes the body.
 void write_statements(Procedure& procedure, Writer& out);
 /// Writes the whole procedure that has this key.
 void write_procedure(const std::string& key, Context& context, Writer& out);
+/// Writes its interface block.
+void write_interface(const std::string& key, Context& context, Writer& out, const Procedure* host = nullptr);
+/// The declaration of a Global in the module that holds it, with its initial value.
+Entity definition_of(const ir::Var& global, Procedure& procedure);
 
 } // namespace ebbtide::emit::fortran

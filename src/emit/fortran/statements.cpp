@@ -1,13 +1,13 @@
 // The executable statements of a Fortran procedure.
+#include "emit/fortran/handles.h"
 #include "emit/fortran/kernels.h"
-#include "emit/fortran/procedure.h"
 #include "emit/lower.h"
 #include "emit/scopes.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace ebbtide::emit::fortran {
@@ -15,16 +15,43 @@ namespace {
 
 using namespace ir;
 
-bool is_assumed_size(const Var& var) {
-    return is_array(var) && !is_handle(var) && !var->assumed_shape && !var->shape[0].upper;
+/// The renewals that Fortran makes unasked, or that the next statement repeats.
+std::set<const Stmt*> needless_renewals(const Routine& routine) {
+    std::set<const Stmt*> found;
+    const auto scan = [&](auto first, auto last, Kind kind) {
+        VarSet seen;
+        for (auto stmt = first; stmt != last; ++stmt) {
+            const bool renews = stmt->kind == kind && is_renewal(*stmt) && !stmt->zeroed;
+            const Var root = renews ? root_of(stmt->target->var) : nullptr;
+            if (root && root->scope == Scope::Local && root != routine.result && !seen.contains(root))
+                found.insert(&*stmt);
+            else
+                collect_variables(*stmt, seen);
+        }
+    };
+    scan(routine.body.begin(), routine.body.end(), Kind::Allocate);
+    scan(routine.body.rbegin(), routine.body.rend(), Kind::Free);
+    const auto pair_up = [&](const Block& block) {
+        for (std::size_t k = 0; k + 1 < block.size(); ++k)
+            if (block[k].kind == Kind::Free && block[k + 1].kind == Kind::Allocate && is_renewal(block[k]) &&
+                same(block[k].target, block[k + 1].target))
+                found.insert(&block[k]);
+    };
+    pair_up(routine.body);
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        pair_up(stmt.body);
+        pair_up(stmt.otherwise);
+    });
+    return found;
 }
 
 class StatementPrinter {
 public:
     StatementPrinter(Procedure& procedure, Writer& out)
-        : procedure_(procedure), names_(procedure.names), text_(procedure.text),
-          attributes_(procedure.context.attributes), scopes_(procedure.routine),
-          jumps_(distant_jumps(procedure.routine.body)), out_(out) {}
+        : procedure_(procedure), names_(procedure.names), text_(procedure.text), scopes_(procedure.routine),
+          jumps_(distant_jumps(procedure.routine.body)), out_(out),
+          handles_(procedure, out, [this](const Var& var) { return declare(var); }),
+          needless_(needless_renewals(procedure.routine)) {}
 
     void print() {
         const Var& result = procedure_.routine.result;
@@ -42,7 +69,7 @@ private:
             out_.line("nullify (" + name + ")");
         else if (var->type == Type::Tape)
             out_.line(name + " = ebbtide_tape()");
-        else if (!is_array(var) && !is_handle(var))
+        else if (!is_array(var) && !is_handle(var) && !var->object)
             out_.line(name + " = " + text_.converted(number(0, var->type)));
     }
 
@@ -56,6 +83,7 @@ private:
                 declare(var);
                 if (use.exposed) initialise(var);
             }
+            if (needless_.contains(&stmt)) continue;
             out_.comment(caption);
             statement(stmt);
         }
@@ -79,19 +107,19 @@ private:
         case Kind::While:
         case Kind::Labelled: return construct(stmt);
         case Kind::Call: return stmt.runtime == Runtime::None ? call(stmt) : service(stmt);
-        case Kind::Allocate: return stmt.pooled ? allocate_pooled(stmt) : allocate(stmt);
-        case Kind::Free: return release(stmt);
-        case Kind::Bind: return bind(stmt.target->var, stmt.value, stmt.bounds);
-        case Kind::Push: return transfer("push", stmt.tape, stmt.value);
-        case Kind::Pop: return transfer("pop", stmt.tape, stmt.target);
-        case Kind::Opaque: return out_.source(names_.translate(stmt));
+        case Kind::Allocate: return handles_.allocate(stmt);
+        case Kind::Free: return handles_.release(stmt);
+        case Kind::Bind: return handles_.bind(stmt);
+        case Kind::Push:
+        case Kind::Pop: return handles_.transfer(stmt);
+        case Kind::Opaque: return opaque(stmt);
         }
     }
 
     std::string action(const Stmt& stmt) {
         if (stmt.kind == Kind::Return) return "return";
         if (stmt.kind == Kind::Assign)
-            return text_.exact(stmt.target) + " = " +
+            return text_.exact(stmt.target) + (is_procedure(stmt.target->var) ? " => " : " = ") +
                    (stmt.accumulate ? text_.sum(stmt.target, stmt.value) : text_.converted(stmt.value));
         const auto name = labels_.find(stmt.label);
         return (stmt.kind == Kind::Exit ? "exit" : "cycle") +
@@ -152,7 +180,8 @@ private:
             for (const Var& var : read_conditionally(loop))
                 if (const auto use = scopes_.shared(loop).find(var);
                     use != scopes_.shared(loop).end() && use->second.writes == 0 && !is_array(var) &&
-                    var->storage == Storage::Reference && var->alias_class == 0 && !passes_address(loop, var))
+                    var->storage == Storage::Reference && var->alias_class == 0 && !var->object &&
+                    !var->is_optional && !passes_address(loop, var))
                     copies.push_back(names_.of(var));
         const auto clause = [](const std::string& opening, const std::vector<std::string>& list) {
             return list.empty() ? "" : " " + opening + join(list) + ")";
@@ -193,36 +222,49 @@ private:
         names_.close_scope(scope);
     }
 
-    std::string argument(const Expr& given, const Var& parameter) {
-        const bool is_array_from_element = parameter && is_array(parameter) && is_element_address(given);
-        if (!is_array_from_element || (given->var->storage != Storage::Pointer && !given->var->assumed_shape))
-            return text_.exact(given);
-        // An element of a pointer or of an assumed-shape array cannot stand for those that follow it.
-        if (given->operands.size() == 1)
-            return names_.of(given->var) + "(" + text_.compact(given->operands[0]) + ":)";
-        const std::vector<Dimension> whole = bounds_of(given->var);
-        Expr offset = integer(0, Type::I64);
-        for (std::size_t d = 0; d < whole.size(); ++d)
-            offset = add(mul(offset, extent_of(whole[d])), difference(given->operands[d], whole[d].lower));
-        const Var flat = temporary_array(given->var->name + "_flat", given->type, {{}});
-        const std::string name = declare(flat);
-        point_at_element(name, given, {{integer(1), sub(element_count(whole), offset)}});
-        return name;
-    }
-
     void call(const Stmt& stmt) {
         const Routine& callee = procedure_.context.job.program.routines.at(stmt.callee);
-        std::vector<std::string> arguments;
-        arguments.reserve(stmt.arguments.size());
-        for (std::size_t k = 0; k < stmt.arguments.size(); ++k)
-            arguments.push_back(
-                argument(stmt.arguments[k], k < callee.parameters.size() ? callee.parameters[k] : nullptr));
-        const std::string invocation = callee.name + "(" + join(arguments) + ")";
+        std::vector<std::string> arguments, keywords;
+        for (std::size_t k = 0; k < stmt.arguments.size(); ++k) {
+            const Var parameter = k < callee.parameters.size() ? callee.parameters[k] : nullptr;
+            if (stmt.arguments[k]->op == Op::Absent && parameter && parameter->is_optional) {
+                if (keywords.empty()) keywords = keywords_of(stmt.callee);
+                continue;
+            }
+            arguments.push_back((keywords.empty() ? "" : keywords.at(k) + "=") +
+                                handles_.argument(stmt.arguments[k], parameter));
+        }
+        const std::string invocation = procedure_.name_of_callee(stmt.callee) + "(" + join(arguments) + ")";
         if (!callee.result) return out_.line("call " + invocation);
-        if (!stmt.target)
-            return out_.line(declare(temporary("ignored", callee.result->type)) + " = " + invocation);
-        const bool points = stmt.target->op == Op::Address && stmt.target->var->storage == Storage::Pointer;
+        if (!stmt.target) {
+            const Var ignored = temporary("ignored", callee.result->type);
+            ignored->object = callee.result->object;
+            return out_.line(declare(ignored) + " = " + invocation);
+        }
+        const bool points =
+            stmt.target->op == Op::Address &&
+            part_with(stmt.target->var, stmt.target->operands.size()).storage == Storage::Pointer;
         out_.line(text_.exact(stmt.target) + (points ? " => " : " = ") + invocation);
+    }
+
+    /// The names of a callee's dummy arguments, as its interface has them.
+    std::vector<std::string> keywords_of(const std::string& key) {
+        Procedure callee(key, procedure_.context);
+        const Routine& routine = callee.routine;
+        const bool is_printed = routine.origin == Origin::Generated || callee.module.empty();
+        if (is_printed) callee.name_outer_variables(variables_of(routine));
+        std::vector<std::string> keywords;
+        keywords.reserve(routine.parameters.size());
+        for (const Var& parameter : routine.parameters)
+            keywords.push_back(is_printed ? callee.names.of(parameter) : parameter->name);
+        return keywords;
+    }
+
+    void opaque(const Stmt& stmt) {
+        const std::string text = text_.snippet(*stmt.snippet, stmt.snippet->text, stmt.arguments);
+        const bool has_placeholders =
+            !placeholders_in(stmt.snippet->text).empty() || !stmt.snippet->imports.empty();
+        out_.source(has_placeholders ? text : names_.translate(stmt));
     }
 
     void service(const Stmt& stmt) {
@@ -242,124 +284,14 @@ private:
         out_.line(opening + "(" + join(arguments) + ")");
     }
 
-    void transfer(const std::string& verb, const Var& tape, const Expr& saved) {
-        const bool is_handle = saved->op == Op::Address;
-        procedure_.use_runtime();
-        if (is_handle) procedure_.use_runtime_for(saved->var);
-        out_.line("call ebbtide_" + verb + (is_handle ? "_handle(" : "(") + names_.of(tape) + ", " +
-                  text_.exact(saved) + ")");
-    }
-
-    /// `[n-1, m]`, fastest first, of one kind.
-    std::string integer_list(const std::vector<Expr>& values, bool wide) {
-        std::vector<std::string> words;
-        for (auto value = values.rbegin(); value != values.rend(); ++value)
-            words.push_back(text_.compact(*value));
-        return (wide || words.empty() ? "[integer(8) :: " : "[") + join(words) + "]";
-    }
-
-    bool are_wide(const std::vector<Dimension>& bounds) const {
-        return procedure_.context.job.options.changed_default_kinds ||
-               std::ranges::any_of(bounds, [](const Dimension& d) {
-                   return unwidened(d.lower)->type != Type::I32 || unwidened(d.upper)->type != Type::I32;
-               });
-    }
-
-    void allocate_pooled(const Stmt& stmt) {
-        procedure_.use_runtime_for(stmt.target->var);
-        std::vector<Expr> lower, upper;
-        for (const Dimension& dimension : stmt.bounds) {
-            lower.push_back(dimension.lower);
-            upper.push_back(dimension.upper);
-        }
-        const bool wide = are_wide(stmt.bounds);
-        out_.line("call ebbtide_allocate(" + text_.exact(stmt.target) + ", " + integer_list(lower, wide) +
-                  ", " + integer_list(upper, wide) + (stmt.zeroed ? ", zeroed=.true.)" : ")"));
-    }
-
-    void allocate(const Stmt& stmt) {
-        const std::string zero = stmt.zeroed ? ", source=" + text_.exact(number(0, stmt.target->type)) : "";
-        out_.line("allocate (" + text_.exact(stmt.target) + text_.bounds(stmt.bounds, "") + zero + ")");
-    }
-
-    void release(const Stmt& stmt) {
-        const std::string handle = text_.exact(stmt.target);
-        if (stmt.pooled) procedure_.use_runtime_for(stmt.target->var);
-        out_.line(stmt.pooled
-                      ? "call ebbtide_free(" + handle + ")"
-                      : "if (" + text_.exact(is_bound(stmt.target->var)) + ") deallocate (" + handle + ")");
-    }
-
-    /// `(0:, 1:)`, or nothing if a lower bound is unknown.
-    std::string lower_bounds(const std::vector<Dimension>& bounds) {
-        std::vector<std::string> words;
-        for (auto d = bounds.rbegin(); d != bounds.rend(); ++d) {
-            if (!d->lower) return "";
-            words.push_back(text_.compact(d->lower) + ":");
-        }
-        return words.empty() ? "" : "(" + join(words) + ")";
-    }
-
-    void point_at_element(const std::string& handle, const Expr& element,
-                          const std::vector<Dimension>& bounds) {
-        std::vector<Expr> extents;
-        extents.reserve(bounds.size());
-        for (const Dimension& d : bounds)
-            extents.push_back(d.upper ? extent_of(d) : integer(std::numeric_limits<std::int32_t>::max()));
-        procedure_.uses_c_pointers = true;
-        out_.line("call c_f_pointer(c_loc(" + text_.exact(element) + "), " + handle + ", " +
-                  integer_list(extents, true) + ")");
-        if (!std::ranges::all_of(bounds, [](const Dimension& d) { return is_constant(d.lower, 1); }))
-            out_.line(handle + lower_bounds(bounds) + " => " + handle);
-    }
-
-    void bind(const Var& var, const Expr& storage, const std::vector<Dimension>& given) {
-        const std::string handle = names_.of(var);
-        if (var->storage == Storage::Allocatable) {
-            if (!storage || storage->var->storage != Storage::Allocatable)
-                cannot_print(text_.position, "pointing an allocatable", Language::Fortran);
-            return out_.line("call move_alloc(" + text_.exact(storage) + ", " + handle + ")");
-        }
-        if (!storage) return out_.line("nullify (" + handle + ")");
-        const Var& source = storage->var;
-        const bool is_whole = storage->operands.empty();
-        const std::size_t rank =
-            is_whole ? source->shape.size() : std::ranges::count(storage->operands, Op::Range, &Node::op);
-        const std::vector<Dimension>& bounds = given.empty() ? var->shape : given;
-
-        if (rank == var->shape.size() && !(is_whole && is_assumed_size(source)) &&
-            (given.empty() || !is_complete(given) || !is_whole || !attributes_.is_contiguous(source))) {
-            const std::string lower =
-                lower_bounds(given.empty() && is_whole && is_handle(source) ? given : bounds);
-            if (source->scope != Scope::Global || source->storage == Storage::Pointer)
-                return out_.line(handle + lower + " => " + text_.exact(storage));
-            procedure_.use_runtime_for(var);
-            out_.line("call ebbtide_point(" + handle + ", " + text_.exact(storage) + ")");
-            const std::string kept = lower.empty() && is_whole ? lower_bounds(bounds_of(source)) : lower;
-            if (!kept.empty()) out_.line(handle + kept + " => " + handle);
-        } else if (!is_element_address(storage) && is_complete(bounds) && !is_assumed_size(source) &&
-                   rank > 0) {
-            std::vector<std::string> ranges;
-            for (auto d = bounds.rbegin(); d != bounds.rend(); ++d)
-                ranges.push_back(text_.compact(d->lower) + ":" + text_.compact(d->upper));
-            out_.line(handle + "(" + join(ranges) + ") => " + text_.exact(storage));
-        } else {
-            std::vector<Expr> first = storage->operands;
-            for (int d = 0; is_whole && d < static_cast<int>(rank); ++d)
-                first.push_back(lower_bound(source, d));
-            if (is_section(storage) || lower_bounds(bounds).empty())
-                cannot_print(text_.position, "a pointer without bounds", Language::Fortran);
-            point_at_element(handle, address(source, first), bounds);
-        }
-    }
-
     Procedure& procedure_;
     Names& names_;
     Expressions& text_;
-    const Attributes& attributes_;
     Scopes scopes_;
     DistantJumps jumps_;
     Writer& out_;
+    HandlePrinter handles_;
+    std::set<const Stmt*> needless_;
     std::map<int, std::string> labels_;
     std::vector<std::string> declared_; ///< Each time that a local has been given a name.
 };

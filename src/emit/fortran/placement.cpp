@@ -1,0 +1,110 @@
+#include "emit/fortran/placement.h"
+
+#include "emit/fortran/source_file.h"
+#include "ir/walk.h"
+
+#include <algorithm>
+
+namespace ebbtide::emit::fortran {
+namespace {
+
+using namespace ir;
+
+std::string unit_holding(const std::string& key, const Context& context) {
+    const auto parent = context.parents.find(key);
+    return parent == context.parents.end() ? context.module_of(key) : "(" + parent->second + ")";
+}
+
+/// Modules are listed in an order in which they compile, so an earlier one cannot use this one.
+bool needs_later_module(const std::string& key, const Context& context) {
+    const Program& program = context.job.program;
+    std::set<std::string> later;
+    bool is_past = false;
+    for (const SourceFile& file : program.files)
+        for (const ModuleLayout& layout : file.modules) {
+            if (is_past) later.insert(layout.name);
+            is_past |= layout.name == context.module_of(key);
+        }
+    if (later.empty()) return false;
+    Context trial = {context.job, context.attributes, context.modules};
+    Writer unused(Form::FreeFortran);
+    write_procedure(key, trial, unused);
+    // The module of a routine's saved variables stands in its file.
+    for (const Var& var : trial.globals)
+        if (later.contains(var->container)) return true;
+    const auto is_in_later_file = [&](const Var& var) {
+        const auto host = program.routines.find(var->host);
+        return host != program.routines.end() &&
+               file_of(program, host->second.position) > file_of(program, program.routines.at(key).position);
+    };
+    return std::ranges::any_of(trial.globals, is_in_later_file) ||
+           std::ranges::any_of(trial.imports,
+                               [&](const Import& import) { return later.contains(import.module); });
+}
+
+void place(const std::string& key, const std::string& helpers, Context& context) {
+    const Routine& routine = context.job.program.routines.at(key);
+    context.modules[key] = routine.container.empty() && routine.is_private ? helpers : routine.container;
+    if (!routine.submodule.empty()) context.parents[key] = routine.container + ":" + routine.submodule;
+    if (!routine.container.empty() && !layout_of(context.job.program, routine.container))
+        throw Refusal(
+            routine.position,
+            "'" + routine.name + "' belongs in module '" + routine.container + "', whose text was not given",
+            "name the file that holds the module in the command, and do not include it from another");
+}
+
+/// gfortran gives a module's private procedure no symbol, so not even a submodule can call it.
+void call_through_wrappers(const std::string& key, Accessors& accessors, Context& context) {
+    Program& program = context.job.program;
+    Routine& routine = program.routines.at(key);
+    for_each_stmt(routine.body, [&](Stmt& stmt) {
+        if (stmt.kind != Kind::Call || stmt.runtime != Runtime::None) return;
+        const Routine& callee = program.routines.at(stmt.callee);
+        if (callee.origin == Origin::Generated || !callee.is_private || callee.container.empty()) return;
+        const bool is_beside =
+            callee.submodule.empty() ? !context.parents.contains(key) : callee.submodule == routine.submodule;
+        if (callee.container != routine.container || !is_beside)
+            stmt.callee = accessors.wrapper_of(stmt.callee);
+    });
+}
+
+} // namespace
+
+std::set<std::string> exported_routines(const std::vector<std::string>& keys, const Context& context) {
+    const Program& program = context.job.program;
+    std::set<std::string> exported;
+    for (const std::string& key : keys) {
+        const Routine& routine = program.routines.at(key);
+        if (!routine.is_private) exported.insert(key);
+        for (const std::string& callee : callees_of(routine))
+            if (unit_holding(callee, context) != unit_holding(key, context)) exported.insert(callee);
+    }
+    return exported;
+}
+
+std::vector<std::string> place_routines(const std::string& helpers, Accessors& accessors, Context& context) {
+    const Program& program = context.job.program;
+    std::vector<std::string> keys = generated_routines(program, Language::Fortran);
+    for (const std::string& key : keys) place(key, helpers, context);
+    // The user's modules are compiled before the module of helpers, so what they call must be external.
+    for (const std::string& key : keys)
+        if (const Routine& routine = program.routines.at(key); !routine.container.empty())
+            for (const std::string& callee : callees_of(routine))
+                if (context.module_of(callee) == helpers) context.modules[callee] = "";
+    for (const std::string& key : keys) {
+        const std::string& module = program.routines.at(key).container;
+        if (!module.empty() && !context.parents.contains(key) && needs_later_module(key, context))
+            context.parents[key] = module;
+        call_through_wrappers(key, accessors, context);
+    }
+
+    keys = generated_routines(program, Language::Fortran);
+    for (const std::string& key : keys)
+        if (!context.modules.contains(key)) place(key, helpers, context);
+    context.attributes = find_attributes(program, keys);
+    for (const std::string& key : exported_routines(keys, context))
+        if (context.parents.contains(key)) context.separate.insert(key);
+    return keys;
+}
+
+} // namespace ebbtide::emit::fortran

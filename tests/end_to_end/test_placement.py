@@ -1,0 +1,39 @@
+"""Fortran derivatives reach private state, avoid circular modules and call C, with additions only."""
+
+import subprocess
+from pathlib import Path
+
+from project import HEAD, Project
+
+PLACEMENT = Path(__file__).parent / "placement"
+STRICT = ("-Wall", "-Wextra", "-Werror", "-Wno-maybe-uninitialized", "-Wno-uninitialized")
+
+
+class Placement(Project):
+    def verify(self, *names):
+        sources = [str(PLACEMENT / name) for name in names]
+        self.assertIn("check passed", self.ebbtide("check", *sources, *HEAD, "--set", "n=8"))
+        self.ebbtide("adjoint", *sources, *HEAD, "-o", "out")
+        units = self.manifest()["compile"]
+        files = [self.root / "out" / unit["file"] for unit in units if unit["file"].endswith(".f90")]
+        for compiler in (("gfortran", *STRICT), ("flang-new-19", "-Werror")):
+            folder = self.root / compiler[0]
+            folder.mkdir()
+            for file in files:
+                command = [*compiler, "-fopenmp", "-fsyntax-only", file]
+                done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+                self.assertEqual(done.returncode, 0, done.stderr)
+        for unit in units:
+            if unit["role"] == "replacement" and len(sources) == 1:
+                remaining = iter((self.root / "out" / unit["file"]).read_text().splitlines())
+                for line in Path(sources[0]).read_text().splitlines():
+                    self.assertIn(line, remaining)
+
+    def test_private_and_saved_state(self):
+        self.verify("private_state.f90")
+
+    def test_dispatch_and_submodules(self):
+        self.verify("cycles.f90")
+
+    def test_calls_between_the_languages(self):
+        self.verify("outer.f90", "inner.c")
