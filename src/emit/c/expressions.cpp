@@ -46,112 +46,25 @@ const std::map<Op, std::pair<const char*, const char*>> helper_bodies = {
      {"power", "\n    if ($b < 0) return $a == 1 || $a == -1 ? ($b % 2 ? $a : 1) : 0;\n    @ $c = 1;\n"
                "    for (; $b > 0; $b--) $c *= $a;\n    return $c;\n"}}};
 
-std::string bracketed(const Text& operand, Precedence at_least) {
-    return operand.precedence < at_least ? "(" + operand.text + ")" : operand.text;
-}
-
 Precedence tighter(Precedence precedence) {
     return static_cast<Precedence>(static_cast<int>(precedence) + 1);
 }
 
 bool is_literal(const Expr& expr) { return expr->op == Op::Integer || expr->op == Op::Real; }
 bool is_small(Type type) { return is_integer(type) && bytes_of(type) < 4; }
-bool is_const_pointer(const Var& var) { return var->intent == Intent::In || var->scope == Scope::Constant; }
 
 } // namespace
 
-bool is_indirect(const Var& var) { return is_array(var) || var->storage != Storage::Value; }
+std::string bracketed(const Text& operand, Precedence at_least) {
+    return operand.precedence < at_least ? "(" + operand.text + ")" : operand.text;
+}
 
 void Expressions::set_vector_context(bool in_simd, bool has_sine) {
     in_simd_ = in_simd;
     has_sine_ = has_sine;
 }
 
-std::string Expressions::type_name(Type type) {
-    switch (type) {
-    case Type::Bool:
-        if (file_.is_replacement) return "_Bool";
-        file_.system_headers.insert("stdbool.h");
-        return "bool";
-    case Type::I8: return "signed char";
-    case Type::I16: return "short";
-    case Type::I32: return "int";
-    case Type::I64: return "long";
-    case Type::U8: return "unsigned char";
-    case Type::U16: return "unsigned short";
-    case Type::U32: return "unsigned";
-    case Type::U64: file_.system_headers.insert("stddef.h"); return "size_t";
-    case Type::F32: return "float";
-    case Type::F64: return "double";
-    case Type::Object: return "void *";
-    case Type::Tape: break;
-    }
-    file_.runtime_headers.insert("ebbtide_runtime.h");
-    file_.job.needs.tapes = true;
-    return "ebbtide_tape";
-}
-
-std::string Expressions::element_type(const Var& var) {
-    return var->spelling.empty() ? type_name(var->type) : var->spelling;
-}
-
-std::string Expressions::declarator(const Var& var, const std::string& name) {
-    const std::string type = (is_indirect(var) && is_const_pointer(var) ? "const " : "") + element_type(var);
-    if (!is_indirect(var)) return type + " " + name;
-    const auto extent = [&](const Dimension& dimension) {
-        return "[" + (dimension.upper ? converted(extent_of(dimension)) : "") + "]";
-    };
-    std::string inner;
-    for (std::size_t d = 1; d < var->shape.size(); ++d) inner += extent(var->shape[d]);
-    if (var->storage == Storage::Value && var->scope != Scope::Parameter)
-        return type + " " + name + extent(var->shape[0]) + inner;
-    const std::string stars = var->rebinds_argument ? "**" : "*";
-    if (inner.empty()) return type + " " + stars + name;
-    return type + (is_handle(var) ? " (" + stars + name + ")" : " " + name + "[]") + inner;
-}
-
 std::string Expressions::factor(const Expr& expr) { return bracketed(loose(expr), Unary); }
-
-std::string Expressions::pointer(const Expr& address) {
-    const Var& var = address->var;
-    if (!is_indirect(var)) return "&" + names_.of(var);
-    if (address->operands.empty() || (var->shape.size() == 1 && is_constant(address->operands[0], 0)))
-        return (var->rebinds_argument ? "*" : "") + names_.of(var);
-    return "&" + element(address).text;
-}
-
-std::string Expressions::pointer_for(const Var& receiver, const Expr& argument) {
-    const bool is_variable =
-        argument->op == Op::Load && is_const_pointer(receiver) && argument->type == receiver->type;
-    if (argument->op != Op::Address && !is_variable)
-        return "&(" + element_type(receiver) + "){" + converted(argument) + "}";
-    const Var& var = argument->var;
-    const std::size_t rank = argument->operands.empty() ? std::max<std::size_t>(var->shape.size(), 1) : 1;
-    bool agrees = rank == std::max<std::size_t>(receiver->shape.size(), 1) &&
-                  element_type(var) == element_type(receiver);
-    for (std::size_t d = 1; agrees && d < rank; ++d) {
-        const Expr given = extent_of(var->shape[d]), wanted = extent_of(receiver->shape[d]);
-        agrees = !is_literal(given) || !is_literal(wanted) || given->integer == wanted->integer;
-    }
-    if (agrees && (!is_indirect(var) || !is_const_pointer(var) || is_const_pointer(receiver)))
-        return pointer(argument);
-    return "(" + (receiver->shape.size() > 1 ? "void" : element_type(receiver)) + " *)" + pointer(argument);
-}
-
-Text Expressions::element(const Expr& access) {
-    const Var& var = access->var;
-    std::string text = var->rebinds_argument ? "(*" + names_.of(var) + ")" : names_.of(var);
-    if (!is_array(var)) return is_indirect(var) ? Text{"*" + text, Unary} : Text{text};
-    for (const Expr& subscript : access->operands) {
-        // Addresses wrap around, so a conversion to 64 bits, signed or not, selects the same element.
-        Expr plain = subscript;
-        while (plain->op == Op::Convert && bytes_of(plain->type) == 8 &&
-               is_integer(plain->operands[0]->type) && bytes_of(plain->operands[0]->type) >= 4)
-            plain = plain->operands[0];
-        text += "[" + (is_literal(plain) ? converted(plain) : exact(plain)) + "]";
-    }
-    return {text};
-}
 
 Text Expressions::literal(const Expr& constant, bool exactly) {
     const Type type = constant->type;
@@ -266,7 +179,10 @@ std::string Expressions::maths_function(const Expr& expr) {
 Text Expressions::call(const std::string& name, const Expr& expr) {
     std::vector<std::string> arguments;
     for (const Expr& operand : expr->operands)
-        arguments.push_back(expr->op == Op::Abs ? exact(operand) : converted(operand));
+        // C++ overloads these functions.
+        arguments.push_back(expr->op == Op::Abs || (file_.is_cxx && is_real(operand->type))
+                                ? exact(operand)
+                                : converted(operand));
     return {name + "(" + join(arguments) + ")"};
 }
 
@@ -302,14 +218,14 @@ Text Expressions::print(const Expr& expr) {
     switch (expr->op) {
     case Op::Integer:
     case Op::Real: return literal(expr, true);
-    case Op::Load: return element(expr);
-    case Op::Address: return {pointer(expr), Unary};
+    case Op::Load: return lvalue(expr);
+    case Op::Address: return pointer(expr);
+    case Op::Text: return spelled_out(expr->snippet->text, expr->operands);
+    case Op::Absent: file_.system_headers.insert("stddef.h"); return {"NULL"};
     case Op::LowerBound: return {"0"};
     case Op::UpperBound:
     case Op::Range: cannot_print(position, "the bound of an array that declares none", Language::C);
-    case Op::IsBound:
-        file_.system_headers.insert("stddef.h");
-        return {pointer(address(expr->var)) + " != NULL", Equality};
+    case Op::IsBound: return null_test(expr);
     case Op::Convert: return cast(print(expr->operands[0]));
     case Op::Select: return conditional(expr);
     case Op::Neg: return narrowed(negated(expr->operands[0]));

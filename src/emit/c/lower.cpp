@@ -21,15 +21,25 @@ Expr offset_of(const Expr& access) {
     const std::vector<Dimension>& shape = access->var->shape;
     Expr offset = from_zero(access->operands[0], shape[0]);
     for (std::size_t d = 1; d < shape.size(); ++d) {
+        const Expr along =
+            d < access->operands.size() ? from_zero(access->operands[d], shape[d]) : integer(0);
         if (!shape[d].lower || !shape[d].upper)
             cannot_print(access->var->position, "an array without its inner bounds", Language::C);
         offset = add(mul(convert(offset, Type::I64), convert(extent_of(shape[d]), Type::I64)),
-                     convert(from_zero(access->operands[d], shape[d]), Type::I64));
+                     convert(along, Type::I64));
     }
     return offset;
 }
 
-VarMap<Var> flat_twins(const Routine& routine) {
+/// Whether it has rows whose length is not a constant, and nothing else depends on its dimensions.
+bool may_flatten(const Var& var) {
+    return !var->owner && !var->object && var->links.empty() && var->shape.size() > 1 &&
+           std::any_of(var->shape.begin() + 1, var->shape.end(), [](const Dimension& row) {
+               return !row.lower || !row.upper || !integer_value(extent_of(row));
+           });
+}
+
+VarMap<Var> flat_twins(const Routine& routine, bool is_cxx) {
     VarMap<Var> twins;
     const auto flatten = [&](const Var& var) {
         Variable flat = *var;
@@ -38,20 +48,20 @@ VarMap<Var> flat_twins(const Routine& routine) {
     };
     VarSet undeclared(routine.parameters.begin(), routine.parameters.end());
     for (const Var& parameter : routine.parameters) {
-        if (parameter->shape.size() > 1) {
+        if (may_flatten(parameter)) {
             VarSet in_shape = variables_of(address(parameter));
             in_shape.erase(parameter);
-            if (intersects(in_shape, undeclared)) flatten(parameter);
+            if (is_cxx || intersects(in_shape, undeclared)) flatten(parameter);
         }
         undeclared.erase(parameter);
     }
     for (const Var& var : variables_of(routine))
-        if (var->scope == Scope::Local && is_handle(var) && var->shape.size() > 1) flatten(var);
+        if (var->scope == Scope::Local && is_handle(var) && may_flatten(var)) flatten(var);
     return twins;
 }
 
-void rebase_subscripts(Routine& routine) {
-    const VarMap<Var> twins = flat_twins(routine);
+void rebase_subscripts(Routine& routine, bool is_cxx) {
+    const VarMap<Var> twins = flat_twins(routine, is_cxx);
     rewrite(routine.body, [&](const Expr& node) -> Expr {
         if ((node->op != Op::Load && node->op != Op::Address) || node->operands.empty()) return node;
         if (is_section(node)) cannot_print(routine.position, "an array section", Language::C);
@@ -91,10 +101,10 @@ bool assigns_itself(const Stmt& stmt) {
 
 } // namespace
 
-void lower_to_c(Routine& routine) {
+void lower_to_c(Routine& routine, bool is_cxx) {
     for_each_block(routine.body, [](Block& block) { std::erase_if(block, assigns_itself); });
     hoist_from_selects(routine);
-    rebase_subscripts(routine);
+    rebase_subscripts(routine, is_cxx);
     for_each_stmt(routine.body, [](Stmt& stmt) {
         if (runs_in_parallel(stmt) && !integer_value(stmt.step)) count_iterations(stmt);
     });

@@ -1,25 +1,20 @@
 #include "emit/c/routines.h"
 
+#include "emit/c/statements.h"
 #include "emit/lower.h"
 #include "emit/scopes.h"
 #include "emit/writer.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ebbtide::emit::c {
 namespace {
 
 using namespace ir;
-
-/// The suffix of the runtime's push and pop functions.
-std::string tape_kind(const Expr& saved) {
-    if (saved->op == Op::Address) return "pointer";
-    if (is_real(saved->type)) return saved->type == Type::F32 ? "float" : "double";
-    const int bytes = bytes_of(saved->type);
-    return bytes == 1 ? "byte" : bytes == 2 ? "short" : bytes == 4 ? "int" : "long";
-}
 
 /// Declares the parameters in `names`.
 std::string signature(const Routine& routine, bool is_static, Names& names, Expressions& text) {
@@ -29,23 +24,25 @@ std::string signature(const Routine& routine, bool is_static, Names& names, Expr
     std::vector<std::string> parameters;
     parameters.reserve(routine.parameters.size());
     for (const Var& parameter : routine.parameters)
-        parameters.push_back(text.declarator(parameter, names.declare(parameter)));
+        parameters.push_back(text.declarator(as_c_sees(parameter, routine), names.declare(parameter)));
     const std::string call = routine.name + "(" + (parameters.empty() ? "void" : join(parameters)) + ")";
     return (is_static ? "static " : "") +
            (routine.result ? text.declarator(routine.result, call) : "void " + call);
 }
 
+bool is_fixed(const Dimension& dimension) { return !dimension.upper || integer_value(dimension.upper); }
+
 class RoutinePrinter {
 public:
     RoutinePrinter(const Routine& routine, File& file)
-        : routine_(routine), file_(file), names_(file.names), text_(file, names_), scopes_(routine),
-          jumps_(distant_jumps(routine.body)) {}
+        : routine_(routine), file_(file), names_(file.names), text_(file, names_),
+          simple_(file, names_, text_), scopes_(routine), jumps_(distant_jumps(routine.body)) {}
 
     std::string print(bool is_static) {
         const VarSet variables = variables_of(routine_);
         names_.expect(variables);
         for (const Var& var : variables)
-            if (var->scope == Scope::Global) names_.adopt(var);
+            if (var->scope == Scope::Global && !var->owner && var->host.empty()) names_.adopt(var);
         const std::string head = signature(routine_, is_static, names_, text_);
         for (const Var& var : variables)
             if (var->scope == Scope::Constant) names_.declare(var);
@@ -79,35 +76,15 @@ private:
         }
     }
 
-    std::string table(const Var& var, std::size_t dimension, std::size_t& next) {
-        if (dimension == var->shape.size()) return text_.converted(var->values.at(next++));
-        const std::int64_t extent = integer_value(extent_of(var->shape[dimension])).value_or(0);
-        std::vector<std::string> rows;
-        rows.reserve(extent);
-        for (std::int64_t k = 0; k < extent; ++k) rows.push_back(table(var, dimension + 1, next));
-        return "{" + join(rows) + "}";
-    }
-
     void constant(const Var& var) {
-        std::size_t next = 0;
         out_.line((is_array(var) ? "static " : "static const ") + text_.declarator(var, names_.of(var)) +
-                  " = " + table(var, 0, next) + ";");
+                  " = " + table(var, text_) + ";");
     }
 
     std::string zero_of(const Var& var) {
-        if (var->type == Type::Tape) return "{0}";
-        return is_handle(var) ? null() : text_.converted(number(0, var->type));
-    }
-
-    std::string null() {
-        file_.system_headers.insert("stddef.h");
-        return "NULL";
-    }
-
-    std::string runtime(const std::string& function, bool& need) {
-        file_.runtime_headers.insert("ebbtide_runtime.h");
-        need = true;
-        return "ebbtide_" + function;
+        if (is_handle(var)) return text_.exact(absent(var->type));
+        if (var->type == Type::Tape || var->object || is_array(var)) return file_.is_cxx ? "{}" : "{0}";
+        return text_.converted(number(0, var->type));
     }
 
     /// Declares what `stmt` needs, and gives the declarator of its target if that can join the statement.
@@ -118,10 +95,13 @@ private:
             const std::string declarator = text_.declarator(var, name);
             const bool owns_elements = is_array(var) && !is_handle(var);
             if (!use.read) unread.push_back(name);
-            if (sets_target(stmt) && stmt.target->var == var && !use.exposed)
-                joined = (use.writes == 1 && !is_indirect(var) ? "const " : "") + declarator;
+            const bool starts_null = !var->links.empty() && std::ranges::all_of(var->shape, is_fixed);
+            if (sets_target(stmt) && stmt.target->var == var && !use.exposed && !begins_life(stmt))
+                joined = (use.writes == 1 && !is_indirect(var) && !var->object ? "const " : "") + declarator;
+            else if (owns_elements ? starts_null : use.exposed)
+                out_.line(declarator + " = " + zero_of(var) + ";");
             else
-                out_.line(declarator + (use.exposed && !owns_elements ? " = " + zero_of(var) : "") + ";");
+                out_.line(declarator + ";");
         }
         return joined;
     }
@@ -143,10 +123,20 @@ private:
     }
 
     void inside(const Block& block, const Stmt& parent) {
+        const bool is_cycled = is_loop(parent) && jumps_.cycles.contains(parent.label);
         out_.indent();
+        // In C++ no jump may pass an initialisation.
+        const bool is_braced = is_cycled && file_.is_cxx;
+        if (is_braced) {
+            out_.line("{");
+            out_.indent();
+        }
         statements(block, &parent);
-        if (is_loop(parent) && jumps_.cycles.contains(parent.label))
-            out_.line(label("next", parent.label) + ":;");
+        if (is_braced) {
+            out_.outdent();
+            out_.line("}");
+        }
+        if (is_cycled) out_.line(label("next", parent.label) + ":;");
         out_.outdent();
     }
 
@@ -164,120 +154,27 @@ private:
         case Kind::Labelled: return compound(stmt);
         case Kind::Return: return leave();
         case Kind::Opaque: return opaque(stmt);
-        default: return out_.line(simple(stmt, declarator) + ";");
+        default:
+            if (const std::string text = simple(stmt, declarator); !text.empty()) out_.line(text + ";");
         }
     }
 
     void leave() { out_.line(routine_.result ? "return " + names_.of(routine_.result) + ";" : "return;"); }
 
     void opaque(const Stmt& stmt) {
-        std::string text = names_.translate(stmt);
+        std::string text = simple_.opaque(stmt);
+        if (text.empty()) return;
         if (!text.ends_with(';') && !text.ends_with('}')) text += ';';
         out_.source(text);
     }
 
     /// A statement without a block, and without its semicolon.
     std::string simple(const Stmt& stmt, const std::string& declarator = "") {
-        const auto set = [&](const std::string& value) {
-            if (!stmt.target) return value;
-            return (declarator.empty() ? text_.exact(stmt.target) : declarator) + " = " + value;
-        };
-        const auto tape = [&] { return text_.pointer(address(stmt.tape)); };
-        bool& tapes = file_.job.needs.tapes;
-        switch (stmt.kind) {
-        case Kind::Assign: return declarator.empty() ? assignment(stmt) : set(text_.converted(stmt.value));
-        case Kind::Exit: return stmt.label == loop_label_ ? "break" : "goto " + label("done", stmt.label);
-        case Kind::Cycle: return stmt.label == loop_label_ ? "continue" : "goto " + label("next", stmt.label);
-        case Kind::Call: return set(stmt.runtime == Runtime::None ? call(stmt) : service(stmt));
-        case Kind::Allocate: return set(allocation(stmt));
-        case Kind::Free: return release(stmt);
-        case Kind::Bind: return set(stmt.value ? text_.pointer_for(stmt.target->var, stmt.value) : null());
-        case Kind::Push:
-            return runtime("push_" + tape_kind(stmt.value), tapes) + "(" + tape() + ", " +
-                   text_.converted(stmt.value) + ")";
-        default: return set(runtime("pop_" + tape_kind(stmt.target), tapes) + "(" + tape() + ")");
-        }
-    }
-
-    std::string assignment(const Stmt& stmt) {
-        static const std::map<Op, std::string> symbols = {
-            {Op::Add, " += "}, {Op::Sub, " -= "}, {Op::Mul, " *= "}, {Op::Div, " /= "}};
-        const std::string target = text_.exact(stmt.target);
-        const Expr& value = stmt.value;
-        if (stmt.accumulate && value->op == Op::Neg)
-            return target + " -= " + text_.converted(value->operands[0]);
-        if (stmt.accumulate) return target + " += " + text_.converted(value);
-        if (symbols.contains(value->op) && same(value->operands[0], stmt.target))
-            return target + symbols.at(value->op) + text_.converted(value->operands[1]);
-        return target + " = " + text_.converted(value);
-    }
-
-    std::string call(const Stmt& stmt) {
-        const Routine& callee = file_.job.program.routines.at(stmt.callee);
-        std::vector<std::string> arguments;
-        for (std::size_t k = 0; k < stmt.arguments.size(); ++k) {
-            const Expr& given = stmt.arguments[k];
-            const Var parameter = k < callee.parameters.size() ? callee.parameters[k] : nullptr;
-            if (!given)
-                arguments.push_back(null());
-            else if (!parameter)
-                arguments.push_back(text_.exact(given));
-            else if (parameter->rebinds_argument)
-                arguments.push_back(handle_for(parameter, given->var));
-            else
-                arguments.push_back(is_indirect(parameter) ? text_.pointer_for(parameter, given)
-                                                           : text_.converted(given));
-        }
-        const bool returns_rows = stmt.target && callee.result && callee.result->shape.size() > 1;
-        return (returns_rows ? "(void *)" : "") + callee.name + "(" + join(arguments) + ")";
-    }
-
-    std::string handle_for(const Var& parameter, const Var& handle) {
-        const bool agrees = parameter->shape.size() <= 1 && handle->shape.size() <= 1 &&
-                            (parameter->intent == Intent::In) == (handle->intent == Intent::In);
-        return std::string(agrees ? "" : "(void *)") + (handle->rebinds_argument ? "" : "&") +
-               names_.of(handle);
-    }
-
-    std::string service(const Stmt& stmt) {
-        static const char* const modes[] = {"EBBTIDE_RESTORE", "EBBTIDE_CLEAR", "EBBTIDE_SET_ASIDE"};
-        std::vector<std::string> arguments;
-        arguments.reserve(stmt.arguments.size());
-        for (const Expr& argument : stmt.arguments) arguments.push_back(text_.converted(argument));
-        RuntimeNeeds& needs = file_.job.needs;
-        if (stmt.runtime == Runtime::OpenJournal && integer_value(stmt.arguments[0]))
-            arguments[0] = modes[stmt.arguments[0]->integer];
-        const std::string name = stmt.runtime == Runtime::CloseTape ? runtime("close_tape", needs.tapes)
-                                 : stmt.runtime == Runtime::OpenJournal
-                                     ? runtime("open_journal", needs.journals)
-                                 : stmt.runtime == Runtime::Touch ? runtime("touch", needs.journals)
-                                                                  : runtime("close_journal", needs.journals);
-        return name + "(" + join(arguments) + ")";
-    }
-
-    std::string allocation(const Stmt& stmt) {
-        // The runtime takes a negative count as 0, but two negative extents would make a positive one.
-        Expr count = integer(1, Type::I64);
-        for (const Dimension& dimension : stmt.bounds) {
-            const Expr extent = extent_of(dimension);
-            const bool may_be_negative = stmt.bounds.size() > 1;
-            count = mul(count,
-                        convert(may_be_negative ? apply(Op::Max, {extent, integer(0)}) : extent, Type::I64));
-        }
-        const std::string size = "sizeof(" + text_.element_type(stmt.target->var) + ")";
-        const std::string arguments = "(" + text_.converted(count) + ", " + size + ")";
-        if (stmt.pooled)
-            return runtime(stmt.zeroed ? "allocate_zeroed" : "allocate", file_.job.needs.pool) + arguments;
-        file_.system_headers.insert("stdlib.h");
-        return stmt.zeroed ? "calloc" + arguments : "malloc(" + size + " * " + text_.factor(count) + ")";
-    }
-
-    std::string release(const Stmt& stmt) {
-        const std::string block = text_.pointer(stmt.target);
-        if (stmt.pooled) return runtime("free", file_.job.needs.pool) + "(" + block + ")";
-        file_.system_headers.insert("stdlib.h");
-        return std::string("free(") + (stmt.target->var->intent == Intent::In ? "(void *)" : "") + block +
-               ")";
+        if (stmt.kind == Kind::Exit)
+            return stmt.label == loop_label_ ? "break" : "goto " + label("done", stmt.label);
+        if (stmt.kind == Kind::Cycle)
+            return stmt.label == loop_label_ ? "continue" : "goto " + label("next", stmt.label);
+        return simple_.print(stmt, declarator);
     }
 
     bool is_bare(const Block& block) const {
@@ -357,7 +254,7 @@ private:
         const std::string advance = is_constant(loop.step, 1) ? name + "++"
                                     : is_constant(loop.step, -1)
                                         ? name + "--"
-                                        : assignment(assign(index, add(index, loop.step)));
+                                        : simple_.print(assign(index, add(index, loop.step)));
         return "for (" + (owns ? text_.declarator(loop.index, name) : name) + " = " + first + "; " +
                text_.exact(test) + "; " + advance + ")";
     }
@@ -366,6 +263,7 @@ private:
     File& file_;
     Names names_;
     Expressions text_;
+    Statements simple_;
     Scopes scopes_;
     DistantJumps jumps_;
     Writer out_{Form::C};
@@ -385,9 +283,11 @@ std::string prototype(const Routine& routine, bool is_static, File& file) {
     Expressions text(file, names);
     for (const Var& parameter : routine.parameters)
         for (const Var& var : variables_of(address(parameter)))
-            if (var->scope == Scope::Global) names.adopt(var);
+            if (var->scope == Scope::Global && !var->owner) names.adopt(var);
     Writer out(Form::C);
-    out.line(signature(routine, is_static, names, text) + ";");
+    const bool is_renamed = !routine.binding.empty() && routine.binding != routine.name && !is_static;
+    out.line(signature(routine, is_static, names, text) +
+             (is_renamed ? " __asm__(\"" + routine.binding + "\");" : ";"));
     return out.text();
 }
 

@@ -8,14 +8,6 @@
 namespace ebbtide::frontend::c {
 namespace {
 
-[[noreturn]] void refuse_construct(const Node& node) {
-    if (node.type && node.type->kind != Type::Scalar && node.type->kind != Type::Void &&
-        node.kind != Syntax::Other)
-        refuse_type(node.position, *node.type, "this");
-    refuse(node.position, "this construct (" + node.text + ") is not supported",
-           "rewrite it with plain variables, loops and calls");
-}
-
 ir::Type scalar_type(const Node& node, const Type& type) {
     if (type.kind != Type::Scalar) refuse_type(node.position, type, "this");
     return type.scalar;
@@ -27,7 +19,9 @@ bool reads(const Expr& expr, const Var& var) {
 
 /// Whether only an assignment in the routine's own text can change it.
 bool is_own_scalar(const Expr& target) {
-    return target->operands.empty() && target->var->scope != ir::Scope::Global;
+    const Var& var = target->var;
+    return target->operands.empty() && var->scope != ir::Scope::Global && !var->owner &&
+           var->storage == ir::Storage::Value;
 }
 
 /// Writes `value` as `target` plus terms that do not read it, in the order in which C adds them.
@@ -65,13 +59,30 @@ Expr updated_value(Lowering& l, const Node& node, const Expr& target, Block& out
                      {ir::convert(target, scalar_type(node, *node.operand_type)), operand});
 }
 
+/// The same as the target holds it.
+Expr stored_value(Lowering& l, const Node& node, const Expr& target, Block& out) {
+    return fitted(l, node[0], ir::convert(updated_value(l, node, target, out), target->type));
+}
+
+Expr update_union(Lowering& l, const Node& node, Block& out) {
+    Expr result;
+    const auto change = [&](const Expr& before) {
+        Expr after = saved(l, stored_value(l, node, before, out), "value", out);
+        result = node.text.starts_with('x') ? before : after;
+        return after;
+    };
+    access_union(l, node[0], change, out);
+    return result;
+}
+
 /// An assignment or increment whose value is wanted.
 Expr lower_update(Lowering& l, const Node& node, Block& out) {
+    if (is_in_union(node[0])) return update_union(l, node, out);
     Expr target = lower_target(l, node[0], out);
-    const Expr value = ir::convert(updated_value(l, node, target, out), target->type);
+    const Expr value = stored_value(l, node, target, out);
     const bool is_postfix = node.text.starts_with('x');
     const bool is_exact = target->type == ir::Type::I32 || target->type == ir::Type::I64;
-    if (is_own_scalar(target) && (!is_postfix || is_exact)) {
+    if (is_own_scalar(target) && (!is_postfix || (is_exact && node[0].kind != Syntax::Member))) {
         store(l, target, value, out);
         return is_postfix ? ir::add(target, node.text == "x++" ? -1 : 1) : target;
     }
@@ -115,7 +126,8 @@ Expr lower_binary(Lowering& l, const Node& node, Block& out) {
         lower_effects(l, node[0], out);
         return lower_value(l, node[1], out);
     }
-    if (node[0].type->kind == Type::Pointer) return relate_pointers(l, node, out);
+    if (node[0].type->kind == Type::Pointer || node[0].type->kind == Type::Function)
+        return relate_pointers(l, node, out);
     const Expr left = lower_value(l, node[0], out);
     return ir::apply(*binary_operator(node.text), {left, lower_value(l, node[1], out)});
 }
@@ -132,9 +144,11 @@ Expr lower_unary(Lowering& l, const Node& node, Block& out) {
 
 Expr lower_cast(Lowering& l, const Node& node, Block& out) {
     if (node.type->scalar == ir::Type::Bool) return lower_condition(l, node[0], out);
-    if (node[0].type->kind == Type::Pointer)
-        refuse(node.position, "a pointer is converted to an integer", "use an index into its array instead");
-    return lower_value(l, node[0], out);
+    if (node[0].type->kind != Type::Pointer) return lower_value(l, node[0], out);
+    // Like a clock, an address need not be the same when code is run again.
+    Expr address = make_result(l, node.type->scalar, "address");
+    lower_text(l, node, "(" + node.type->spelling + ")$0", ir::Effect::Output, address, out);
+    return address;
 }
 
 /// The value is that of the last statement, and must outlive the block's arrays.
@@ -152,13 +166,23 @@ Expr lower_call_value(Lowering& l, const Node& node, Block& out) {
     if (Expr value = lower_maths(l, node, out)) return value;
     if (lower_memory_call(l, node, out)) return ir::integer(0);
     Expr result = make_result(l, node.type->scalar, callee_name(node) + "_result");
-    lower_call(l, node, result, nullptr, out);
+    lower_call(l, node, {result}, out);
+    return result;
+}
+
+Expr lower_text_value(Lowering& l, const Node& node, Block& out) {
+    Expr result = make_result(l, node.type->scalar, "value");
+    lower_text(l, node, node.text, static_cast<ir::Effect>(node.integer), result, out);
     return result;
 }
 
 /// Of any type that converts exactly to the node's.
 Expr lower_number(Lowering& l, const Node& node, Block& out) {
+    if (is_in_union(node)) return access_union(l, node, nullptr, out);
+    if (Expr value = lower_from_complex(l, node, out)) return value;
     switch (node.kind) {
+    case Syntax::Text: return lower_text_value(l, node, out);
+    case Syntax::Literal: return lower_value(l, node[0], out);
     case Syntax::Integer: return ir::integer(node.integer, node.type->scalar);
     case Syntax::Real: return ir::real(node.real, node.type->scalar);
     case Syntax::Variable:
@@ -173,41 +197,49 @@ Expr lower_number(Lowering& l, const Node& node, Block& out) {
     case Syntax::Statements: return lower_statement_value(l, node[0], out);
     case Syntax::List: return node.children.empty() ? ir::integer(0) : lower_value(l, node[0], out);
     case Syntax::SizeOf:
-        return ir::mul(
-            element_count(l, *node.operand_type, out),
-            ir::integer(ir::bytes_of(scalar_type(node, leaf_of(*node.operand_type))), ir::Type::I64));
+        if (const std::int64_t bytes = leaf_of(*node.operand_type).bytes)
+            return ir::mul(element_count(l, *node.operand_type, out), ir::integer(bytes, ir::Type::I64));
+        refuse_type(node.position, *node.operand_type, "this");
     default: refuse_construct(node);
     }
 }
 
 Place lower_element(Lowering& l, const Node& node, Block& out) {
-    const bool is_first = node.kind == Syntax::Unary || is_null_pointer(node[1]);
-    if (node.type->kind == Type::Pointer && is_first)
-        return {Place::Handle, start_of(lower_handle_address(l, node[0], out))};
     if (node[0].type->kind != Type::Pointer) refuse_type(node.position, *node[0].type, "this");
     Pointer pointer = lower_pointer(l, node[0], out);
-    if (leaf_of(*node.type).kind != Type::Scalar) refuse_type(node.position, *node[0].type, "this");
     if (node.kind == Syntax::Subscript)
         pointer = advance(l, pointer, as_index(lower_value(l, node[1], out)), *node.type, out);
     return dereference(pointer, *node.type);
 }
 
 void lower_assignment(Lowering& l, const Node& node, Block& out) {
-    if (node.type->kind == Type::Pointer) {
+    if (node.type->kind == Type::Complex) {
+        lower_parts(l, node, out);
+    } else if (is_in_union(node[0])) {
+        update_union(l, node, out);
+    } else if (const Expr tag = lower_tag(l, node[0], out)) {
+        assign_tag(l, tag, *container_of(node[0]), &node[1], out);
+    } else if (node.type->kind != Type::Scalar && node.text.empty()) {
+        const Place target = lower_place(l, node[0], out);
+        if (is_record(*node.type))
+            copy_object(l, target, lower_record(l, node[1], out), *node.type, out);
+        else if (target.kind == Place::Number)
+            assign_value(l, value_in(target), node[1], out);
+        else
+            assign_pointer(l, target, pointee_of(l, node[0]), node[1], out);
+    } else if (node.type->kind == Type::Pointer) {
         lower_pointer(l, node, out);
-    } else if (node.type->kind == Type::Struct) {
-        const Place to = lower_place(l, node[0], out);
-        copy_object(l, to, lower_place(l, node[1], out), *node.type, out);
-    } else if (const Expr target = lower_target(l, node[0], out); node.text.empty()) {
+    } else if (const Expr target = lower_target(l, node[0], out);
+               node.text.empty() && fitted(l, node[0], target) == target) {
         assign_value(l, target, node[1], out);
     } else {
-        store(l, target, updated_value(l, node, target, out), out);
+        store(l, target, stored_value(l, node, target, out), out);
     }
 }
 
 void lower_unused_call(Lowering& l, const Node& node, Block& out) {
-    if (!lower_maths(l, node, out) && !lower_memory_call(l, node, out))
-        lower_call(l, node, nullptr, nullptr, out);
+    if (!lower_maths(l, node, out) && !lower_memory_call(l, node, out) && !expand_accessor(l, node, out))
+        lower_call(l, node, {}, out);
 }
 
 void lower_unused_choice(Lowering& l, const Node& condition, const Node* then, const Node* otherwise,
@@ -220,6 +252,14 @@ void lower_unused_choice(Lowering& l, const Node& condition, const Node* then, c
 
 } // namespace
 
+void refuse_construct(const Node& node) {
+    if (node.type && node.type->kind != Type::Scalar && node.type->kind != Type::Void &&
+        node.kind != Syntax::Other)
+        refuse_type(node.position, *node.type, "this");
+    refuse(node.position, "this construct (" + node.text + ") is not supported",
+           "rewrite it with plain variables, loops and calls");
+}
+
 Expr value_in(const Place& place) {
     return place.kind == Place::Known ? place.value : ir::load(place.at.var, place.at.subscripts);
 }
@@ -228,8 +268,14 @@ Place lower_place(Lowering& l, const Node& node, Block& out) {
     if (node.kind == Syntax::Variable) return place_of(l, *node.variable, node.position);
     if (node.kind == Syntax::Subscript || (node.kind == Syntax::Unary && node.text == "*"))
         return lower_element(l, node, out);
-    if (node.kind != Syntax::Member) refuse_construct(node);
-    return lower_place(l, node[0], out).fields.at(node.integer);
+    if (node.kind == Syntax::Member)
+        return field_place(l, lower_record(l, node[0], out), *node[0].type, node.integer);
+    if ((is_unary(node, "__real") || is_unary(node, "__imag")) && node[0].type->kind == Type::Complex)
+        return field_place(l, lower_record(l, node[0], out), *node[0].type, node.text == "__real" ? 0 : 1);
+    if (node.kind != Syntax::Literal) refuse_construct(node);
+    Place place = make_temporary(l, *node.type, "literal", Holding::Parts, out);
+    initialise(l, place, *node.type, node.children[0], out);
+    return place;
 }
 
 Expr lower_value(Lowering& l, const Node& node, Block& out) {
@@ -238,7 +284,20 @@ Expr lower_value(Lowering& l, const Node& node, Block& out) {
 }
 
 Expr lower_condition(Lowering& l, const Node& node, Block& out) {
-    if (node.type->kind == Type::Pointer) return is_not_null(l, node, out);
+    const bool is_logical = node.text == "&&" || node.text == "||" || node.text == "!";
+    if (!is_logical && reads_tag(l, node)) {
+        Expr holds = make_result(l, ir::Type::Bool, "holds");
+        for_each_choice(
+            l, node, [&](Block& into) { store(l, holds, lower_condition(l, node, into), into); }, out);
+        return holds;
+    }
+    if (node.type->kind == Type::Pointer || node.type->kind == Type::Function)
+        return is_not_null(l, node, out);
+    if (node.type->kind == Type::Complex) {
+        const Parts parts = lower_parts(l, node, out);
+        const Expr is_set = ir::convert(parts.re, ir::Type::Bool);
+        return parts.im ? ir::apply(Op::Or, {is_set, ir::convert(parts.im, ir::Type::Bool)}) : is_set;
+    }
     Expr value = lower_value(l, node, out);
     while (value->op == Op::Convert && value->operands[0]->type == ir::Type::Bool) value = value->operands[0];
     return ir::convert(value, ir::Type::Bool);
@@ -249,6 +308,8 @@ void lower_effects(Lowering& l, const Node& node, Block& out) {
         lower_assignment(l, node, out);
     } else if (node.kind == Syntax::Call) {
         lower_unused_call(l, node, out);
+    } else if (node.kind == Syntax::Text) {
+        lower_text(l, node, node.text, static_cast<ir::Effect>(node.integer), nullptr, out);
     } else if (node.kind == Syntax::Statements) {
         lower_statement(l, node[0], out);
     } else if (node.kind == Syntax::Conditional) {
@@ -269,7 +330,8 @@ void store(Lowering& l, const Expr& target, const Expr& value, Block& out) {
         refuse(l.position, "'" + target->var->name + "' is const, but is assigned through a cast",
                "remove 'const' from its declaration");
     std::vector<Expr> terms;
-    if (!split_sum(target, value, terms) || !can_store_in_steps(target, terms)) {
+    if (target->type == ir::Type::Object || !split_sum(target, value, terms) ||
+        !can_store_in_steps(target, terms)) {
         out.push_back(ir::assign(target, value, l.position));
         return;
     }
@@ -277,11 +339,13 @@ void store(Lowering& l, const Expr& target, const Expr& value, Block& out) {
 }
 
 void assign_value(Lowering& l, const Expr& target, const Node& value, Block& out) {
-    const Expr result = lower_value(l, value, out);
+    const Expr result =
+        target->type == ir::Type::Object ? lower_object(l, value, out) : lower_value(l, value, out);
     // `x = f(y)` needs no variable of its own.
     const bool is_call_result =
         !out.empty() && out.back().kind == ir::Kind::Call && out.back().target == result;
     if (is_call_result && is_own_scalar(target) && target->type == result->type &&
+        target->var->object == result->var->object &&
         std::ranges::none_of(out.back().arguments,
                              [&](const Expr& argument) { return reads(argument, target->var); }))
         out.back().target = target;

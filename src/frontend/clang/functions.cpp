@@ -1,4 +1,4 @@
-// Signatures, and calls of the program's own functions.
+// Signatures, and the bodies of functions and of their copies.
 #include "frontend/clang/lower.h"
 
 #include "ir/walk.h"
@@ -7,14 +7,6 @@
 
 namespace ebbtide::frontend::c {
 namespace {
-
-bool points_to_pointer(const Type& type) {
-    return type.kind == Type::Pointer && type.element->kind == Type::Pointer;
-}
-
-bool points_to_void(const Type& type) {
-    return type.kind == Type::Pointer && (type.element->kind == Type::Void || points_to_void(*type.element));
-}
 
 /// Null unless the parameters alone determine it.
 Expr parameter_extent(Lowering& l, const Type& array) {
@@ -29,7 +21,7 @@ Expr parameter_extent(Lowering& l, const Type& array) {
 
 /// C ignores the 3 of a parameter `a[3]`, so it counts only if nothing in the function speaks against it.
 bool trusts_length(Lowering& l, const Function& function, const Declaration& parameter) {
-    const Type& written = *parameter.written_type;
+    const Type& written = parameter.written_type ? *parameter.written_type : *parameter.type;
     if (written.kind != Type::Array) return false;
     if (written.extent) return true;
     const Use& use = l.usage[&parameter];
@@ -57,181 +49,194 @@ std::vector<ir::Dimension> parameter_shape(Lowering& l, const Function& function
     return shape;
 }
 
-Place make_parameter(Lowering& l, const Function& function, const Declaration& parameter) {
-    const Type& type = *parameter.type;
-    const bool is_handle = points_to_pointer(type);
-    const Type& held = is_handle ? *type.element->element : type.kind == Type::Pointer ? *type.element : type;
-    ir::Variable variable = variable_of(l, held, parameter);
-    variable.scope = ir::Scope::Parameter;
-    if (variable.name.empty()) variable.name = "unnamed";
-    if (type.kind != Type::Pointer) return {Place::Number, start_of(ir::make_variable(variable))};
-    if (is_handle && held.kind == Type::Array)
-        refuse_type(parameter.position, type, "'" + parameter.name + "'");
-    variable.storage = is_handle ? ir::Storage::Pointer : ir::Storage::Reference;
-    variable.rebinds_argument = is_handle;
-    variable.shape = parameter_shape(l, function, parameter);
-    if (is_handle) variable.shape[0].upper = nullptr;
-    if (held.is_const) variable.intent = ir::Intent::In;
-    return {is_handle ? Place::ToHandle : Place::Fixed, start_of(ir::make_variable(variable))};
+/// Whether a pointer parameter stands for one object, not for an array of them.
+bool is_single(const Lowering& l, std::size_t k, const Type& pointee) {
+    const Declaration& parameter = *l.function.parameters[k];
+    if (l.flows.reach(&parameter).roams || pointee.kind == Type::Array) return false;
+    return pointee.kind != Type::Scalar || parameter.is_reference || l.variant.scalars.contains(k);
 }
 
-void make_signature(Lowering& l, const Function& function) {
+/// Whether it is declared as the user's text has it.
+bool keeps_void(const Lowering& l) {
+    const Variant& variant = l.variant;
+    return variant.is_original || (!variant.void_element && variant.void_pointees.empty());
+}
 
-    for (const Declaration* parameter : function.parameters) {
+/// For a pointer to exactly one object of this type.
+void refer_to_one(Lowering& l, const Type& type, const Type* pointee, const Declaration& parameter,
+                  ir::Variable& variable) {
+    lay_out(l, type, pointee, parameter, variable);
+    variable.rebinds_argument = variable.storage == ir::Storage::Pointer;
+    if (variable.rebinds_argument) return;
+    variable.storage = ir::Storage::Reference;
+    if (type.is_const) variable.intent = ir::Intent::In;
+}
+
+Place make_parameter(Lowering& l, std::size_t k) {
+    const Declaration& parameter = *l.function.parameters[k];
+    const Type& type = *parameter.type;
+    ir::Variable variable{.name = parameter.name.empty() ? "unnamed" : parameter.name,
+                          .scope = ir::Scope::Parameter,
+                          .position = parameter.position};
+    const Type* pointee = ends_in_void(type) ? void_pointee(l, &parameter) : nullptr;
+    const bool is_untyped = pointee && type.element->kind == Type::Void;
+    if (!l.flows.is_followed(type) && !is_untyped) {
+        lay_out(l, type, nullptr, parameter, variable);
+        return {Place::Number, start_of(ir::make_variable(variable))};
+    }
+    const Type& held = is_untyped ? *pointee : *type.element;
+    if (is_single(l, k, held)) {
+        refer_to_one(l, held, pointee, parameter, variable);
+        variable.is_optional = !variable.rebinds_argument && !parameter.is_reference && variable.object &&
+                               l.flows.reach(&parameter).is_tested;
+    } else {
+        variable.storage = ir::Storage::Reference;
+        variable.shape = parameter_shape(l, l.function, parameter);
+        if (held.is_const) variable.intent = ir::Intent::In;
+        lay_out(l, leaf_of(held), pointee, parameter, variable);
+    }
+    if (is_untyped) variable.intent = type.element->is_const ? ir::Intent::In : ir::Intent::Unknown;
+    if (pointee && keeps_void(l)) variable.spelling = "void";
+    variable.is_cxx_reference = parameter.is_reference;
+    const Var var = ir::make_variable(variable);
+    return {Place::Fixed, var->rebinds_argument ? Pointer{var} : start_of(var)};
+}
+
+/// It points into the array of an earlier one.
+Place make_offset_parameter(Lowering& l, const Declaration& parameter, const Declaration& base) {
+    const Var offset = ir::make_variable({.name = parameter.name + "_offset",
+                                          .type = ir::Type::I64,
+                                          .scope = ir::Scope::Parameter,
+                                          .generated = true,
+                                          .position = parameter.position});
+    l.routine.parameters.push_back(offset);
+    Place place = place_of(l, base, parameter.position);
+    place.at.subscripts.at(0) = ir::load(offset);
+    return place;
+}
+
+void make_result(Lowering& l) {
+    const Function& function = l.function;
+    const Type& type = *function.result;
+    if (type.kind == Type::Void) return;
+    const Declaration declaration{.name = function.name + "_result",
+                                  .type = &type,
+                                  .position = function.position,
+                                  .is_generated = true};
+    ir::Variable result{.name = declaration.name, .generated = true, .position = function.position};
+    const Type flat{.kind = Type::Pointer, .element = type.element ? &leaf_of(*type.element) : nullptr};
+    const Type& held = type.kind == Type::Pointer && type.element->kind == Type::Array ? flat : type;
+    if (l.variant.returns_by_parameter) {
+        result.scope = ir::Scope::Parameter;
+        refer_to_one(l, held, l.variant.void_element, declaration, result);
+        if (!result.rebinds_argument) result.intent = ir::Intent::Unknown;
+    } else {
+        lay_out(l, held, l.variant.void_element, declaration, result);
+        if (l.variant.is_original && l.variant.void_element && ends_in_void(type)) result.spelling = "void";
+    }
+    const Var var = ir::make_variable(result);
+    l.result = place_at(var, {});
+    if (l.variant.returns_by_parameter)
+        l.routine.parameters.push_back(var);
+    else
+        l.routine.result = var;
+    if (!l.variant.returns_by_parameter && needs_result_parameter(l.flows, type, l.variant.void_element))
+        refuse(function.position,
+               "'" + function.name + "' returns '" + type.spelling + "', which a head cannot",
+               "make the head a function that calls it, and stores the result through a parameter");
+}
+
+void make_signature(Lowering& l) {
+    const Function& function = l.function;
+    l.position = function.position;
+    l.routine = {.name = function.name,
+                 .container = function.container,
+                 .origin = !function.body          ? ir::Origin::External
+                           : function.is_generated ? ir::Origin::Generated
+                                                   : ir::Origin::User,
+                 .is_private = function.is_static || function.is_generated,
+                 .position = function.position,
+                 .binding = function.binding,
+                 .call_text = function.call_text,
+                 .first_statement = function.first_statement,
+                 .end = function.end,
+                 .is_passive = function.is_passive};
+    for (std::size_t k = 0; k < function.parameters.size(); ++k) {
+        const Declaration* parameter = function.parameters[k];
         Place& place = l.places[parameter] = {Place::Refused};
-        attempt(l, [&] { place = make_parameter(l, function, *parameter); });
+        if (const auto known = l.variant.functions.find(k); known != l.variant.functions.end()) {
+            place = {.kind = Place::Known, .function = known->second};
+            continue;
+        }
+        if (const auto base = l.variant.offsets.find(k); base != l.variant.offsets.end()) {
+            attempt(
+                l, [&] { place = make_offset_parameter(l, *parameter, *function.parameters[base->second]); });
+            continue;
+        }
+        attempt(l, [&] { place = make_parameter(l, k); });
         // A refused one keeps its name, so that flags which mention it lead to the refusal.
         l.routine.parameters.push_back(place.at.var ? place.at.var
                                                     : ir::make_variable({.name = parameter->name,
                                                                          .scope = ir::Scope::Parameter,
                                                                          .storage = ir::Storage::Reference,
-                                                                         .shape = {{ir::integer(0), nullptr}},
+                                                                         .shape = {unbounded_dimension()},
                                                                          .position = parameter->position}));
     }
-    attempt(l, [&] {
-        if (function.is_variadic)
-            refuse(function.position, "'" + function.name + "' takes a variable number of arguments",
-                   "give it a fixed list of parameters");
-        const Type& result = *function.result;
-        if (result.kind == Type::Void) return;
-        const Declaration declaration{
-            .name = function.name + "_result", .type = &result, .position = function.position};
-        if (result.kind == Type::Struct ||
-            (result.kind == Type::Pointer && result.element->kind == Type::Array))
-            refuse_type(function.position, result, "the result of '" + function.name + "'");
-        l.routine.result = make_object(l, declaration, false, l.routine.body).at.var;
-        l.routine.result->generated = true;
-    });
+    attempt(l, [&] { make_result(l); });
+    if (function.is_variadic)
+        l.routine.unsupported.push_back({function.position,
+                                         "'" + function.name + "' takes a variable number of arguments",
+                                         "give it a fixed list of parameters"});
 }
 
 /// Shapes read parameters as they were on entry, so the function changes only local copies of them.
-void copy_changed_parameters(Lowering& l, const Function& function) {
-    for (const Declaration* parameter : function.parameters) {
-        const Use& use = l.usage[parameter];
-        const Place incoming = l.places.at(parameter);
-        const bool is_number = incoming.kind == Place::Number;
-        if (is_number && !use.is_assigned && !use.address_taken)
-            l.entry_values[incoming.at.var] = value_in(incoming);
-
-        if ((!is_number && incoming.kind != Place::Fixed) ||
-            !(use.is_assigned || use.address_taken || use.is_freed))
-            continue;
-        Place copy = make_storage(l, *parameter, l.routine.body);
-        if (copy.kind != Place::Offset) copy.at.var->generated = true;
-        copy_object(l, copy, incoming, *parameter->type, l.routine.body);
-        l.places[parameter] = std::move(copy);
-    }
-}
-
-Expr lower_argument(Lowering& l, const Node& argument, const Type& wanted, const Type*& void_element,
-                    Block& out) {
-    if (wanted.kind != Type::Scalar && wanted.kind != Type::Pointer)
-        refuse_type(argument.position, wanted, "this argument");
-    if (wanted.kind != argument.type->kind ||
-        (wanted.kind == Type::Scalar && ir::is_real(wanted.scalar) != ir::is_real(argument.type->scalar)))
-        refuse(argument.position,
-               "this argument is not of the type in the function's definition, '" + wanted.spelling + "'",
-               "declare the function in one header that both files include");
-    if (wanted.kind == Type::Scalar) return ir::convert(lower_value(l, argument, out), wanted.scalar);
-
-    const bool is_handle = points_to_pointer(wanted);
-    const Type* pointee = is_handle ? wanted.element->element : wanted.element;
-    if (pointee->kind == Type::Void) {
-        const Type* given = without_casts(argument).type;
-        while (given->element) given = given->element;
-        if (!void_element) void_element = given->kind == Type::Void ? l.void_element : given;
-        if (!void_element) refuse_type(argument.position, wanted, "this argument");
-        pointee = void_element;
-    }
-    std::size_t rank = 1;
-    for (const Type* row = pointee; row->kind == Type::Array; row = row->element) ++rank;
-    if (leaf_of(*pointee).kind != Type::Scalar) refuse_type(argument.position, wanted, "this argument");
-    Expr address = is_handle ? ir::address(lower_handle_address(l, argument, out))
-                             : address_of(lower_pointer(l, argument, out, pointee), rank);
-    if (address->type != leaf_of(*pointee).scalar) refuse_punning(argument);
-    return address;
-}
-
-/// The key of a copy of `callee` in which every `void *` points to `element`.
-std::string specialised(Lowering& l, const Function& callee, const Type& element) {
-    std::string suffix = "_" + element.spelling;
-    std::ranges::replace_if(suffix, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-    std::string key = l.linker.key(callee) + "<" + element.spelling + ">";
-    auto& routines = l.linker.program.routines;
-    if (routines.try_emplace(key).second) {
-        ir::Routine copy = lower_function(l.linker, callee, &element);
-        copy.name = l.linker.unique_name(callee.name + suffix);
-        copy.origin = ir::Origin::Generated;
-        copy.is_private = true;
-        if (!copy.unsupported.empty()) {
-            routines.erase(key);
-            throw ir::Refusal(copy.unsupported);
-        }
-        routines[key] = std::move(copy);
-    }
-    return key;
+void copy_if_changed(Lowering& l, const Declaration& parameter) {
+    const Use& use = l.usage[&parameter];
+    const Place incoming = l.places.at(&parameter);
+    const bool is_number = incoming.kind == Place::Number;
+    const bool is_unchanged = !use.is_assigned && !use.address_taken && !use.is_freed;
+    if (is_number && is_unchanged && !incoming.at.var->object)
+        l.entry_values[incoming.at.var] = value_in(incoming);
+    const bool is_only_read =
+        is_number && is_record(*parameter.type) && parameter.type->is_const && !l.flows.escapes(&parameter);
+    if ((!is_number && incoming.kind != Place::Fixed) || is_unchanged || is_only_read) return;
+    const std::size_t before = l.locals.size();
+    Place copy = make_storage(l, parameter, l.routine.body);
+    for (const Var& var : std::span(l.locals).subspan(before)) var->generated = true;
+    copy_object(l, copy, incoming, *parameter.type, l.routine.body);
+    l.places[&parameter] = std::move(copy);
 }
 
 } // namespace
 
-ir::Routine lower_function(Linker& linker, const Function& function, const Type* void_element) {
-    Lowering l{.linker = linker,
-               .usage = usage_of(function),
-               .void_element = void_element,
-               .position = function.position};
-    l.routine = {.name = function.name,
-                 .origin = function.body ? ir::Origin::User : ir::Origin::External,
-                 .is_private = function.is_static,
-                 .position = function.position};
-    l.result_type = function.result;
-    make_signature(l, function);
-    if (!function.body) return std::move(l.routine);
-    l.scopes.emplace_back();
-    copy_changed_parameters(l, function);
-    Block& body = l.routine.body;
-    ir::append(body, lower_block(l, function.body));
-    if (!body.empty() && body.back().kind == ir::Kind::Return) body.pop_back();
-    if (!l.routine.unsupported.empty()) body.clear();
+bool needs_result_parameter(const Flows& flows, const Type& result, const Type* void_element) {
+    if (result.kind != Type::Pointer) return is_record(result);
+    if (result.element->kind == Type::Void) return void_element && void_element->kind != Type::Scalar;
+    return flows.is_followed(result) && result.element->kind != Type::Scalar;
+}
+
+ir::Routine lower_signature(Whole& whole, const Function& function, const Variant& variant) {
+    Lowering l{.whole = whole, .function = function, .variant = variant};
+    make_signature(l);
     return std::move(l.routine);
 }
 
-void lower_call(Lowering& l, const Node& call, const Expr& target, const Type* pointee, Block& out) {
-    if (call[0].kind != Syntax::Function)
-        refuse(call.position, "a call through a function pointer is not supported",
-               "call the function by its name");
-    const Function& callee = l.linker.definition(*call[0].function);
-    if (callee.name == "omp_get_thread_num" || callee.name == "omp_get_num_threads")
-        refuse(call.position,
-               "the result depends on '" + callee.name + "', and so on how threads share the work",
-               "let '#pragma omp for' share the loop, with 'private' and 'reduction' clauses");
-    if (lower_opaque(l, call, target, out)) return;
-    if (callee.is_variadic || callee.parameters.size() + 1 != call.children.size())
-        refuse(call.position,
-               "'" + callee.name + "' is not declared with one parameter for each of these arguments",
-               "give it a prototype with a fixed list of parameters");
-    const Type& result = *callee.result;
-    if (result.kind != Type::Void && result.kind != Type::Scalar && result.kind != Type::Pointer)
-        refuse_type(call.position, result, "the result of '" + callee.name + "'");
-    if (target && (result.kind != call.type->kind || result.scalar != call.type->scalar))
-        refuse(call.position,
-               "'" + callee.name + "' is defined with another result type, '" + result.spelling + "'",
-               "declare the function in one header that both files include");
-
-    const Type* void_element = points_to_void(result) && pointee ? &leaf_of(*pointee) : nullptr;
-    std::vector<Expr> arguments;
-    arguments.reserve(callee.parameters.size());
-    for (std::size_t k = 0; k < callee.parameters.size(); ++k)
-        arguments.push_back(lower_argument(l, call[k + 1], *callee.parameters[k]->type, void_element, out));
-    if (!callee.body && (void_element || points_to_void(result)))
-        refuse(call.position, "'" + callee.name + "' works on untyped memory, and its source was not given",
-               "add its file to the command");
-    const std::string key = void_element ? specialised(l, callee, *void_element) : l.linker.key(callee);
-    if (!callee.body && !l.linker.program.routines.contains(key)) {
-        ir::Routine external = lower_function(l.linker, callee);
-        if (!external.unsupported.empty()) throw ir::Refusal(external.unsupported);
-        l.linker.program.routines[key] = std::move(external);
-    }
-    out.push_back(ir::call(key, std::move(arguments), target, l.position));
+ir::Routine lower_function(Whole& whole, const Function& function, const Variant& variant) {
+    Lowering l{.whole = whole, .function = function, .variant = variant};
+    make_signature(l);
+    l.routine.unsupported.insert(l.routine.unsupported.end(), function.refusals.begin(),
+                                 function.refusals.end());
+    if (!function.body) return std::move(l.routine);
+    l.scopes.emplace_back();
+    for (const Declaration* parameter : function.parameters)
+        attempt(l, [&] { copy_if_changed(l, *parameter); });
+    Block& body = l.routine.body;
+    ir::append(body, lower_block(l, function.body));
+    close_scope(l, body);
+    if (!body.empty() && body.back().kind == ir::Kind::Return) body.pop_back();
+    track_lengths(l);
+    if (!l.routine.unsupported.empty() && !whole.keeps_partial_bodies) body.clear();
+    return std::move(l.routine);
 }
 
 } // namespace ebbtide::frontend::c

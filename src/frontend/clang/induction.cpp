@@ -10,7 +10,7 @@ namespace {
 bool advances_integer(const Stmt& stmt) {
     if (!stmt.accumulate) return false;
     const Var& var = stmt.target->var;
-    return !is_array(var) && var->scope != Scope::Global &&
+    return !is_array(var) && var->scope != Scope::Global && !var->owner && var->storage == Storage::Value &&
            (var->type == Type::I32 || var->type == Type::I64);
 }
 

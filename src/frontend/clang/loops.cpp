@@ -84,8 +84,8 @@ std::optional<Test> test_of(const Expr& condition, const Var& index) {
 Expr step_of(const Stmt& stmt) {
     if (stmt.kind != Kind::Assign) return nullptr;
     const Var& index = stmt.target->var;
-    if (is_array(index) || index->scope == Scope::Global || !is_integer(index->type) ||
-        bytes_of(index->type) < 4)
+    if (is_array(index) || index->scope == Scope::Global || index->owner ||
+        index->storage != Storage::Value || !is_integer(index->type) || bytes_of(index->type) < 4)
         return nullptr;
     if (!stmt.accumulate)
         return stmt.value->op == Op::Convert ? offset_from(stmt.value->operands[0], index) : nullptr;

@@ -183,6 +183,7 @@ Expr lower_maths(Lowering& l, const Node& call, Block& out) {
     if (found == rules().end() && name.ends_with('f')) found = rules().find(name.substr(0, name.size() - 1));
     if (found == rules().end() || found->second.arity + 1 != call.children.size()) return nullptr;
     Operands operands;
+    operands.reserve(call.children.size());
     for (std::size_t k = 1; k < call.children.size(); ++k) operands.push_back(lower_value(l, call[k], out));
     const Rule& rule = found->second;
     return rule.build ? rule.build(operands, call.type->scalar) : ir::apply(rule.op, std::move(operands));

@@ -1,4 +1,4 @@
-// Calls of the C library that stay as text: printing, stopping, files and strings.
+// What stays as text: printing, stopping, files, strings, clocks and variadic functions.
 #include "frontend/clang/lower.h"
 
 #include <algorithm>
@@ -9,6 +9,154 @@ namespace {
 const std::set<std::string> only_output{"printf", "puts",  "putchar", "perror",       "exit",
                                         "_Exit",  "abort", "trap",    "__assert_fail"};
 const std::set<std::string> stream_output{"fprintf", "fputs", "fputc", "putc", "fflush"};
+const std::set<std::string> clocks{"time", "clock_gettime", "gettimeofday", "getrusage", "timespec_get"};
+const std::set<std::string> pure{"strcmp", "strncmp", "strcasecmp", "strncasecmp", "strlen", "memcmp"};
+
+bool is_console(const Node* argument) {
+    const Declaration* stream = argument->variable;
+    return stream && stream->kind == Declaration::Global &&
+           (stream->name == "stdout" || stream->name == "stderr");
+}
+
+/// Whether a routine of the IR should stand for a function of a system library: one that computes.
+bool is_numeric(const Function& function) {
+    bool has_pointers = false;
+    bool has_arrays_of_reals = false;
+    for (const Declaration* parameter : function.parameters) {
+        const Type& type = *parameter->type;
+        if (type.kind == Type::Scalar) continue;
+        if (type.kind != Type::Pointer || type.element->kind != Type::Scalar) return false;
+        has_pointers = true;
+        has_arrays_of_reals |= ir::is_real(type.element->scalar);
+    }
+    return has_pointers == has_arrays_of_reals &&
+           (function.result->kind == Type::Scalar || function.result->kind == Type::Void);
+}
+
+/// Gathers the operands of one statement.
+class Operands {
+public:
+    Operands(Lowering& l, Block& out) : l_(l), out_(out) {}
+
+    std::string text_of(const Node& node, bool may_write) {
+        const Node* source = &without_casts(node);
+        if (source->kind == Syntax::Other && source->text == "PredefinedExpr") source = source->children[0];
+        if (source->kind == Syntax::String) return ir::escaped(string_literal(source->text));
+        const Type& type = *node.type;
+        if (type.kind == Type::Scalar) {
+            const bool is_ambiguous =
+                type.spelling.ends_with("long long") || (l_.unit.is_cxx && type.spelling == "char");
+            const std::string value = add(lower_value(l_, node, out_));
+            return is_ambiguous ? "(" + type.spelling + ")" + value : value;
+        }
+        if (type.kind != Type::Pointer && type.kind != Type::Function)
+            return add(record_address(l_, lower_record(l_, node, out_), type, out_));
+        if (is_null_pointer(node)) return l_.unit.is_cxx ? "nullptr" : "(void *)0";
+        const Node& given = source->type->kind == Type::Pointer && pointee_of(l_, *source) ? *source : node;
+        if (!pointee_of(l_, given)) return object(given);
+        const std::string pointer = this->pointer(given, may_write && !type.element->is_const);
+        const Type& pointee = *pointee_of(l_, given);
+        const bool is_retyped =
+            type.element->kind == Type::Void
+                ? node.kind == Syntax::Cast && !type.element->is_const
+                : type.element->spelling != pointee.spelling || pointee.kind == Type::Array;
+        return is_retyped ? "(" + ir::escaped(type.spelling) + ")" + pointer : pointer;
+    }
+
+    /// A function of the program may reach globals that are not among its arguments.
+    void add_globals_of(const Function& function, std::set<const Function*>& seen) {
+        if (!seen.insert(&function).second) return;
+        const Usage usage = usage_of(function, l_.flows);
+        any_node(function.body, [&](const Node& node) {
+            if (node.function) add_globals_of(l_.linker.definition(*node.function), seen);
+            if (node.kind == Syntax::Call && !node[0].function)
+                for (const Function* callee : l_.flows.candidates(called_type(node)))
+                    add_globals_of(*callee, seen);
+            if (node.variable && node.variable->kind == Declaration::Global && !node.variable->is_system)
+                add_global(*node.variable, usage, &l_.linker.unit_of(function) == &l_.unit);
+            return false;
+        });
+    }
+
+    void finish(const std::string& text, ir::Effect effect, const Expr& target) {
+        std::string statement = text + ";";
+        if (target) {
+            const bool is_handle = target->op == Op::Address;
+            if (is_handle && (ir::is_real(target->type) ||
+                              (target->var->object && l_.flows.holds_reals(*l_.layouts.element_type(
+                                                          target->var, target->var->shape.size())))))
+                refuse(l_.position,
+                       "this pointer to reals comes from code that is not given, so it cannot be followed",
+                       "add that file to the command, or move the call to a function that carries no "
+                       "derivative");
+            const std::string place = add(ir::address(target->var, target->operands));
+            const bool needs_cast = is_handle && l_.unit.is_cxx;
+            statement = place + " = " + (needs_cast ? "(__typeof__(" + place + "))" : "") + statement;
+            written_.insert(target->var);
+        }
+        out_.push_back(ir::opaque(snippet_of(l_, statement), operands_, written_, effect, l_.position));
+    }
+
+private:
+    std::string add(Expr operand) {
+        operands_.push_back(std::move(operand));
+        return "$" + std::to_string(operands_.size() - 1);
+    }
+
+    std::string object(const Node& node) {
+        const Expr value = lower_object(l_, node, out_);
+        // A callback such as that of `qsort` runs during the call.
+        std::set<const Function*> seen;
+        if (const Function* callback = known_function(l_, without_casts(node)))
+            add_globals_of(*callback, seen);
+        return value->op == Op::Text && value->operands.empty() ? value->snippet->text
+                                                                : add(as_operand(value));
+    }
+
+    std::string pointer(const Node& node, bool may_write) {
+        const Pointer pointer = lower_pointer(l_, node, out_);
+        const Var& var = pointer.var;
+        const bool is_to_pointer = pointer.subscripts.size() < var->shape.size();
+        if (may_write && is_to_pointer && l_.flows.holds_reals(*pointee_of(l_, node)))
+            refuse(node.position,
+                   "code that is not given may set this pointer to reals, so it cannot be followed",
+                   "add that file to the command, or move the call to a function that carries no derivative");
+        if (may_write && var->scope != ir::Scope::Constant) written_.insert(var);
+        const std::string operand = add(ir::address(var, pointer.subscripts));
+        return is_to_pointer ? "&(" + operand + ")" : "&" + operand;
+    }
+
+    void add_global(const Declaration& global, const Usage& usage, bool is_in_this_file) {
+        if (global.is_static && !is_in_this_file && !l_.flows.holds_reals(*global.type)) return;
+        const Var var = place_of(l_, global, l_.position).at.var;
+        if (!var || var->scope != ir::Scope::Global) return;
+        const auto use = usage.find(&global);
+        const bool is_only_read =
+            global.type->is_const || use == usage.end() || use->second.is_only_indexed ||
+            (!use->second.is_assigned && !use->second.address_taken &&
+             !l_.flows.holds_pointers(*global.type) && global.type->kind != Type::Array);
+        if (!is_only_read) written_.insert(var);
+        if (globals_.insert(var).second) add(ir::address(var));
+    }
+
+    Lowering& l_;
+    Block& out_;
+    std::vector<Expr> operands_;
+    ir::VarSet written_, globals_;
+};
+
+ir::Effect effect_of(const std::string& name, std::span<const Node* const> arguments) {
+    if (pure.contains(name)) return ir::Effect::None;
+    const bool is_output = only_output.contains(name) || clocks.contains(name) ||
+                           (stream_output.contains(name) && std::ranges::any_of(arguments, is_console));
+    return is_output ? ir::Effect::Output : ir::Effect::External;
+}
+
+} // namespace
+
+ir::Snippet snippet_of(const Lowering& l, std::string text) {
+    return {.text = std::move(text), .file = std::make_shared<const std::string>(l.unit.path)};
+}
 
 std::string string_literal(const std::string& bytes) {
     std::string text = "\"";
@@ -27,93 +175,44 @@ std::string string_literal(const std::string& bytes) {
     return text + "\"";
 }
 
-/// A global such as `stderr`, which any function of the file can name.
-const Declaration* stream_of(const Node& argument) {
-    const bool is_stream =
-        argument.kind == Syntax::Variable && argument.variable->kind == Declaration::Global &&
-        argument.type->kind == Type::Pointer && argument.type->element->spelling == "struct _IO_FILE";
-    return is_stream ? argument.variable : nullptr;
-}
-
-bool is_console(const Node* argument) {
-    const Declaration* stream = stream_of(*argument);
-    return stream && (stream->name == "stdout" || stream->name == "stderr");
-}
-
-/// Whether a routine of the IR can have this parameter.
-bool is_numeric(const Declaration* parameter) {
-    const Type& type = *parameter->type;
-    return type.kind == Type::Scalar || (type.kind == Type::Pointer && ir::is_real(type.element->scalar));
-}
-
-/// Each argument goes through a variable with a name of its own, which no later renaming can capture.
-std::string argument_text(Lowering& l, const Node& argument, bool may_write, ir::Stmt& opaque, Block& out) {
-    const Node* source = &without_casts(argument);
-    if (source->kind == Syntax::Other && source->text == "PredefinedExpr") source = source->children[0];
-    if (source->kind == Syntax::String) return string_literal(source->text);
-    if (const Declaration* stream = stream_of(*source)) return stream->name;
-    const bool is_pointer = argument.type->kind == Type::Pointer;
-    if (is_pointer && is_null_pointer(argument)) return "(void *)0";
-    if (argument.kind == Syntax::Integer && argument.type->scalar == ir::Type::I32)
-        return std::to_string(argument.integer);
-
-    const std::string name = l.linker.unique_name(source->variable ? source->variable->name : "argument");
-    ir::Variable properties;
-    Expr value;
-    if (is_pointer) {
-        value = address_of(lower_pointer(l, argument, out));
-        may_write = may_write && !argument.type->element->is_const;
-        properties = {.type = value->type,
-                      .storage = ir::Storage::Pointer,
-                      .shape = {{ir::integer(0), nullptr}},
-                      .intent = may_write ? ir::Intent::Unknown : ir::Intent::In,
-                      .spelling = value->var->spelling};
-    } else {
-        value = lower_value(l, argument, out);
-        properties = variable_of(l, *argument.type, {});
-    }
-    properties.name = name;
-    properties.generated = true;
-    const Var carrier = make_local(l, properties);
-    out.push_back(is_pointer ? ir::bind(carrier, value, l.position)
-                             : ir::assign(ir::load(carrier), value, l.position));
-    opaque.arguments.push_back(ir::address(carrier));
-    if (is_pointer && may_write) opaque.written.insert(carrier);
-    return name;
-}
-
-} // namespace
-
 bool lower_opaque(Lowering& l, const Node& call, const Expr& target, Block& out) {
+    const Function& callee = l.linker.definition(*call[0].function);
     const std::string name = library_name(l, call);
-    if (name.empty()) return false;
-    const Function& callee = *call[0].function;
     const bool prints = only_output.contains(name) || stream_output.contains(name);
-    if (!prints && !callee.is_variadic && std::ranges::all_of(callee.parameters, is_numeric) &&
-        callee.result->kind != Type::Pointer)
-        return false;
-    if (target && target->op == Op::Address)
-        refuse(call.position, "the pointer that '" + name + "' returns cannot be followed",
-               "move the call to a function of its own that carries no derivative");
+    const bool is_untyped = ends_in_void(*callee.result) ||
+                            std::ranges::any_of(callee.parameters, [](const Declaration* parameter) {
+                                return ends_in_void(*parameter->type);
+                            });
+    const bool stays = name.empty() ? !callee.body && is_untyped : prints || !is_numeric(callee);
+    if (!stays && !callee.is_variadic) return false;
 
     const auto arguments = std::span(call.children).subspan(1);
-    const bool is_output =
-        only_output.contains(name) || (prints && std::ranges::any_of(arguments, is_console));
-    ir::Stmt opaque{.kind = ir::Kind::Opaque,
-                    .position = l.position,
-                    .effect = is_output ? ir::Effect::Output : ir::Effect::External};
+    Operands operands(l, out);
     std::string list;
-    for (const Node* argument : arguments)
-        list += (list.empty() ? "" : ", ") + argument_text(l, *argument, !prints, opaque, out);
-    std::string text = callee.name + "(" + list + ");";
-    if (target) {
-        target->var->name = l.linker.unique_name(target->var->name);
-        text = target->var->name + " = " + text;
-        opaque.written.insert(target->var);
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+        const bool is_formatted = name.ends_with("printf") && k >= callee.parameters.size();
+        list += (k == 0 ? "" : ", ") + operands.text_of(*arguments[k], !prints && !is_formatted);
     }
-    opaque.snippet = std::make_shared<const ir::Snippet>(ir::Snippet{ir::escaped(text)});
-    out.push_back(std::move(opaque));
+    std::set<const Function*> seen;
+    operands.add_globals_of(callee, seen);
+    const std::string scope = callee.container.empty() ? "" : callee.container + "::";
+    operands.finish(scope + callee.name + "(" + list + ")", effect_of(name, arguments), target);
     return true;
+}
+
+void lower_text(Lowering& l, const Node& node, const std::string& text, ir::Effect effect, const Expr& target,
+                Block& out) {
+    Operands operands(l, out);
+    std::vector<std::string> words;
+    words.reserve(node.children.size());
+    for (const Node* child : node.children)
+        words.push_back(operands.text_of(*child, node.kind == Syntax::Text));
+    // The words are in the notation of a Snippet already, and its `$$` must stay so.
+    std::string doubled = text;
+    for (std::size_t at = doubled.find("$$"); at != std::string::npos; at = doubled.find("$$", at + 4))
+        doubled.insert(at, "$$");
+    if (doubled.ends_with(';')) doubled.pop_back();
+    operands.finish(ir::filled_in(doubled, words), effect, target);
 }
 
 bool is_assertion(const Node& node) {

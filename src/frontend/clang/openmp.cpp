@@ -1,5 +1,5 @@
-// OpenMP: the code is lowered as one thread runs it, and shared loops are marked independent where the
-// directive proves that they are.
+// OpenMP and OpenACC: the code is lowered as one thread runs it, and shared loops are marked independent
+// where the directive proves that they are.
 #include "frontend/clang/lower.h"
 
 #include "ir/walk.h"
@@ -53,15 +53,33 @@ std::vector<const Node*> loops_of(const Node& directive) {
 void add_variables(Lowering& l, const Place& place, ir::VarSet& found) {
     if (place.kind == Place::Offset) found.insert(pointer_in(l, place).var);
     if (place.at.var) found.insert(place.at.var);
+    for (const Place& field : place.fields) add_variables(l, field, found);
 }
 
 bool may_change(Lowering& l, const Node& body, const Declaration& variable) {
     if (variable.type->kind == Type::Array)
         return !variable.type->is_const && !l.usage[&variable].is_only_indexed;
-    return variable.type->kind == Type::Struct || l.usage[&variable].address_taken ||
+    return is_record(*variable.type) || l.usage[&variable].address_taken ||
            any_node(&body, [&](const Node& node) {
                return (node.kind == Syntax::Assign || is_increment(node)) && node[0].variable == &variable;
            });
+}
+
+bool has_handles(const Var& record) {
+    return record->object && std::ranges::any_of(record->object->fields, [](const Var& field) {
+               return ir::is_handle(field) || !field->links.empty() || has_handles(field);
+           });
+}
+
+bool sets_pointers_of_record(const ir::Stmt& stmt) {
+    return (stmt.kind == ir::Kind::Assign || stmt.kind == ir::Kind::Allocate) &&
+           has_handles(stmt.target->var);
+}
+
+/// Whether it is in the set, or is a field of something there. What a field points at is not part of it.
+bool is_among(const Var& var, const ir::VarSet& variables) {
+    return variables.contains(var) || (var->owner && !ir::is_handle(var->field) &&
+                                       var->field->links.empty() && is_among(var->owner, variables));
 }
 
 /// Whether the loop only reads each of `carried` and each shared scalar, or only accumulates into it.
@@ -76,7 +94,8 @@ bool keeps_iterations_apart(const ir::Stmt& loop, const ir::VarSet& carried) {
     ir::for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
         // A private handle may point at shared elements, which a list of privates cannot express.
         rebinds = rebinds || stmt.kind == ir::Kind::Bind ||
-                  (stmt.kind == ir::Kind::Call && stmt.target && stmt.target->op == Op::Address);
+                  (stmt.kind == ir::Kind::Call && stmt.target && stmt.target->op == Op::Address) ||
+                  sets_pointers_of_record(stmt);
         ir::for_each_expr(stmt, [&](const Expr& expr) {
             if (&expr != &stmt.target) return ir::for_each_node(expr, note);
             (stmt.accumulate ? accumulated : changed).insert(expr->var);
@@ -84,7 +103,8 @@ bool keeps_iterations_apart(const ir::Stmt& loop, const ir::VarSet& carried) {
         });
     });
     const auto is_watched = [&](const Var& var) {
-        return !loop.parallel.privates.contains(var) && (!ir::is_array(var) || carried.contains(var));
+        return !is_among(var, loop.parallel.privates) &&
+               ((!ir::is_array(var) && !var->object) || is_among(var, carried));
     };
     return !rebinds && std::ranges::none_of(changed, is_watched) &&
            std::ranges::none_of(accumulated,
@@ -98,7 +118,7 @@ void settle(ir::Stmt& loop, const ir::VarSet& carried) {
     loop.parallel.independent = steps_own_index && keeps_iterations_apart(loop, carried);
     const ir::VarSet mentioned = ir::variables_of(loop.body);
     std::erase_if(loop.parallel.privates, [&](const Var& var) {
-        return !loop.parallel.independent || !ir::is_array(var) || !mentioned.contains(var);
+        return !loop.parallel.independent || (!ir::is_array(var) && !var->object) || !mentioned.contains(var);
     });
 }
 
@@ -119,14 +139,23 @@ void add_unshared_mentions(const Block& block, const std::map<int, ir::VarSet>& 
 }
 
 /// A thread's own variable is private to an iteration if the region touches it in shared loops only.
+/// If threads know their numbers, any other may hold one, and keep apart what one thread alone does not.
 void settle_team(const std::map<int, ir::VarSet>& shared, const ir::VarSet& own, const ir::VarSet& carried,
-                 Block& region) {
+                 bool tells_threads_apart, Block& region) {
     ir::VarSet outside = carried;
     add_unshared_mentions(region, shared, outside);
     ir::for_each_stmt(region, [&](ir::Stmt& loop) {
         if (loop.kind != ir::Kind::While || !shared.contains(loop.label)) return;
         ir::VarSet watched = shared.at(loop.label);
         watched.insert(carried.begin(), carried.end());
+        const ir::VarSet mentioned = ir::variables_of(loop.body);
+        const auto may_hold_number = [&](const Var& var) {
+            return outside.contains(var) && mentioned.contains(var);
+        };
+        if (tells_threads_apart && std::ranges::any_of(own, may_hold_number)) {
+            loop.parallel = {};
+            return;
+        }
         for (const Var& var : own)
             (outside.contains(var) || watched.contains(var) ? watched : loop.parallel.privates).insert(var);
         settle(loop, watched);
@@ -136,10 +165,46 @@ void settle_team(const std::map<int, ir::VarSet>& shared, const ir::VarSet& own,
 bool has_order(Lowering& l, const Node& directive) {
     if (find_clause(directive, "ordered") || find_clause(directive, "safelen")) return true;
     return any_node(&directive[0], [&](const Node& node) {
-        if (node.kind == Syntax::Directive && node.text == "atomic")
+        if (node.kind == Syntax::Directive && has_word(node, "atomic"))
             return !l.accumulating_atomics.contains(&node);
         return synchronises(node) || (node.function && l.linker.synchronises(*node.function));
     });
+}
+
+bool tells_threads_apart(const Lowering& l, const Node& directive) {
+    return any_node(&directive[0], [&](const Node& node) {
+        return (node.function &&
+                (node.function->name == "omp_get_thread_num" || l.linker.synchronises(*node.function))) ||
+               (node.variable && node.variable->is_thread_local);
+    });
+}
+
+/// A loop of `acc kernels` is left to the compiler unless it says otherwise.
+bool is_independent_acc_loop(const Lowering& l, const Node& directive) {
+    if (find_clause(directive, "independent")) return true;
+    const bool is_in_parallel =
+        has_word(directive, "parallel") || (!has_word(directive, "kernels") && l.in_acc_parallel);
+    return is_in_parallel && !find_clause(directive, "seq") && !find_clause(directive, "auto");
+}
+
+/// OpenACC gives each thread its own index of every loop.
+std::vector<const Node*> loops_with_own_index(const Node& directive) {
+    if (!has_word(directive, "acc") || !has_word(directive, "loop")) return loops_of(directive);
+    std::vector<const Node*> loops;
+    any_node(&directive[0], [&](const Node& node) {
+        const Declaration* index =
+            node.kind == Syntax::For && node.children[0] && node[0].kind == Syntax::Assign
+                ? node[0][0].variable
+                : nullptr;
+        const auto declares_it = [&](const Node& other) {
+            return other.kind == Syntax::Declare &&
+                   std::ranges::any_of(other.children,
+                                       [&](const Node* item) { return item->variable == index; });
+        };
+        if (index && !any_node(&directive[0], declares_it)) loops.push_back(&node);
+        return false;
+    });
+    return loops;
 }
 
 void lower_atomic(Lowering& l, const Node& directive, Block& out) {
@@ -169,9 +234,10 @@ std::map<const Declaration*, Place> privatise(Lowering& l, const Node& directive
         copy_object(l, l.places.at(variable), outer.at(variable), *variable->type, out);
     }
     for (const Declaration* variable : listed(directive, {"private"})) renew(variable);
-    // The index of a `simd` loop keeps its last value.
-    if (!has_word(directive, "simd"))
-        for (const Node* loop : loops_of(directive))
+    // The index of a `simd` loop keeps its last value, and a loop that is not shared is as it stands.
+    if (!has_word(directive, "simd") &&
+        (!has_word(directive, "acc") || is_independent_acc_loop(l, directive)))
+        for (const Node* loop : loops_with_own_index(directive))
             if (const Node* start = loop->children[0];
                 start && start->kind == Syntax::Assign && (*start)[0].variable)
                 renew((*start)[0].variable);
@@ -182,8 +248,12 @@ std::map<const Declaration*, Place> privatise(Lowering& l, const Node& directive
 
 void lower_directive(Lowering& l, const Node& directive, Block& out) {
     if (!directive.children[0]) return;
-    if (directive.text == "atomic") return lower_atomic(l, directive, out);
-    const bool starts_team = has_word(directive, "parallel") || has_word(directive, "teams");
+    if (has_word(directive, "atomic")) return lower_atomic(l, directive, out);
+    const bool is_acc = has_word(directive, "acc");
+    const bool starts_team =
+        has_word(directive, "parallel") || has_word(directive, "teams") || has_word(directive, "kernels");
+    const bool shares_loops = !is_acc || is_independent_acc_loop(l, directive);
+    const int is_acc_loop = is_acc && shares_loops && has_word(directive, "loop") ? 1 : 0;
     const auto first_own = static_cast<std::ptrdiff_t>(l.locals.size());
     Block region;
     ir::VarSet carried;
@@ -191,26 +261,37 @@ void lower_directive(Lowering& l, const Node& directive, Block& out) {
     const auto outer_places = privatise(l, directive, carried, region);
     std::map<int, ir::VarSet> shared;
     if (starts_team) std::swap(shared, l.shared_loops);
+    if (starts_team) l.teams.push_back(static_cast<std::size_t>(first_own));
+    const bool was_in_acc_parallel = l.in_acc_parallel;
+    if (starts_team) l.in_acc_parallel = is_acc && has_word(directive, "parallel");
+    l.open_acc_loops += is_acc_loop;
     lower_statement(l, directive[0], region);
+    l.open_acc_loops -= is_acc_loop;
+    l.in_acc_parallel = was_in_acc_parallel;
+    if (starts_team) l.teams.pop_back();
     if (starts_team) std::swap(shared, l.shared_loops);
+    // Each gang has its own copy of these, so the iterations that one gang runs may share them.
+    if (is_acc_loop != 0 && !starts_team && l.open_acc_loops == 0 && !l.teams.empty())
+        carried.insert(l.locals.begin() + static_cast<std::ptrdiff_t>(l.teams.back()),
+                       l.locals.begin() + first_own);
     close_scope(l, region);
     for (const auto& [variable, place] : outer_places) l.places[variable] = place;
 
     const ir::VarSet own(l.locals.begin() + first_own, l.locals.end());
     std::set<int> labels;
-    if (!has_order(l, directive))
+    if (shares_loops && !has_order(l, directive))
         for (const Node* loop : loops_of(directive)) labels.insert(l.loop_labels[loop]);
     ir::for_each_stmt(region, [&](ir::Stmt& loop) {
         if (loop.kind != ir::Kind::While || !labels.contains(loop.label)) return;
         std::ranges::copy_if(own, std::inserter(loop.parallel.privates, loop.parallel.privates.end()),
                              [&](const Var& var) { return !carried.contains(var); });
         // A loop that no team of this function claims stays serial: its arguments may be a thread's own.
-        if (starts_team || directive.text == "simd")
+        if (starts_team || is_acc || directive.text == "simd")
             settle(loop, carried);
         else
             l.shared_loops[loop.label] = carried;
     });
-    if (starts_team) settle_team(shared, own, carried, region);
+    if (starts_team) settle_team(shared, own, carried, tells_threads_apart(l, directive), region);
     ir::append(out, std::move(region));
 }
 

@@ -1,4 +1,4 @@
-// Pointers: arithmetic becomes subscripts, and assignment becomes an integer offset or a Bind.
+// Expressions that give pointers, and their assignment: an integer offset or a Bind.
 #include "frontend/clang/lower.h"
 
 #include <algorithm>
@@ -6,19 +6,11 @@
 namespace ebbtide::frontend::c {
 namespace {
 
-Expr index_sum(const Expr& a, const Expr& b) {
-    if (a->op == Op::Integer || b->op == Op::Integer) return as_index(ir::add(a, b));
-    return ir::add(ir::convert(a, ir::Type::I64), b);
-}
-
-const Type* known_pointee(const Lowering& l, const Type& pointer, const Type* fallback) {
-    if (pointer.element->kind != Type::Void) return pointer.element;
-    return fallback ? fallback : l.void_element;
-}
-
-void check_elements(const Var& var, const Type& pointee, const Node& node) {
-    const Type& leaf = leaf_of(pointee);
-    if (leaf.kind != Type::Void && (leaf.kind != Type::Scalar || leaf.scalar != var->type))
+void check_elements(Lowering& l, const Pointer& pointer, const Type& pointee, const Node& node) {
+    if (ends_in_void(pointee)) return;
+    ir::Variable wanted{.storage = ir::Storage::Pointer, .shape = {unbounded_dimension()}};
+    if (!l.layouts.lay_out(leaf_of(pointee), nullptr, wanted) ||
+        !have_same_elements(pointer, start_of(std::make_shared<ir::Variable>(std::move(wanted)))))
         refuse_punning(node);
 }
 
@@ -34,19 +26,50 @@ Pointer string_constant(const Node& text) {
                                        .values = std::move(bytes)}));
 }
 
-Pointer address_of_object(Lowering& l, const Node& object, Block& out) {
+/// As in `dot(3, &a.x, &b.x)`. The derivatives of fields do not lie side by side.
+void refuse_walk_over_fields(Lowering& l, const Node& address) {
+    const Node& object = address[0];
+    if (object.kind != Syntax::Member || !l.flows.reach(&address).steps || !l.flows.holds_reals(*object.type))
+        return;
+    const std::vector<Field>& fields = l.linker.definition(*object[0].type).fields;
+    const auto next = static_cast<std::size_t>(object.integer) + 1;
+    const Type& type = leaf_of(*object.type);
+    const auto is_alike = [&](const Field& field) { return l.flows.is_same(leaf_of(*field.type), type); };
+    const bool has_like_neighbour = (next < fields.size() && is_alike(fields[next])) ||
+                                    (!container_of(object) && std::ranges::all_of(fields, is_alike));
+    if (has_like_neighbour && object.type->kind != Type::Pointer && object.type->kind != Type::Array)
+        refuse(address.position,
+               "the address of the field '" + fields[next - 1].name +
+                   "' is used as an array, which may run into the next",
+               "make those fields one array, or copy them into one");
+}
+
+Pointer address_of_object(Lowering& l, const Node& address, Block& out) {
+    const Node& object = address[0];
     if (object.kind == Syntax::String) return string_constant(object);
-    const Place place = lower_place(l, object, out);
-    if (place.kind != Place::Number && place.kind != Place::Array && place.kind != Place::Known)
-        refuse_type(object.position,
-                    {.kind = Type::Pointer, .element = object.type, .spelling = object.type->spelling + " *"},
-                    "this address");
-    if (place.kind == Place::Known || !ir::is_array(place.at.var))
-        refuse(object.position, "the address of a global scalar or a constant is not supported",
-               "copy it to a local variable, and take the address of that");
-    Pointer pointer = place.at;
-    pointer.dimension = -1;
-    return pointer;
+    if (is_unary(object, "*") && object.type->kind != Type::Array) return lower_pointer(l, object[0], out);
+    refuse_walk_over_fields(l, address);
+    Place place = lower_record(l, object, out);
+    if (place.kind == Place::Handle) return {place.at.var, handle_address(place)->operands, -1};
+    const bool is_constant = place.kind == Place::Known || place.kind == Place::Fields ||
+                             (place.kind == Place::Number && place.at.var->scope == ir::Scope::Constant &&
+                              !ir::is_array(place.at.var));
+    if (is_constant || (object.kind == Syntax::Literal && place.kind == Place::Number)) {
+        const Node* whole = &object;
+        while (whole->kind == Syntax::Member) whole = whole->children[0];
+        if (place.kind == Place::Fields && whole->kind == Syntax::Variable && !object.type->is_const)
+            refuse_type(object.position, *object.type, "this");
+        const bool is_element = l.flows.reach(&address).roams || object.type->kind == Type::Scalar;
+        const Place copy =
+            make_temporary(l, *object.type, "value", is_element ? Holding::Element : Holding::Whole, out);
+        copy_object(l, copy, place, *object.type, out);
+        place = copy;
+    }
+    if (place.kind != Place::Number && place.kind != Place::Array)
+        refuse(address.position, "the address of this pointer is not supported",
+               "copy it to a local variable first");
+    place.at.dimension = -1;
+    return place.at;
 }
 
 Pointer lower_cast(Lowering& l, const Node& node, Block& out, const Type* pointee) {
@@ -59,8 +82,9 @@ Pointer lower_cast(Lowering& l, const Node& node, Block& out, const Type* pointe
     }
     if (operand.type->kind != Type::Pointer)
         refuse(node.position, "an integer is converted to a pointer", "use pointer arithmetic instead");
-    Pointer pointer = lower_pointer(l, operand, out, known_pointee(l, *node.type, pointee));
-    check_elements(pointer.var, *node.type->element, node);
+    Pointer pointer =
+        lower_pointer(l, operand, out, node.type->element->kind == Type::Void ? pointee : node.type->element);
+    check_elements(l, pointer, *node.type->element, node);
     pointer.dimension = -1;
     return pointer;
 }
@@ -76,7 +100,7 @@ Pointer lower_update(Lowering& l, const Node& node, Block& out) {
     const Type& pointee = *node.type->element;
     const Place place = lower_place(l, node[0], out);
     if (node.text.empty()) {
-        assign_pointer(l, place, pointee, node[1], out);
+        assign_pointer(l, place, pointee_of(l, node[0]), node[1], out);
         return pointer_in(l, place);
     }
     Expr count = node.kind == Syntax::Assign ? as_index(lower_value(l, node[1], out)) : ir::integer(1);
@@ -86,192 +110,135 @@ Pointer lower_update(Lowering& l, const Node& node, Block& out) {
     return node.text.starts_with('x') ? advance(l, after, ir::neg(count), pointee, out) : after;
 }
 
-Var bound_handle(Lowering& l, const Pointer& pointer, const std::string& suffix, Block& out) {
-    const Var& array = pointer.var;
-    const bool is_const = array->scope == ir::Scope::Constant || array->intent == ir::Intent::In;
-    Var handle = ir::make_variable({.name = array->name + suffix,
-                                    .type = array->type,
-                                    .storage = ir::Storage::Pointer,
-                                    .shape = {{ir::integer(0), nullptr}},
-                                    .intent = is_const ? ir::Intent::In : ir::Intent::Unknown,
-                                    .generated = true,
-                                    .spelling = array->spelling});
-    out.push_back(ir::bind(handle, address_of(pointer), l.position));
-    return handle;
+Pointer lower_statement_pointer(Lowering& l, const Node& block, Block& out, const Type* pointee) {
+    const std::span<const Node* const> items(block.children);
+    l.scopes.emplace_back();
+    lower_items(l, items.first(items.size() - 1), out);
+    Pointer pointer = lower_pointer(l, *items.back(), out, pointee);
+    close_scope(l, out);
+    return pointer;
 }
 
-/// Only a handle can be tested, so a parameter is tested through one, once, on entry.
-Expr is_given(Lowering& l, const Var& parameter) {
-    Expr& given = l.given_parameters[parameter];
-    if (given) return given;
-    const Var handle = bound_handle(l, start_of(parameter), "_pointer", l.routine.body);
-    given = ir::load(ir::temporary(parameter->name + "_given", ir::Type::Bool));
-    l.routine.body.push_back(ir::assign(given, ir::is_bound(handle), l.position));
-    return given;
-}
-
-/// All of a parameter or a global, with one dimension. It is bound on entry, so that no loop has to.
-Var flat_view(Lowering& l, const Var& array) {
-    if (array->shape.size() == 1) return array;
-    Var& view = l.flat_views[array];
-    if (!view) view = bound_handle(l, start_of(array), "_flat", l.routine.body);
-    return view;
-}
-
-/// Whether its value can only be held by a handle.
-bool needs_handle(const Node& node) {
-    return is_null_pointer(node) || node.kind == Syntax::Conditional || node.kind == Syntax::Call;
+/// A routine or a text can only set a handle that is a variable, and has rows of no fixed length.
+void receive_pointer(Lowering& l, const Place& target, const Type* pointee, const Node& source, Block& out) {
+    const Var& handle = target.at.var;
+    const bool is_direct = source.kind == Syntax::Call && target.at.subscripts.size() == 1 &&
+                           handle->spelling != "void" && !handle->owner;
+    const Var received = is_direct ? handle : make_local(l, handle_for(target.at, "_new"));
+    if (source.kind == Syntax::Text)
+        lower_text(l, source, source.text, static_cast<ir::Effect>(source.integer), ir::address(received),
+                   out);
+    else
+        lower_call(l, source, {ir::address(received), pointee}, out);
+    if (!is_direct) set_pointer(l, target, start_of(received), out);
 }
 
 } // namespace
 
-Pointer pointer_in(Lowering& l, const Place& place) {
-    if (place.kind == Place::ToHandle)
-        refuse(l.position,
-               "'" + place.at.var->name + "' is used as an array of pointers, which is not supported",
-               "use one array, as a[i * m + j] or through 'double (*a)[m]'");
-    if (place.kind != Place::Offset) return place.at;
-    return {flat_view(l, place.at.var ? place.at.var : place_of(l, *place.base, l.position).at.var),
-            {place.value}};
-}
-
-Pointer flattened(Lowering& l, const Pointer& pointer, Block& out) {
-    if (pointer.subscripts.size() == 1) return pointer;
-    if (pointer.var->scope == ir::Scope::Local)
-        return start_of(l.locals.emplace_back(bound_handle(l, pointer, "_flat", out)));
-    Expr offset = pointer.subscripts[0];
-    for (std::size_t k = 1; k < pointer.subscripts.size(); ++k)
-        offset =
-            index_sum(ir::mul(ir::convert(offset, ir::Type::I64), ir::add(pointer.var->shape[k].upper, 1)),
-                      pointer.subscripts[k]);
-    return {flat_view(l, pointer.var), {offset}};
-}
-
-Pointer advance(Lowering& l, Pointer pointer, const Expr& count, const Type& pointee, Block& out) {
-    if (pointee.kind == Type::Void)
-        refuse(l.position, "arithmetic on a 'void *' counts bytes",
-               "convert it to a pointer to its elements first");
-    if (ir::is_constant(count, 0)) return pointer;
-    if (pointer.subscripts.size() > 1 && pointer.dimension >= 0) {
-        Expr& subscript = pointer.subscripts[pointer.dimension];
-        subscript = index_sum(subscript, count);
-        return pointer;
+const Type* pointee_of(const Lowering& l, const Node& pointer) {
+    const Type& type = *pointer.type;
+    if (type.kind != Type::Pointer && type.kind != Type::Array) return nullptr;
+    if (type.element->kind != Type::Void) return l.flows.is_followed(type) ? type.element : nullptr;
+    switch (pointer.kind) {
+    case Syntax::Cast:
+    case Syntax::Assign: return pointee_of(l, pointer[0]);
+    case Syntax::Binary: return pointee_of(l, pointer[pointer.text == "," ? 1 : 0]);
+    case Syntax::Conditional: return pointee_of(l, pointer[is_null_pointer(pointer[1]) ? 2 : 1]);
+    case Syntax::Call: return nullptr;
+    default: break;
     }
-    pointer = flattened(l, pointer, out);
-    const Expr elements =
-        pointee.kind != Type::Array
-            ? count
-            : as_index(ir::mul(ir::convert(count, ir::Type::I64), element_count(l, pointee, out)));
-    pointer.subscripts[0] = index_sum(pointer.subscripts[0], elements);
-    return pointer;
+    const Slot slot = l.flows.slot_of(pointer);
+    const bool is_declared =
+        pointer.kind == Syntax::Member || (pointer.variable && pointer.variable->kind == Declaration::Global);
+    if (!slot) return nullptr;
+    return is_declared ? l.layouts.declared_pointee(slot) : void_pointee(l, slot);
 }
 
-Place dereference(const Pointer& pointer, const Type& pointee) {
-    Place place{pointee.kind == Type::Array ? Place::Array : Place::Number, pointer};
-    if (place.kind == Place::Array && pointer.dimension >= 0) ++place.at.dimension;
-    return place;
-}
-
-Expr address_of(const Pointer& pointer, std::size_t rank) {
-    const bool is_whole = pointer.subscripts.size() == rank && is_at_start(pointer);
-    return is_whole ? ir::address(pointer.var) : ir::address(pointer.var, pointer.subscripts);
-}
-
-bool is_at_start(const Pointer& pointer) {
-    return std::ranges::all_of(pointer.subscripts, [](const Expr& k) { return ir::is_constant(k, 0); });
+bool needs_handle(const Node& node) {
+    return is_null_pointer(node) || node.kind == Syntax::Conditional || node.kind == Syntax::Call ||
+           node.kind == Syntax::Text;
 }
 
 Pointer lower_pointer(Lowering& l, const Node& node, Block& out, const Type* pointee) {
+    const auto choice = l.chosen.find(&node);
+    if (choice != l.chosen.end())
+        return choice->second ? lower_pointer(l, *choice->second, out, pointee)
+                              : start_of(null_handle(l, *node.type->element, node, out));
+    if (node.kind == Syntax::Call)
+        if (auto pointer = expand_accessor(l, node, out)) return *pointer;
     if (needs_handle(node)) {
-        const Type* known = known_pointee(l, *node.type, pointee);
-        const Type& held = known ? *known : *node.type->element;
-        const Place place{Place::Handle, start_of(make_handle(l, held, node))};
+        const Type* held =
+            node.type->element && node.type->element->kind != Type::Void ? node.type->element : pointee;
+        if (!held) held = pointee_of(l, node);
+        if (!held) held = l.variant.void_element;
+        if (!held) refuse_type(node.position, *node.type, "this");
+        const Place place{Place::Handle, start_of(make_handle(l, *held, node))};
         assign_pointer(l, place, held, node, out);
         return place.at;
     }
     if (node.kind == Syntax::Cast) return lower_cast(l, node, out, pointee);
     if (node.kind == Syntax::Assign || is_increment(node)) return lower_update(l, node, out);
-    if (node.kind == Syntax::Unary && node.text == "&") return address_of_object(l, node[0], out);
+    if (is_unary(node, "&")) return address_of_object(l, node, out);
+    if (node.kind == Syntax::Statements) return lower_statement_pointer(l, node[0], out, pointee);
     if (node.kind != Syntax::Binary) return pointer_in(l, lower_place(l, node, out));
     if (node.text != ",") return lower_sum(l, node, out);
     lower_effects(l, node[0], out);
     return lower_pointer(l, node[1], out, pointee);
 }
 
-void set_pointer(Lowering& l, const Place& target, const Pointer& value, Block& out) {
-    if (target.kind == Place::Handle) {
-        if (target.at.var != value.var || !is_at_start(value))
-            out.push_back(ir::bind(target.at.var, address_of(value), l.position));
-        return;
-    }
-    const Pointer flat = flattened(l, value, out);
-    if (target.kind != Place::Offset || pointer_in(l, target).var != flat.var)
-        refuse(l.position, "this assignment of a pointer is not supported",
-               "assign to a local pointer instead");
-    store(l, target.value, flat.subscripts[0], out);
+Var null_handle(Lowering& l, const Type& pointee, const Node& node, Block& out) {
+    Var handle = make_handle(l, pointee, node);
+    out.push_back(ir::bind(handle, nullptr, l.position));
+    return handle;
 }
 
-void assign_pointer(Lowering& l, const Place& target, const Type& pointee, const Node& value, Block& out) {
+void set_pointer(Lowering& l, const Place& target, const Pointer& value, Block& out) {
     if (target.kind != Place::Handle) {
-        set_pointer(l, target, lower_pointer(l, value, out, &pointee), out);
+        const Pointer flat = flattened(l, value, out);
+        if (target.kind != Place::Offset || !in_one_array(pointer_in(l, target), flat))
+            refuse(l.position, "this assignment of a pointer is not supported",
+                   "assign to a local pointer instead");
+        store(l, target.value, flat.subscripts.back(), out);
         return;
     }
-    const Var& handle = target.at.var;
-    const Type* held = pointee.kind == Type::Void ? l.void_element : &pointee;
+    const bool is_lone = block_start(value) == value.subscripts.size();
+    if (value.subscripts.empty() || (is_lone && value.subscripts.size() < value.var->shape.size()))
+        refuse(l.position, "the address of '" + value.var->name + "' is kept where it cannot be followed",
+               "use it only as an argument, or in a local variable that holds nothing but such addresses");
+    if (!have_same_elements(target.at, value))
+        refuse(l.position, "the bytes of one type are used as another here, which has no derivative",
+               "keep one type in each pointer");
+    if (target.at.var == value.var && std::ranges::equal(target.at.subscripts, value.subscripts, ir::same))
+        return;
+    out.push_back({.kind = ir::Kind::Bind,
+                   .position = l.position,
+                   .target = handle_address(target),
+                   .value = address_of(value, target.at.subscripts.size() - target.at.dimension)});
+}
+
+void assign_pointer(Lowering& l, const Place& target, const Type* pointee, const Node& value, Block& out) {
+    if (target.kind != Place::Handle)
+        return set_pointer(l, target, lower_pointer(l, value, out, pointee), out);
     const Node& source = without_casts(value);
+    if (!pointee) pointee = l.layouts.element_type(target.at.var, target.at.subscripts.size());
     if (is_null_pointer(value)) {
-        out.push_back(ir::bind(handle, nullptr, l.position));
-    } else if (source.kind == Syntax::Conditional && source.type->kind == Type::Pointer) {
+        out.push_back({.kind = ir::Kind::Bind, .position = l.position, .target = handle_address(target)});
+    } else if (!needs_handle(source) || source.type->kind != Type::Pointer) {
+        set_pointer(l, target, lower_pointer(l, value, out, pointee), out);
+    } else if (source.kind == Syntax::Conditional) {
         ir::Stmt choice = ir::if_then(lower_condition(l, source[0], out), {}, {}, l.position);
         assign_pointer(l, target, pointee, source[1], choice.body);
         assign_pointer(l, target, pointee, source[2], choice.otherwise);
         out.push_back(std::move(choice));
-    } else if (source.kind == Syntax::Call && source.type->kind == Type::Pointer) {
-        check_elements(handle, *source.type->element, source);
-        if (library_name(l, source) == "assume_aligned")
-            assign_pointer(l, target, pointee, source[1], out);
-        else if (!lower_allocation(l, source, handle, out))
-            lower_call(l, source, ir::address(handle), held, out);
-    } else {
-        const Pointer pointer = lower_pointer(l, value, out, held);
-        if (pointer.var->type != handle->type) refuse_punning(value);
-        set_pointer(l, target, pointer, out);
+    } else if (const auto expanded =
+                   source.kind == Syntax::Call ? expand_accessor(l, source, out) : std::nullopt) {
+        set_pointer(l, target, *expanded, out);
+    } else if (library_name(l, source) == "assume_aligned") {
+        assign_pointer(l, target, pointee, source[1], out);
+    } else if (!lower_allocation(l, source, target, out)) {
+        check_elements(l, target.at, *source.type->element, source);
+        receive_pointer(l, target, pointee, source, out);
     }
-}
-
-Var lower_handle_address(Lowering& l, const Node& node, Block& out) {
-    const Node& source = without_casts(node);
-    const bool is_address = source.kind == Syntax::Unary && source.text == "&";
-    if (is_address || source.kind == Syntax::Variable) {
-        const Place place = lower_place(l, is_address ? source[0] : source, out);
-        if (place.kind == (is_address ? Place::Handle : Place::ToHandle)) return place.at.var;
-    }
-    refuse_type(node.position, *node.type, "this");
-}
-
-Expr is_not_null(Lowering& l, const Node& pointer, Block& out) {
-    if (is_null_pointer(pointer)) return ir::boolean(false);
-    const Var var = lower_pointer(l, pointer, out).var;
-    if (var->storage == ir::Storage::Reference) return is_given(l, var);
-    return ir::is_handle(var) ? ir::is_bound(var) : ir::boolean(true);
-}
-
-Expr relate_pointers(Lowering& l, const Node& node, Block& out) {
-    const Op op = *binary_operator(node.text);
-    if ((op == Op::Equal || op == Op::NotEqual) && (is_null_pointer(node[0]) || is_null_pointer(node[1]))) {
-        const Expr is_set = is_not_null(l, node[is_null_pointer(node[0]) ? 1 : 0], out);
-        return op == Op::Equal ? ir::negation(is_set) : is_set;
-    }
-    const Pointer left = flattened(l, lower_pointer(l, node[0], out), out);
-    const Pointer right = flattened(l, lower_pointer(l, node[1], out), out);
-    if (left.var != right.var)
-        refuse(node.position, "these two pointers are not known to point into the same array",
-               "use integer indices, or derive both pointers from one variable");
-    Expr result = ir::apply(op, {ir::convert(left.subscripts[0], ir::Type::I64), right.subscripts[0]});
-    if (op != Op::Sub) return result;
-    const Type& pointee = *node[0].type->element;
-    if (pointee.kind == Type::Void) refuse_punning(node);
-    return ir::divide(result, element_count(l, pointee, out));
 }
 
 } // namespace ebbtide::frontend::c

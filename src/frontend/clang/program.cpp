@@ -4,14 +4,29 @@
 #include "frontend/clang/lower.h"
 #include "frontend/shared/thread_arrays.h"
 
-namespace ebbtide::frontend::c {
+#include <algorithm>
 
-void lower_program(const std::vector<std::unique_ptr<Unit>>& units, ir::Program& program) {
-    Linker linker(units, program);
+namespace ebbtide::frontend::c {
+namespace {
+
+/// As in `main.c:120-480`.
+bool is_region(const std::string& head) {
+    const std::size_t colon = head.rfind(':');
+    return colon != std::string::npos &&
+           head.find_first_not_of("0123456789-", colon + 1) == std::string::npos;
+}
+
+} // namespace
+
+void lower_program(const std::vector<std::unique_ptr<Unit>>& units, ir::Program& program,
+                   const std::vector<std::string>& heads) {
+    Whole whole(units, program);
+    whole.keeps_partial_bodies = std::ranges::any_of(heads, is_region);
+    const Linker& linker = whole.linker;
     for (const auto& unit : units)
         for (const Function& function : unit->functions)
             if (function.body && &linker.definition(function) == &function)
-                program.routines[linker.key(function)] = lower_function(linker, function);
+                program.routines[linker.key(function)] = lower_function(whole, function);
     count_loops(program);
     allocate_in_iterations(program);
 }

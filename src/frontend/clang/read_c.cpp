@@ -1,7 +1,5 @@
-#include "frontend/clang/loops.h"
-#include "frontend/clang/lower.h"
+#include "frontend/clang/program.h"
 #include "frontend/frontend.h"
-#include "frontend/shared/thread_arrays.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -90,13 +88,7 @@ ir::Program read_c(const Sources& sources) {
         for (const std::string& name : unit->names)
             if (!name.starts_with("__")) program.reserved_names.insert(name);
     }
-    c::Linker linker(units, program);
-    for (const auto& unit : units)
-        for (const c::Function& function : unit->functions)
-            if (function.body && &linker.definition(function) == &function)
-                program.routines[linker.key(function)] = c::lower_function(linker, function);
-    c::count_loops(program);
-    allocate_in_iterations(program);
+    c::lower_program(units, program, sources.heads);
     return program;
 }
 

@@ -8,8 +8,7 @@ void refuse(const ir::Position& position, const std::string& cause, const std::s
 
 void refuse_type(const ir::Position& position, const Type& type, const std::string& subject) {
     const Type* inner = &type;
-    int indirections = 0;
-    for (; inner->element; inner = inner->element) ++indirections;
+    while (inner->element && inner->kind != Type::Complex) inner = inner->element;
     const auto fail = [&](const std::string& problem, const std::string& remedy) {
         refuse(position, subject + " has type '" + type.spelling + "', and " + problem, remedy);
     };
@@ -17,15 +16,11 @@ void refuse_type(const ir::Position& position, const Type& type, const std::stri
         fail("a value that passes through a union has no derivative",
              "compute it with arithmetic, or give each member a variable of its own");
     if (inner->kind == Type::Struct)
-        fail("a struct is supported only as a local variable or a constant",
-             "pass its fields as separate scalars and arrays");
-    if (inner->kind == Type::Function)
-        fail("function pointers are not supported", "call the function by its name");
+        fail("this use of such a struct is not supported", "work on its fields, or pass them separately");
     if (inner->kind == Type::Void)
         fail("the type that it points to is not known", "declare it as a pointer to its elements");
-    if (inner->kind == Type::Scalar && indirections > 1)
-        fail("arrays of pointers are not supported",
-             "use one array, as a[i * m + j] or through 'double (*a)[m]'");
+    if (inner->kind == Type::Scalar && type.element)
+        fail("the length of its rows is not a constant", "use one array, as a[i * m + j]");
     refuse(position, subject + " has type '" + type.spelling + "', which is not supported here",
            "use float, double or an integer type of at most 64 bits");
 }

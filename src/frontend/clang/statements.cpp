@@ -19,8 +19,13 @@ void take(const Lowering& l, const Jump& jump, Block& out) {
     out.push_back(jump_to(jump.kind, jump.label, l.position));
 }
 
+/// It stands for one that was refused, so that what it guards is still looked at.
+Expr unknown_condition() { return ir::load(ir::temporary("refused", ir::Type::Bool)); }
+
 void lower_if(Lowering& l, const Node& node, Block& out) {
-    ir::Stmt choice = ir::if_then(lower_condition(l, node[0], out), {}, {}, node.position);
+    Expr condition;
+    attempt(l, [&] { condition = lower_condition(l, node[0], out); });
+    ir::Stmt choice = ir::if_then(condition ? condition : unknown_condition(), {}, {}, node.position);
     choice.body = lower_block(l, node.children[1]);
     choice.otherwise = lower_block(l, node.children[2]);
     if (const auto known = ir::integer_value(choice.value)) {
@@ -43,7 +48,7 @@ void lower_assertion(Lowering& l, const Node& node, Block& out) {
         return part.kind == Syntax::Binary && part[0].type->kind == Type::Pointer &&
                part[1].type->kind == Type::Pointer && !is_null_pointer(part[1]);
     });
-    const bool is_hot = !l.continues.empty() || (l.routine.is_private && l.routine.result);
+    const bool is_hot = !l.continues.empty() || (l.routine.is_private && l.result);
     if (!has_effects && (is_hot || compares_pointers)) return;
     const std::size_t before = out.size();
     const Expr holds = lower_condition(l, node[0], out);
@@ -95,16 +100,16 @@ void lower_for(Lowering& l, const Node& node, Block& out) {
     loop.label = l.loop_labels[&node] = ir::new_label();
     // The body goes first, so that its refusals are listed even if the header has one.
     Block body = lower_loop_body(l, node[3], loop.label);
-    if (node.children[2]) lower_effects(l, node[2], loop.otherwise);
-    if (node.children[1] && countdown_in(node[1])) {
-        lower_countdown(l, node[1], loop, out);
-    } else if (node.children[1]) {
+    attempt(l, [&] {
+        if (node.children[2]) lower_effects(l, node[2], loop.otherwise);
+        if (!node.children[1]) return;
+        if (countdown_in(node[1])) return lower_countdown(l, node[1], loop, out);
         const Expr condition = lower_condition(l, node[1], loop.body);
         if (loop.body.empty())
             loop.value = condition;
         else
             leave_unless(l, condition, loop.label, loop.body);
-    }
+    });
     ir::append(loop.body, std::move(body));
     out.push_back(std::move(loop));
     close_scope(l, out);
@@ -174,14 +179,14 @@ void lower_switch(Lowering& l, const Node& node, Block& out) {
 }
 
 void lower_return(Lowering& l, const Node& node, Block& out) {
-    const Var& result = l.routine.result;
     if (const Node* value = node.children[0]) {
-        if (!result)
-            lower_effects(l, *value, out);
-        else if (ir::is_handle(result))
-            assign_pointer(l, {Place::Handle, start_of(result)}, *l.result_type->element, *value, out);
-        else
-            assign_value(l, ir::load(result), *value, out);
+        const auto give = [&](Block& into) {
+            if (l.result)
+                initialise(l, *l.result, *l.function.result, value, into);
+            else
+                lower_effects(l, *value, into);
+        };
+        for_each_choice(l, *value, give, out);
     }
     take(l, {ir::Kind::Return}, out);
 }
@@ -215,7 +220,7 @@ void dispatch(Lowering& l, const Node& node, Block& out) {
     case Syntax::Case:
         refuse(node.position, "this 'case' is inside another statement of its 'switch'",
                "put every 'case' directly in the body of the 'switch'");
-    default: return lower_effects(l, node, out);
+    default: return for_each_choice(l, node, [&](Block& into) { lower_effects(l, node, into); }, out);
     }
 }
 
@@ -228,6 +233,14 @@ void attempt(Lowering& l, const std::function<void()>& step) {
     } catch (const ir::Refusal& refusal) {
         l.routine.unsupported.insert(l.routine.unsupported.end(), refusal.errors.begin(),
                                      refusal.errors.end());
+        const bool names_statement = std::ranges::any_of(refusal.errors, [&](const ir::Diagnostic& error) {
+            return error.position.line == l.position.line;
+        });
+        if (l.whole.keeps_partial_bodies && !names_statement)
+            l.routine.unsupported.push_back(
+                {l.position, "this statement depends on what is refused elsewhere",
+                 refusal.errors.empty() ? "change the declarations of its variables"
+                                        : refusal.errors[0].cause});
         l.scopes.resize(scopes);
     }
 }

@@ -78,7 +78,8 @@ struct Function {
     bool is_generated = false; ///< It cannot be called as it stands: a lambda, a constructor.
     bool is_passive = false;   ///< Marked DO-NOT-DIFF.
     bool never_returns = false;
-    std::string container; ///< Its C++ namespace.
+    std::string container;                ///< Its C++ namespace.
+    std::vector<ir::Diagnostic> refusals; ///< Why its body could not be copied.
 };
 
 /// The comments list a node's children; one that is left out of the source is null.

@@ -1,5 +1,7 @@
 #include "frontend/clang/usage.h"
 
+#include "frontend/clang/flows.h"
+
 #include <algorithm>
 #include <limits>
 
@@ -37,6 +39,15 @@ const Declaration* pointed_into(const Node& pointer) {
     }
 }
 
+/// Whether the lvalue is a variable or a field, reached through no pointer but parameters.
+bool is_fixed_path(const Node& object, Usage& usage) {
+    if (object.kind == Syntax::Member) return is_fixed_path(object[0], usage);
+    if (!is_unary(object, "*")) return object.kind == Syntax::Variable;
+    const Declaration* pointer = object[0].variable;
+    return pointer && pointer->kind == Declaration::Parameter && !usage[pointer].is_assigned &&
+           !usage[pointer].address_taken;
+}
+
 /// A moment in the text of the function.
 struct Site {
     int order = 0;
@@ -48,12 +59,13 @@ struct Lifetime {
     int scope_end = std::numeric_limits<int>::max();
     std::vector<Site> assignments;           ///< The initialiser included.
     std::vector<const Declaration*> sources; ///< Of a pointer: pointed_into of each value that it is given.
+    std::vector<const Node*> values;         ///< What it or its elements are set to; null for a step.
     bool is_privatised = false;
 };
 
 class Survey {
 public:
-    explicit Survey(const Function& function) {
+    Survey(const Function& function, const Flows& flows) : flows_(flows) {
         for (const Declaration* parameter : function.parameters) note_declared(*parameter);
         visit(function.body);
     }
@@ -78,10 +90,52 @@ public:
             };
             if (std::erase_if(walkers_, is_first_cause) == 0) std::erase_if(walkers_, failed);
         }
+        for (const Declaration* pointer : local_pointers_) {
+            usage_[pointer].is_undisturbed = is_undisturbed(*pointer);
+            find_targets(*pointer);
+        }
         return std::move(usage_);
     }
 
 private:
+    bool is_undisturbed(const Declaration& pointer) {
+        const Lifetime& life = lives_[&pointer];
+        if (life.assignments.empty()) return false;
+        const int start = life.assignments.front().order;
+        const auto next = std::ranges::upper_bound(rebindings_, start);
+        if (next != rebindings_.end() && *next <= life.scope_end) return false;
+        return !any_node(pointer.initialiser, [&](const Node& node) {
+            return node.variable && flows_.holds_pointers(*node.type) &&
+                   std::ranges::any_of(lives_[node.variable].assignments, [&](const Site& site) {
+                       return site.order > start && site.order <= life.scope_end;
+                   });
+        });
+    }
+
+    bool add_targets(const Node* value, std::vector<const Node*>& targets) {
+        if (!value) return false;
+        if (is_null_pointer(*value)) return true;
+        const auto add = [&](const Node* part) { return add_targets(part, targets); };
+        if (value->kind == Syntax::List)
+            return std::ranges::all_of(value->children, [&](const Node* item) { return !item || add(item); });
+        if (value->kind == Syntax::Conditional) return add(&(*value)[1]) && add(&(*value)[2]);
+        targets.push_back(value);
+        return is_unary(*value, "&") && is_fixed_path((*value)[0], usage_);
+    }
+
+    void find_targets(const Declaration& variable) {
+        const Type& leaf = leaf_of(*variable.type);
+        Use& use = usage_[&variable];
+        const bool is_table = variable.type->kind == Type::Array;
+        if (leaf.element->kind != Type::Pointer || use.address_taken ||
+            (is_table && (use.is_passed_on || variable.type->element != &leaf)))
+            return;
+        std::vector<const Node*> targets;
+        if (std::ranges::all_of(lives_[&variable].values,
+                                [&](const Node* value) { return add_targets(value, targets); }))
+            use.targets = std::move(targets);
+    }
+
     const Declaration* only_base(const Declaration* pointer, const std::set<const Declaration*>& candidates) {
         std::set<const Declaration*> bases;
         std::set<const Declaration*> seen{pointer};
@@ -103,10 +157,12 @@ private:
     /// view.
     static bool is_flat(const Declaration& base) {
         const Type& type = *base.type;
-        if (!type.element) return type.kind == Type::Scalar;
+        if (type.kind != Type::Array && type.kind != Type::Pointer) return is_element(type);
         const bool is_local_array = type.kind == Type::Array && base.kind == Declaration::Local;
-        return (is_local_array ? *type.element : leaf_of(*type.element)).kind == Type::Scalar;
+        return is_element(is_local_array ? *type.element : leaf_of(*type.element));
     }
+
+    static bool is_element(const Type& type) { return type.kind == Type::Scalar || is_record(type); }
 
     /// Whether `base` names the same elements for as long as `pointer` holds a value.
     bool stays_put(const Declaration& base, const Lifetime& pointer) {
@@ -128,9 +184,11 @@ private:
         usage_[&variable];
         const bool is_automatic =
             variable.kind == Declaration::Local || variable.kind == Declaration::Parameter;
-        if (is_automatic && variable.type->kind == Type::Pointer &&
-            leaf_of(*variable.type->element).kind == Type::Scalar)
+        if (is_automatic && variable.type->kind == Type::Pointer && flows_.is_followed(*variable.type) &&
+            is_element(leaf_of(*variable.type->element)))
             walkers_.push_back(&variable);
+        if (variable.kind == Declaration::Local && leaf_of(*variable.type).kind == Type::Pointer)
+            local_pointers_.push_back(&variable);
         in_scope_.push_back(&variable);
     }
 
@@ -142,6 +200,7 @@ private:
 
     /// `is_read` is false if the element is assigned, or its address taken.
     void visit_object(const Node& object, bool is_read) {
+        if (object.kind == Syntax::Member && !is_read) return visit_object(object[0], false);
         if (object.kind != Syntax::Subscript) {
             visit(&object);
             return;
@@ -164,9 +223,14 @@ private:
         const Node* value = node.kind == Syntax::Assign ? &node[1] : nullptr;
         visit(value);
         visit_object(node[0], false);
+        if (!node.text.empty()) value = nullptr;
+        const Declaration* whole = container_of(node[0]);
+        if (whole) lives_[whole].values.push_back(value);
+        if (whole && is_record(*whole->type)) usage_[whole].is_assigned = true;
         if (node[0].kind != Syntax::Variable) return;
-        usage_[node[0].variable].is_assigned = true;
-        note_value(*node[0].variable, node.text.empty() ? value : nullptr);
+        usage_[whole].is_assigned = true;
+        usage_[whole].keeps_array &= !value;
+        note_value(*whole, value);
     }
 
     void visit_address(const Node& object) {
@@ -185,6 +249,7 @@ private:
             if (variable.kind != Declaration::Local || !variable.initialiser) continue;
             visit(variable.initialiser);
             note_value(variable, variable.initialiser);
+            lives_[&variable].values.push_back(variable.initialiser);
         }
     }
 
@@ -202,7 +267,11 @@ private:
 
     void visit(const Node* found) {
         if (!found) return;
-        const Node& node = *found;
+        visit_parts(*found);
+        if (flows_.rebinds(*found)) rebindings_.push_back(now().order);
+    }
+
+    void visit_parts(const Node& node) {
         if (node.kind == Syntax::Assign || is_increment(node)) return visit_assignment(node);
         if (node.kind == Syntax::Unary && node.text == "&") return visit_address(node[0]);
         if (node.kind == Syntax::Subscript) return visit_object(node, node.type->kind != Type::Array);
@@ -214,7 +283,15 @@ private:
             usage_[node.variable].is_only_indexed = false;
             usage_[node.variable].is_passed_on = true;
         }
-        if (callee_name(node) == "free" && node.children.size() == 2)
+        // An array in a struct that is used as a pointer is the address of part of that struct.
+        if (node.kind == Syntax::Cast && node[0].type->kind == Type::Array)
+            if (const Declaration* whole = container_of(node[0]); whole && is_record(*whole->type))
+                usage_[whole].address_taken = true;
+        if (node.kind == Syntax::Call)
+            for (const Node* argument : node.children)
+                if (argument->variable) usage_[argument->variable].is_argument = true;
+        const std::string callee = callee_name(node);
+        if ((callee == "free" || callee == "realloc") && node.children.size() > 1)
             if (const Declaration* freed = pointed_into(node[1])) usage_[freed].is_freed = true;
         for (const Node* child : node.children) {
             if (node.kind == Syntax::Clause && node.text.ends_with("private") && child && child->variable)
@@ -223,7 +300,10 @@ private:
         }
     }
 
+    const Flows& flows_;
     Usage usage_;
+    std::vector<int> rebindings_; ///< When a pointer that is no plain local may change.
+    std::vector<const Declaration*> local_pointers_;
     std::map<const Declaration*, Lifetime> lives_;
     std::vector<const Declaration*> walkers_; ///< The pointers that may yet become offsets.
     std::vector<const Declaration*> in_scope_;
@@ -234,7 +314,7 @@ private:
 
 } // namespace
 
-Usage usage_of(const Function& function) { return Survey(function).finish(); }
+Usage usage_of(const Function& function, const Flows& flows) { return Survey(function, flows).finish(); }
 
 bool any_node(const Node* node, const std::function<bool(const Node&)>& test) {
     if (!node) return false;
@@ -257,6 +337,25 @@ bool is_null_pointer(const Node& node) {
     const Node& value = without_casts(node);
     return value.kind == Syntax::Integer && value.integer == 0;
 }
+
+bool is_unary(const Node& node, const std::string& symbol) {
+    return node.kind == Syntax::Unary && node.text == symbol;
+}
+
+const Declaration* container_of(const Node& object) {
+    if (object.kind == Syntax::Member || is_unary(object, "__real") || is_unary(object, "__imag"))
+        return container_of(object[0]);
+    const bool is_element = object.kind == Syntax::Subscript || is_unary(object, "*");
+    if (is_element && object[0].kind == Syntax::Cast && object[0][0].type->kind == Type::Array)
+        return container_of(object[0][0]);
+    return object.kind == Syntax::Variable ? object.variable : nullptr;
+}
+
+bool ends_in_void(const Type& type) {
+    return type.element ? ends_in_void(*type.element) : type.kind == Type::Void;
+}
+
+bool is_record(const Type& type) { return type.kind == Type::Struct || type.kind == Type::Complex; }
 
 const Type& leaf_of(const Type& type) { return type.kind == Type::Array ? leaf_of(*type.element) : type; }
 

@@ -7,8 +7,10 @@
 
 namespace ebbtide::frontend::c {
 
+class Flows;
+
 struct Use {
-    bool is_assigned = false;   ///< After its declaration.
+    bool is_assigned = false;   ///< After its declaration; of a struct, in whole or in part.
     bool address_taken = false; ///< Of the variable or of one of its fields.
     bool is_freed = false;
     bool is_only_indexed = true; ///< An array or pointer of which the function only reads elements.
@@ -18,16 +20,31 @@ struct Use {
     /// Of a pointer that only ever points into one variable, and so is an integer offset: that variable.
     /// A parameter that walks along its own argument is its own base.
     const Declaration* base = nullptr;
+    /// Of a pointer: it is only stepped after its initialiser, so it stays in one array.
+    bool keeps_array = true;
+    /// While it is in scope, no pointer that its initialiser may have followed is changed.
+    bool is_undisturbed = false;
+    bool is_argument = false; ///< Of a struct: it is passed by value.
+    /// Of a pointer to pointers, or an array of those, that only ever holds the addresses of known variables
+    /// and fields: those `&` nodes. It is then an integer, which numbers them from 1.
+    std::vector<const Node*> targets;
 };
 using Usage = std::map<const Declaration*, Use>;
 
-Usage usage_of(const Function& function);
+Usage usage_of(const Function& function, const Flows& flows);
 
 /// Parents first. It does not enter types or initialisers of static variables.
 bool any_node(const Node* node, const std::function<bool(const Node&)>& test);
 bool is_increment(const Node& node);
 const Node& without_casts(const Node& node);
 bool is_null_pointer(const Node& node);
+bool is_unary(const Node& node, const std::string& symbol);
+/// The variable whose own storage holds this lvalue; null if a pointer leads to it.
+const Declaration* container_of(const Node& object);
+/// `void`, or pointers or arrays that lead to it.
+bool ends_in_void(const Type& type);
+/// A struct or a complex number.
+bool is_record(const Type& type);
 /// The type without its array dimensions.
 const Type& leaf_of(const Type& type);
 /// The name of the function that a Call names, or empty.

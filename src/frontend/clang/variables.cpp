@@ -1,4 +1,4 @@
-// Declarations: which IR variables stand for a C variable, and their initial values.
+// Local declarations: which IR variables stand for a C variable.
 #include "frontend/clang/lower.h"
 
 #include "ir/walk.h"
@@ -7,10 +7,6 @@
 
 namespace ebbtide::frontend::c {
 namespace {
-
-const ir::Dimension unbounded{ir::integer(0), nullptr};
-
-ir::Dimension dimension_of(const Expr& extent) { return {ir::integer(0), ir::add(extent, -1)}; }
 
 /// Whether it can be evaluated anywhere in the routine, and always gives the same value.
 bool holds_throughout(const Lowering& l, const Expr& value) {
@@ -31,186 +27,131 @@ void fix_extents(Lowering& l, const Type& declared, Block& out) {
     }
 }
 
-Place make_array(Lowering& l, const Type& type, const Declaration& declaration, Block& out) {
-    ir::Variable array = variable_of(l, type, declaration);
+ir::Variable named_as(const Declaration& declaration) {
+    return {
+        .name = declaration.name, .generated = declaration.is_generated, .position = declaration.position};
+}
+
+/// So that the pointers in a new record are null.
+void begin_life(Lowering& l, const Var& var, const Type& type, Block& out) {
+    if (var->object && var->links.empty() && is_record(leaf_of(type)) && l.flows.holds_pointers(type))
+        out.push_back({.kind = ir::Kind::Allocate, .position = l.position, .target = ir::address(var)});
+}
+
+Place make_array(Lowering& l, const Declaration& declaration, Slot slot, Block& out) {
+    const Type& type = *declaration.type;
+    ir::Variable array = named_as(declaration);
     bool is_automatic = true;
     for (const Type* level = &type; level->kind == Type::Array; level = level->element) {
         const Expr extent = extent_of(l, *level, out);
-        is_automatic = is_automatic && holds_throughout(l, extent);
+        // C++ has no arrays of variable length.
+        is_automatic =
+            is_automatic && (l.unit.is_cxx ? extent->op == Op::Integer : holds_throughout(l, extent));
         array.shape.push_back(dimension_of(extent));
     }
-    if (is_automatic) return {Place::Array, start_of(make_local(l, array))};
-    array.storage = ir::Storage::Pointer;
-    array.shape = {unbounded};
-    const Var handle = make_local(l, array);
-    out.push_back({.kind = ir::Kind::Allocate,
-                   .position = l.position,
-                   .target = ir::address(handle),
-                   .bounds = {dimension_of(element_count(l, type, out))}});
-    l.scopes.back().push_back(handle);
-    return {Place::Array, start_of(handle)};
-}
-
-Declaration field_of(const Declaration& whole, const Field& field) {
-    return {.kind = whole.kind,
-            .name = whole.name + "_" + field.name,
-            .type = field.type,
-            .position = whole.position};
-}
-
-/// Item `k` of an initialiser; null stands for zeros.
-const Node* item_of(const Node* list, std::int64_t k) {
-    return list && k < static_cast<std::int64_t>(list->children.size()) ? list->children[k] : nullptr;
-}
-
-bool is_complete(const Node* initialiser, const Type& type) {
-    if (!initialiser || type.kind != Type::Array) return initialiser != nullptr;
-    return initialiser->kind == Syntax::List &&
-           static_cast<std::int64_t>(initialiser->children.size()) == type.count &&
-           std::ranges::all_of(initialiser->children,
-                               [&](const Node* item) { return is_complete(item, *type.element); });
-}
-
-void initialise_elements(Lowering& l, const Place& place, const Type& type, const Node& initialiser,
-                         Block& out) {
-    if (type.kind != Type::Array) {
-        assign_value(l, ir::load(place.at.var, place.at.subscripts), initialiser, out);
-        return;
+    if (!is_automatic) {
+        array.storage = ir::Storage::Pointer;
+        array.shape = {unbounded_dimension()};
     }
-    const bool is_text = initialiser.kind == Syntax::String;
-    const auto given =
-        static_cast<std::int64_t>(is_text ? initialiser.text.size() : initialiser.children.size());
-    for (std::int64_t k = 0; k < std::min(given, type.count); ++k) {
-        const Place element =
-            dereference(advance(l, place.at, ir::integer(k), *type.element, out), *type.element);
-        if (is_text)
-            store(l, ir::load(element.at.var, element.at.subscripts), ir::integer(initialiser.text[k]), out);
-        else if (const Node* item = item_of(&initialiser, k))
-            initialise_elements(l, element, *type.element, *item, out);
-    }
-}
-
-void initialise(Lowering& l, const Place& place, const Type& type, const Node* initialiser, Block& out) {
-    const bool is_list = !initialiser || initialiser->kind == Syntax::List;
-    if (type.kind == Type::Array) {
-        if (!is_complete(initialiser, type))
-            copy_elements(l, place.at, nullptr, ir::integer(0), element_count(l, type, out), out);
-        if (initialiser) initialise_elements(l, place, type, *initialiser, out);
-    } else if (type.kind == Type::Struct && is_list) {
-        for (std::size_t k = 0; k < type.fields.size(); ++k)
-            initialise(l, place.fields[k], *type.fields[k].type, item_of(initialiser, k), out);
-    } else if (type.kind == Type::Struct) {
-        copy_object(l, place, lower_place(l, *initialiser, out), type, out);
-    } else if (initialiser && is_list) {
-        initialise(l, place, type, item_of(initialiser, 0), out);
-    } else if (type.kind == Type::Pointer) {
-        if (initialiser)
-            assign_pointer(l, place, *type.element, *initialiser, out);
-        else
-            out.push_back(ir::bind(place.at.var, nullptr, l.position));
-    } else if (initialiser) {
-        assign_value(l, ir::load(place.at.var, place.at.subscripts), *initialiser, out);
+    lay_out(l, leaf_of(type), void_pointee(l, slot), declaration, array);
+    const Var var = make_local(l, array);
+    if (is_automatic) {
+        begin_life(l, var, type, out);
     } else {
-        store(l, ir::load(place.at.var, place.at.subscripts), ir::integer(0), out);
+        out.push_back({.kind = ir::Kind::Allocate,
+                       .position = l.position,
+                       .target = ir::address(var),
+                       .bounds = {dimension_of(element_count(l, type, out))}});
+        l.scopes.back().push_back(var);
     }
+    return {Place::Array, start_of(var)};
 }
 
-/// False if a value is not known until run time.
-bool add_constants(const Node* initialiser, const Type& type, std::vector<Expr>& values) {
-    if (type.kind == Type::Array) {
-        const bool is_text = initialiser && initialiser->kind == Syntax::String;
-        for (std::int64_t k = 0; k < type.count; ++k) {
-            const auto at = static_cast<std::size_t>(k);
-            if (is_text)
-                values.push_back(ir::integer(at < initialiser->text.size() ? initialiser->text[at] : 0,
-                                             type.element->scalar));
-            else if (!add_constants(item_of(initialiser, k), *type.element, values))
-                return false;
-        }
-        return type.count > 0;
-    }
-    if (type.kind != Type::Scalar) return false;
-    if (!initialiser)
-        values.push_back(ir::number(0, type.scalar));
-    else if (initialiser->kind == Syntax::Integer)
-        values.push_back(ir::integer(initialiser->integer, type.scalar));
-    else if (initialiser->kind == Syntax::Real)
-        values.push_back(ir::real(initialiser->real, type.scalar));
-    else
-        return false;
-    return true;
+Holding holding_of(const Lowering& l, Slot slot, const Type& type) {
+    if (l.flows.escapes(slot)) return Holding::Element;
+    if (!l.flows.is_addressed(slot)) return Holding::Parts;
+    // C's own pointer parameters are arrays, where C++ has references.
+    return type.kind == Type::Scalar && !l.unit.is_cxx ? Holding::Element : Holding::Whole;
 }
 
-/// A variable that is not the routine's own: a constant if it has `values`.
-Var make_outer(Lowering& l, const Declaration& declaration, std::vector<Expr> values) {
+bool can_split(Lowering& l, const Type& record) {
+    const std::size_t count = l.layouts.fields(record).size();
+    for (std::size_t k = 0; k < count; ++k)
+        if (!l.layouts.field(record, k)) return false;
+    return !l.linker.definition(record).has_hidden_fields;
+}
+
+Place make_object(Lowering& l, const Declaration& declaration, Slot slot, Holding holding, Block& out) {
     const Type& type = *declaration.type;
-    const bool is_pointer = type.kind == Type::Pointer && type.element->kind == Type::Scalar;
-    ir::Variable variable = variable_of(l, is_pointer ? *type.element : type, declaration);
-    variable.scope = values.empty() ? ir::Scope::Global : ir::Scope::Constant;
-    variable.is_private = values.empty() && declaration.is_static;
-    variable.values = std::move(values);
-    for (const Type* level = &type; level->kind == Type::Array; level = level->element)
-        variable.shape.push_back(level->count < 0 ? unbounded : dimension_of(ir::integer(level->count)));
-    if (is_pointer) {
-        variable.storage = ir::Storage::Pointer;
-        variable.shape = {unbounded};
-        if (type.element->is_const) variable.intent = ir::Intent::In;
-    }
-    return ir::make_variable(variable);
-}
-
-Place outer_place(const Var& var) {
-    if (var->scope == ir::Scope::Constant && !ir::is_array(var) && !ir::is_real(var->type))
-        return {.kind = Place::Known, .value = var->values[0]};
-    return {ir::is_handle(var)  ? Place::Handle
-            : ir::is_array(var) ? Place::Array
-                                : Place::Number,
-            start_of(var)};
-}
-
-std::optional<Place> constant_place(Lowering& l, const Declaration& declaration, const Node* initialiser) {
-    if (declaration.type->kind == Type::Struct) {
+    if (type.kind == Type::Array) return make_array(l, declaration, slot, out);
+    if (is_record(type) && holding == Holding::Parts && can_split(l, type)) {
         Place whole{Place::Fields};
-        for (const Field& field : declaration.type->fields) {
-            auto part =
-                constant_place(l, field_of(declaration, field), item_of(initialiser, whole.fields.size()));
-            if (!part) return std::nullopt;
-            whole.fields.push_back(std::move(*part));
+        for (const Field& field : l.layouts.fields(type)) {
+            Declaration part = declaration;
+            part.name += "_" + field.name;
+            part.type = field.type;
+            whole.fields.push_back(make_object(l, part, &field, holding_of(l, &field, *field.type), out));
         }
         return whole;
     }
-    std::vector<Expr> values;
-    if (!add_constants(initialiser, *declaration.type, values)) return std::nullopt;
-    return outer_place(make_outer(l, declaration, std::move(values)));
+    ir::Variable variable = named_as(declaration);
+    const bool is_untyped = type.kind == Type::Pointer && type.element->kind == Type::Void;
+    const Type* pointee = type.kind == Type::Pointer && leaf_of(*type.element).kind != Type::Scalar
+                              ? void_pointee(l, slot)
+                              : nullptr;
+    if (l.flows.is_followed(type) || (is_untyped && pointee)) {
+        // Rows are found by arithmetic, since their length need not be known here.
+        const Type flat{.kind = Type::Pointer, .element = &leaf_of(*type.element)};
+        lay_out(l, flat, pointee, declaration, variable);
+        return {Place::Handle, start_of(make_local(l, variable))};
+    }
+    if (holding == Holding::Element) variable.shape = {dimension_of(ir::integer(1))};
+    lay_out(l, type, nullptr, declaration, variable);
+    const Var var = make_local(l, variable);
+    begin_life(l, var, type, out);
+    return {Place::Number, start_of(var)};
 }
 
-Place global_place(Lowering& l, const Declaration& declared, const ir::Position& position) {
-    const Declaration& global = l.linker.definition(declared);
-    if (const auto known = l.linker.globals.find(&global); known != l.linker.globals.end())
-        return outer_place(known->second);
-    const Type& type = *global.type;
-    if (type.kind != declared.type->kind || leaf_of(type).scalar != leaf_of(*declared.type).scalar)
-        refuse(position, "'" + global.name + "' is defined with another type, '" + type.spelling + "'",
-               "declare it in one header that both files include");
-    const bool is_constant = type.is_const && global.initialiser;
-    if (is_constant && type.kind == Type::Struct)
-        if (auto whole = constant_place(l, global, global.initialiser)) return *whole;
-    std::vector<Expr> values;
-    if (is_constant && !add_constants(global.initialiser, type, values)) values.clear();
-    return outer_place(l.linker.globals[&global] = make_outer(l, global, std::move(values)));
+Expr make_offset(Lowering& l, const Declaration& pointer) {
+    return ir::load(make_local(l, {.name = pointer.name + "_offset",
+                                   .type = ir::Type::I64,
+                                   .generated = true,
+                                   .position = pointer.position}));
 }
 
-Place static_place(Lowering& l, const Declaration& declaration) {
+/// Whether the initial value is one that a handle would hide: a field, a row, a record or a scalar.
+bool is_worth_naming(const Lowering& l, const Declaration& pointer) {
+    const Type* pointee = pointee_of(l, *pointer.initialiser);
+    if (!pointee || (needs_handle(without_casts(*pointer.initialiser)) &&
+                     without_casts(*pointer.initialiser).kind != Syntax::Call))
+        return false;
+    const Use& use = l.usage.at(&pointer);
+    const Node& source = without_casts(*pointer.initialiser);
+    if (source.kind == Syntax::Call && !(source[0].function && Flows::is_accessor(*source[0].function)))
+        return false;
+    return use.keeps_array && !use.address_taken && !use.is_freed && use.targets.empty() &&
+           (!use.base || !l.flows.reach(&pointer).roams);
+}
+
+/// A pointer that stays in the array where it starts is another name for a place there, or an offset.
+void name_pointer(Lowering& l, const Declaration& declaration, Block& out) {
     const Use& use = l.usage[&declaration];
-    const Type& type = *declaration.type;
-    const bool is_unchanged = type.kind == Type::Array
-                                  ? use.is_only_indexed
-                                  : type.kind == Type::Scalar && !use.is_assigned && !use.address_taken;
-    if (type.is_const || is_unchanged)
-        if (auto constant = constant_place(l, declaration, declaration.initialiser)) return *constant;
-    refuse(declaration.position,
-           "'" + declaration.name + "' is static inside a function, where no derivative can reach it",
-           "move it to file scope, or remove 'static'");
+    Pointer pointer = lower_pointer(l, *declaration.initialiser, out);
+    if (follows_handle(pointer) && !use.is_undisturbed && !use.base) {
+        set_pointer(l, l.places[&declaration] = make_storage(l, declaration, out), pointer, out);
+        return;
+    }
+    if (use.is_assigned ||
+        (l.flows.reach(&declaration).steps && declaration.type->element->kind != Type::Array))
+        pointer = flattened(l, pointer, out);
+    if (!use.is_assigned) {
+        l.places[&declaration] = {Place::Fixed, frozen(l, pointer, out)};
+        return;
+    }
+    const Place offset{
+        .kind = Place::Offset, .at = frozen(l, pointer, out), .value = make_offset(l, declaration)};
+    set_pointer(l, offset, offset.at, out);
+    l.places[&declaration] = offset;
 }
 
 void note_entry_value(Lowering& l, const Declaration& declaration, const Block& initialisation) {
@@ -234,12 +175,20 @@ void declare_local(Lowering& l, const Declaration& declaration, Block& out) {
             l.places[&declaration] = *table;
             return;
         }
+    if (type.kind == Type::Pointer && declaration.initialiser && is_worth_naming(l, declaration))
+        return name_pointer(l, declaration, out);
     Place& place = l.places[&declaration] = make_storage(l, declaration, out);
-    if (!declaration.initialiser) return;
+    const bool is_zeroed = declaration.kind == Declaration::StaticLocal;
+    if (!declaration.initialiser && !is_zeroed) return;
     Block initialisation;
-    initialise(l, place, type, declaration.initialiser, initialisation);
+    const auto set = [&](Block& into) { initialise(l, place, type, declaration.initialiser, into); };
+    if (declaration.initialiser)
+        for_each_choice(l, *declaration.initialiser, set, initialisation);
+    else
+        set(initialisation);
     const bool is_another_name = place.kind == Place::Offset && !l.usage[&declaration].is_assigned &&
-                                 initialisation.size() == 1 && ir::integer_value(initialisation[0].value);
+                                 initialisation.size() == 1 && initialisation[0].kind == ir::Kind::Assign &&
+                                 ir::integer_value(initialisation[0].value);
     if (is_another_name) {
         place.value = ir::integer(initialisation[0].value->integer);
         return;
@@ -261,29 +210,33 @@ Expr saved(Lowering& l, const Expr& value, const std::string& name, Block& out) 
     return copy;
 }
 
-ir::Variable variable_of(const Lowering& l, const Type& type, const Declaration& declaration) {
-    const Type& leaf = type.kind == Type::Void && l.void_element ? *l.void_element : leaf_of(type);
-    if (leaf.kind != Type::Scalar)
+const Type* void_pointee(const Lowering& l, Slot slot) {
+    for (const auto& [k, pointee] : l.variant.void_pointees)
+        if (l.function.parameters[k] == slot) return pointee;
+    const Type* pointee = l.flows.converted_to(slot);
+    if (!pointee) pointee = l.variant.void_element;
+    if (!pointee) pointee = l.flows.likely_pointee(slot);
+    return pointee && l.flows.is_followed({.kind = Type::Pointer, .element = pointee}) ? pointee : nullptr;
+}
+
+void lay_out(Lowering& l, const Type& type, const Type* pointee, const Declaration& declaration,
+             ir::Variable& variable) {
+    if (!l.layouts.lay_out(type, pointee, variable))
         refuse_type(declaration.position, *declaration.type,
                     declaration.name.empty() ? "this" : "'" + declaration.name + "'");
-    const bool is_ambiguous = leaf.spelling == "char" || leaf.spelling.ends_with("long long");
-    return {.name = declaration.name,
-            .type = leaf.scalar,
-            .spelling = is_ambiguous ? leaf.spelling : "",
-            .position = declaration.position};
 }
 
 Var make_handle(Lowering& l, const Type& pointee, const Node& node) {
-    ir::Variable handle = variable_of(l, pointee, {.type = node.type, .position = node.position});
-    handle.name = "pointer";
-    handle.storage = ir::Storage::Pointer;
-    handle.shape = {unbounded};
-    handle.generated = true;
-    if (pointee.is_const) handle.intent = ir::Intent::In;
+    ir::Variable handle{.name = "pointer", .generated = true, .position = node.position};
+    const Type pointer{.kind = Type::Pointer, .element = &leaf_of(pointee)};
+    if (!l.flows.is_followed(pointer)) refuse_type(node.position, *node.type, "this");
+    lay_out(l, pointer, l.variant.void_element, {.type = node.type, .position = node.position}, handle);
     return make_local(l, handle);
 }
 
-Pointer start_of(const Var& var) { return {var, std::vector<Expr>(var->shape.size(), ir::integer(0))}; }
+Pointer start_of(const Var& var) {
+    return {var, std::vector<Expr>(ir::level_of(var, 0).end, ir::integer(0))};
+}
 
 Expr extent_of(Lowering& l, const Type& array, Block& out) {
     if (array.count >= 0) return as_index(ir::integer(array.count, ir::Type::I64));
@@ -300,35 +253,33 @@ Expr element_count(Lowering& l, const Type& type, Block& out) {
     return as_index(ir::mul(ir::convert(extent, ir::Type::I64), element_count(l, *type.element, out)));
 }
 
-Place make_object(Lowering& l, const Declaration& declaration, bool address_taken, Block& out) {
-    const Type& type = *declaration.type;
-    if (type.kind == Type::Array) return make_array(l, type, declaration, out);
-    if (type.kind == Type::Struct) {
-        Place whole{Place::Fields};
-        for (const Field& field : type.fields)
-            whole.fields.push_back(make_object(l, field_of(declaration, field), address_taken, out));
-        return whole;
-    }
-    const bool is_pointer = type.kind == Type::Pointer;
-    ir::Variable variable = variable_of(l, is_pointer ? *type.element : type, declaration);
-    if (is_pointer) {
-        variable.storage = ir::Storage::Pointer;
-        variable.shape = {unbounded};
-        if (type.element->is_const) variable.intent = ir::Intent::In;
-    } else if (address_taken) {
-        variable.shape = {dimension_of(ir::integer(1))};
-    }
-    return {is_pointer ? Place::Handle : Place::Number, start_of(make_local(l, variable))};
+Place make_object(Lowering& l, const Declaration& declaration, Holding holding, Block& out) {
+    return make_object(l, declaration, &declaration, holding, out);
+}
+
+Place make_temporary(Lowering& l, const Type& type, const std::string& name, Holding holding, Block& out) {
+    const Declaration declaration{.name = name, .type = &type, .position = l.position, .is_generated = true};
+    if (type.kind != Type::Pointer || l.flows.is_followed(type))
+        return make_object(l, declaration, nullptr, holding, out);
+    ir::Variable value = named_as(declaration);
+    lay_out(l, type, nullptr, declaration, value);
+    return {Place::Number, start_of(make_local(l, value))};
 }
 
 Place make_storage(Lowering& l, const Declaration& declaration, Block& out) {
     const Use& use = l.usage[&declaration];
-    if (!use.base) return make_object(l, declaration, use.address_taken, out);
-    const Var offset = make_local(l, {.name = declaration.name + "_offset",
-                                      .type = ir::Type::I64,
-                                      .generated = true,
-                                      .position = declaration.position});
-    Place place{.kind = Place::Offset, .value = ir::load(offset), .base = use.base};
+    if (!use.targets.empty()) {
+        ir::Variable tag{.name = declaration.name, .type = ir::Type::I32, .position = declaration.position};
+        if (declaration.type->kind == Type::Array)
+            tag.shape = {dimension_of(extent_of(l, *declaration.type, out))};
+        return {.kind = Place::Tag, .at = start_of(make_local(l, tag)), .base = &declaration};
+    }
+    if (!use.base) {
+        const Holding holding = holding_of(l, &declaration, *declaration.type);
+        return make_object(l, declaration, use.is_argument ? std::max(holding, Holding::Whole) : holding,
+                           out);
+    }
+    Place place{.kind = Place::Offset, .value = make_offset(l, declaration), .base = use.base};
     if (use.base == &declaration) place.at = l.places.at(&declaration).at;
     return place;
 }
@@ -337,8 +288,13 @@ void declare(Lowering& l, const Declaration& declaration, Block& out) {
     if (declaration.kind == Declaration::Global) return;
     l.places[&declaration] = {Place::Refused};
     fix_extents(l, *declaration.type, out);
-    if (declaration.kind == Declaration::StaticLocal) l.places[&declaration] = static_place(l, declaration);
-    if (declaration.kind == Declaration::Local) declare_local(l, declaration, out);
+    if (declaration.kind == Declaration::Typedef) return;
+    if (declaration.kind == Declaration::StaticLocal)
+        if (auto shared = static_place(l, declaration)) {
+            l.places[&declaration] = std::move(*shared);
+            return;
+        }
+    declare_local(l, declaration, out);
 }
 
 Place place_of(Lowering& l, const Declaration& declaration, const ir::Position& position) {
@@ -358,19 +314,6 @@ Place place_of(Lowering& l, const Declaration& declaration, const ir::Position& 
                "declare it earlier");
     if (found->second.kind == Place::Refused) throw ir::Refusal({});
     return found->second;
-}
-
-void copy_object(Lowering& l, const Place& to, const Place& from, const Type& type, Block& out) {
-    if (type.kind == Type::Struct) {
-        for (std::size_t k = 0; k < type.fields.size(); ++k)
-            copy_object(l, to.fields[k], from.fields[k], *type.fields[k].type, out);
-    } else if (type.kind == Type::Array) {
-        copy_elements(l, to.at, &from.at, nullptr, element_count(l, type, out), out);
-    } else if (type.kind == Type::Pointer) {
-        set_pointer(l, to, pointer_in(l, from), out);
-    } else {
-        store(l, value_in(to), value_in(from), out);
-    }
 }
 
 } // namespace ebbtide::frontend::c

@@ -1,6 +1,7 @@
 #include "frontend/clang/writes.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -9,16 +10,39 @@ namespace ebbtide::frontend::c {
 using namespace ir;
 namespace {
 
-bool is_own(const Var& var) { return var->storage == Storage::Value && var->scope != Scope::Global; }
+bool is_own(const Var& var) {
+    const Var& root = root_of(var);
+    return root->storage == Storage::Value && root->scope != Scope::Global && !is_handle(var) &&
+           var->links.empty();
+}
 
-bool may_overlap(const Var& a, const Var& b) {
-    // A global scalar may be reached through a pointer; a local one is an array if its address is taken.
-    const auto is_addressable = [](const Var& var) { return is_array(var) || var->scope == Scope::Global; };
-    if (!is_addressable(a) || !is_addressable(b) || is_real(a->type) != is_real(b->type) ||
-        bytes_of(a->type) != bytes_of(b->type))
+bool is_in_record(const Var& var, const Var& record) {
+    return var && (var->object == record->object || is_in_record(var->owner, record));
+}
+
+bool may_overlap(const Var& a, const Var& written) {
+    if (written->object)
+        return is_in_record(a, written) && (!is_own(a) || !is_own(written) || is_within(a, written));
+    const auto is_in_field = [](const Var& var) {
+        return var->owner && !is_handle(var->field) && var->field->links.empty();
+    };
+    if (is_in_field(a) && is_in_field(written))
+        return a->field == written->field && (!is_own(a) || !is_own(written));
+    // A global scalar may be reached through a pointer. A local or a field is an array if a handle may point
+    // at it, so only a reference can stand for one that is not.
+    const auto is_reference = [](const Var& var) {
+        return !is_array(var) && !var->owner && var->storage == Storage::Reference;
+    };
+    const auto is_addressable = [&](const Var& var, const Var& other) {
+        if (is_in_field(var)) return is_array(var->field) || is_reference(other);
+        return is_array(var) || var->scope == Scope::Global || is_reference(var);
+    };
+    if (!is_addressable(a, written) || !is_addressable(written, a) ||
+        is_real(a->type) != is_real(written->type) || bytes_of(a->type) != bytes_of(written->type))
         return false;
-    if (is_handle(a) || is_handle(b)) return true;
-    return !is_own(a) && !is_own(b) && (a->storage == Storage::Reference || b->storage == Storage::Reference);
+    if (is_handle(a) || is_handle(written) || !a->links.empty() || !written->links.empty()) return true;
+    return !is_own(a) && !is_own(written) &&
+           (a->storage == Storage::Reference || written->storage == Storage::Reference);
 }
 
 bool has_body(const Routine& routine) {
@@ -32,7 +56,7 @@ bool Writes::leave_alone(const Expr& value) const {
         const Var& var = node->var;
         if (!var || var->scope == Scope::Constant) return false;
         if (variables.contains(var) || (unknown_code && !is_own(var))) return true;
-        if (is_own(var) && !is_array(var)) return false;
+        if (is_own(var) && !is_array(var) && !var->owner) return false;
         return std::ranges::any_of(variables, [&](const Var& written) { return may_overlap(var, written); });
     });
 }
@@ -49,9 +73,10 @@ WriteAnalysis::WriteAnalysis(const Program& program) : program_(program) {
             Writes& summary = summaries_[key];
             Writes writes = summary;
             add(routine.body, writes);
-            // Callers account for what they pass by reference.
-            std::erase_if(writes.variables,
-                          [](const Var& var) { return is_own(var) || var->storage == Storage::Reference; });
+            // Callers account for the numbers that they pass by reference, and know records by their types.
+            std::erase_if(writes.variables, [](const Var& var) {
+                return is_own(var) || (var->storage == Storage::Reference && !var->owner && !var->object);
+            });
             changed |= writes.variables.size() != summary.variables.size() ||
                        writes.unknown_code != summary.unknown_code;
             summary = std::move(writes);
@@ -72,11 +97,15 @@ void WriteAnalysis::add(const Block& block, Writes& writes) const {
         const Writes& callee = summaries_.at(stmt.callee);
         writes.variables.insert(callee.variables.begin(), callee.variables.end());
         writes.unknown_code |= callee.unknown_code;
-        const std::vector<Var>& parameters = program_.routines.at(stmt.callee).parameters;
-        for (std::size_t k = 0; k < stmt.arguments.size(); ++k)
+        const Routine& routine = program_.routines.at(stmt.callee);
+        for (std::size_t k = 0; k < stmt.arguments.size(); ++k) {
+            const Var& parameter = routine.parameters[k];
+            const bool is_summarised = parameter->object && has_body(routine);
+            const bool may_change = parameter->storage != Storage::Value && parameter->intent != Intent::In;
             if (stmt.arguments[k]->op == Op::Address &&
-                (parameters[k]->intent != Intent::In || parameters[k]->rebinds_argument))
+                (parameter->rebinds_argument || (may_change && !is_summarised)))
                 writes.variables.insert(stmt.arguments[k]->var);
+        }
     });
 }
 
