@@ -1,6 +1,7 @@
 #include "emit/fortran/kernels.h"
 
 #include "emit/fortran/parts.h"
+#include "emit/fortran/rows.h"
 #include "emit/scopes.h"
 #include "ir/build.h"
 #include "ir/members.h"
@@ -50,91 +51,15 @@ bool is_self_contained(const Stmt& nest) {
     return !is_obstacle(nest) && !any_stmt(nest.body, is_obstacle);
 }
 
-/// The last part of a member or of a variable with links, in one element of what comes before it.
-struct Row {
-    Var var;
-    std::vector<Expr> prefix;
-    Var plain; ///< Stands for it in the kernel.
-    bool is_written = false;
-};
-
-/// Puts plain variables in place of rows. Nothing, if the nest changes which row it uses, or if one that it
-/// uses only under a condition may not exist.
-std::optional<std::vector<Row>> flatten(Stmt& nest, const Attributes& attributes) {
-    VarSet changed, conditional;
-    Block block = {nest};
-    for_each_stmt(block, [&](const Stmt& stmt) {
-        if (stmt.target) changed.insert(stmt.target->var);
-        if (stmt.index) changed.insert(stmt.index);
-        if (stmt.kind == Kind::If || stmt.kind == Kind::While) collect_variables(stmt, conditional);
-    });
-    std::vector<Row> rows;
-    bool is_possible = true;
-    rewrite(block, [&](const Expr& node) {
-        if (!node->var || is_plain(node->var)) return node;
-        const Var& var = node->var;
-        const std::vector<Part> parts = parts_of(var);
-        const std::vector<std::size_t> dimensions =
-            written_dimensions(var, parts.back().first, parts.back().end);
-        const bool is_load = node->op == Op::Load;
-        const auto queried = std::ranges::find(dimensions, static_cast<std::size_t>(node->integer));
-        std::vector<Expr> prefix = node->operands;
-        prefix.resize(parts.back().first, integer(0));
-        const auto varies = [&](const Expr& inner) {
-            return inner->var && (is_array(inner->var) || changed.contains(inner->var) || inner->var->owner);
-        };
-        const bool is_scalar_handle = dimensions.empty() && parts.back().is_handle();
-        is_possible &=
-            (is_load || queried != dimensions.end()) &&
-            (!conditional.contains(var) || (prefix.empty() && !is_scalar_handle)) &&
-            !root_of(var)->is_thread_local &&
-            std::ranges::none_of(prefix, [&](const Expr& subscript) { return any_node(subscript, varies); });
-        if (!is_possible) return node;
-
-        auto row = std::ranges::find_if(rows, [&](const Row& known) {
-            return known.var == var && std::ranges::equal(known.prefix, prefix, same);
-        });
-        if (row == rows.end()) {
-            Variable plain = {.name = var->name,
-                              .type = var->type,
-                              .scope = Scope::Parameter,
-                              .storage = Storage::Reference,
-                              .assumed_shape = !dimensions.empty() && !attributes.is_contiguous(var),
-                              .generated = true,
-                              .alias_class = var->alias_class};
-            for (const std::size_t d : dimensions)
-                plain.shape.push_back({lower_bound(var, static_cast<int>(d), prefix),
-                                       upper_bound(var, static_cast<int>(d), prefix)});
-            // Two rows of one variable may be one.
-            is_possible = !changed.contains(var) || std::ranges::count(rows, var, &Row::var) == 0;
-            row = rows.insert(row, {var, prefix, make_variable(std::move(plain)), changed.contains(var)});
-        }
-        Node copy = *node;
-        copy.var = row->plain;
-        copy.operands.clear();
-        for (const std::size_t d : dimensions)
-            if (is_load) copy.operands.push_back(node->operands[d]);
-        copy.integer = is_load ? 0 : queried - dimensions.begin();
-        return std::make_shared<const Node>(std::move(copy));
-    });
-    for_each_stmt(block, [&](const Stmt& stmt) {
-        is_possible &= std::ranges::all_of(stmt.parallel.privates,
-                                           [](const Var& var) { return is_plain(var) && !var->object; });
-    });
-    if (!is_possible) return std::nullopt;
-    nest = std::move(block.front());
-    return rows;
-}
-
 /// Builds the kernel of one nest, and the arguments of its call.
 class Kernel {
 public:
     Kernel(const Stmt& nest, VarMap<Use> shared, const std::vector<Row>& rows, const Attributes& attributes)
         : nest_(nest), attributes_(attributes), shared_(std::move(shared)) {
         for (const Row& row : rows) {
-            shared_.erase(root_of(row.var));
+            shared_.erase(root_of(row.source->var));
             shared_[row.plain].elements_written = row.is_written;
-            rows_[row.plain] = row;
+            rows_[row.plain] = row.source;
         }
         for_each_expr(nest, [&](const Expr& expr) {
             for_each_node(expr, [&](const Expr& node) {
@@ -190,9 +115,8 @@ private:
     Expr argument_for(const Var& var, bool by_value) const {
         const auto row = rows_.find(var);
         if (row == rows_.end()) return by_value ? load(var) : address(var);
-        std::vector<Expr> subscripts = row->second.prefix;
-        if (!is_array(var)) subscripts.resize(row->second.var->shape.size(), integer(0));
-        return by_value ? load(row->second.var, subscripts) : address(row->second.var, subscripts);
+        const Expr& source = row->second;
+        return by_value && source->op == Op::Address ? load(source->var, source->operands) : source;
     }
 
     void pass_scalar(const Var& var, bool written) {
@@ -241,7 +165,7 @@ private:
     const Stmt& nest_;
     const Attributes& attributes_;
     VarMap<Use> shared_;
-    VarMap<Row> rows_; ///< By their plain variables.
+    VarMap<Expr> rows_; ///< What plain variables stand for.
     VarMap<Var> renamed_;
     std::map<Expr, Var, ByStructure> computed_;
     std::vector<std::pair<Var, Expr>> passed_;
@@ -304,7 +228,7 @@ void outline_kernels(Program& program, const std::string& key, const Attributes&
         program.routines[invocation.callee] = std::move(kernel);
         // The owner of a row need not exist if the loop does not run.
         const auto step = integer_value(original.step);
-        if (step && std::ranges::any_of(*rows, [](const Row& row) { return !row.prefix.empty(); }))
+        if (step && std::ranges::any_of(*rows, [](const Row& row) { return !row.source->operands.empty(); }))
             invocation =
                 if_then(apply(*step > 0 ? Op::LessEqual : Op::GreaterEqual, {original.first, original.last}),
                         {invocation});
