@@ -191,7 +191,7 @@ Path build_library(const Bundle& bundle, const std::vector<std::string>& link_fl
     // Several such libraries may share a process, and each must keep to its own routines and state.
     Words words{"-shared", "-Wl,-Bsymbolic", "-Wl,-z,defs", "-o", "library.so"};
     if (purpose != Purpose::Use) {
-        write_file(scratch / "exports", "{ global: ebbtide_check_*; local: *; };\n");
+        write_file(scratch / "exports", "{ global: *ebbtide_check_*; local: *; };\n");
         words.emplace_back("-Wl,--version-script=exports");
     }
     link(objects, words, link_flags, std::nullopt);

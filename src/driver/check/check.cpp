@@ -1,7 +1,5 @@
-#include "driver/check/extents.h"
+#include "driver/check/blame.h"
 #include "driver/check/inputs.h"
-#include "driver/check/promises.h"
-#include "driver/check/shim.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/generate.h"
@@ -16,9 +14,6 @@
 namespace ebbtide::driver {
 using transform::Mode;
 namespace {
-
-/// Low enough that threads run at the sizes of a check.
-constexpr long default_grain = 2;
 
 /// The derivative in `mode` that --use DIR holds for the head, inputs and outputs of `wanted`.
 Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options& options,
@@ -38,20 +33,6 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
                       "this folder has no " + mode_name(mode) + " of " + in_quotes(wanted.head().name) +
                           " with these inputs and outputs",
                       remedy);
-}
-
-Vectors globals_at_start(const Runner& runner) {
-    const std::vector<Slot>& slots = runner.problem.slots;
-    if (std::none_of(slots.begin(), slots.end(),
-                     [](const Slot& slot) { return slot.var->scope == ir::Scope::Global; }))
-        return Vectors(slots.size());
-    // Only globals are read, and only those whose size is known by now.
-    Problem sized = runner.problem;
-    for (Slot& slot : sized.slots)
-        if (slot.bounds_given) slot.bounds.assign(slot.bounds.size(), {});
-    const State state = Runner{sized, runner.library, runner.timeout_seconds}.call(Entry::Start, {});
-    if (!state.failure.empty()) throw ir::Refusal({}, "the compiled program " + state.failure, "");
-    return state.values;
 }
 
 void print_table(const std::vector<Finding>& findings) {
@@ -83,31 +64,17 @@ int check_derivatives(const Options& options) {
         tangent = find_in_folder(programs, options, bundle->manifest, tangent, Mode::Tangent);
         adjoint = find_in_folder(programs, options, bundle->manifest, adjoint, Mode::Adjoint);
     }
-    Problem problem = pose_problem(adjoint, options.check);
-
-    // With --use, only the signatures of these are needed.
-    const std::vector<Derivatives> derivatives =
-        derive_all(programs, {tangent, adjoint}, {options.grain.value_or(default_grain)});
-    if (!bundle) bundle = make_bundle(programs, derivatives, options);
-    const Derivatives& both = derivatives.front();
-    add_shim(*bundle, problem, both.program.routines.at(both.heads[0]),
-             both.program.routines.at(both.heads[1]));
-    const ScratchFolder scratch;
-    const Runner runner{problem, build_library(*bundle, options.link_flags, Purpose::Check, scratch.path()),
-                        options.check.timeout_seconds};
-
-    choose_defaults(problem, globals_at_start(runner));
-    const Precision precision = precision_of(problem);
-    find_extents(problem);
-    std::printf("%s, in %s precision, at\n%s", problem.head().name.c_str(), precision.name.c_str(),
-                describe_inputs(problem).c_str());
-    const std::vector<Finding> findings = test_promises(runner, precision);
+    Subject subject{programs, options, adjoint, adjoint, tangent, adjoint, std::move(bundle)};
+    const Examine examine = runs_program(options.check) ? examine_live : examine_made_up;
+    const std::vector<Finding> findings = examine(subject);
     print_table(findings);
 
-    const bool passed = std::none_of(findings.begin(), findings.end(), [](const Finding& finding) {
-        return finding.verdict == Verdict::Failed;
-    });
-    if (const auto overrun = passed ? std::nullopt : find_overrun(problem)) report({*overrun}, "error");
+    const bool passed = std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0;
+    subject.is_quiet = true;
+    if (passed && options.check.time) print_times(subject);
+    std::fflush(stdout);
+    // A folder's routines may have been edited, and those that the search generates would not be.
+    if (shows_fault(findings) && !subject.folder) report({find_culprit(subject, examine)}, "error");
     std::printf("\ncheck %s\n", passed ? "passed" : "FAILED");
     return passed ? exit_done : exit_refused;
 }

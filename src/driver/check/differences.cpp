@@ -124,8 +124,8 @@ Sweep sweep_steps(const Trial& trial, const std::vector<Element>& outputs) {
     const Vectors differences = central_differences(trial, outputs);
     std::vector<double> typical;
     typical.reserve(trial.tangent.derivatives.size());
-    for (const std::vector<double>& derivatives : trial.tangent.derivatives)
-        typical.push_back(root_mean_square(derivatives));
+    for (std::size_t k = 0; k < trial.point.size(); ++k)
+        typical.push_back(typical_size(trial, trial.tangent.derivatives, k));
 
     // What cancels in exact arithmetic may leave this much in the tangent.
     const double dust = 32 * trial.precision.epsilon * *std::max_element(typical.begin(), typical.end());
@@ -230,7 +230,8 @@ Finding test_differences(const Trial& trial) {
     for (std::size_t e = 0; e < outputs.size(); ++e) {
         const auto& [kind, evidence] = summaries.emplace_back(summarise(e, first, nearby));
         by_kind[kind].push_back(e);
-        if (evidence.tangent != 0) ++(kind == Summary::Unproved ? unproved : proved);
+        if (evidence.tangent != 0 && !(problem.is_live && is_passed_through(trial, outputs[e])))
+            ++(kind == Summary::Unproved ? unproved : proved);
         if (kind == Summary::Unproved) continue;
         if (evidence.error / evidence.tolerance > *finding.error / finding.tolerance)
             std::tie(finding.error, finding.tolerance) = std::pair(evidence.error, evidence.tolerance);
@@ -261,7 +262,8 @@ Finding test_differences(const Trial& trial) {
     } else if (proved <= unproved) {
         finding.verdict = Verdict::Failed;
         finding.error.reset();
-        finding.notes.emplace_back("too little is proved; try smaller sizes or other values with --set");
+        finding.proves_nothing = true;
+        finding.notes.push_back("too little is proved; try smaller sizes or " + other_inputs(problem));
     }
     return finding;
 }

@@ -1,164 +1,151 @@
 #include "driver/check/entries.h"
 
-#include "driver/words.h"
+#include "driver/check/buffers.h"
+#include "driver/check/signature.h"
 #include "ir/build.h"
+#include "ir/members.h"
+
+#include <utility>
 
 namespace ebbtide::driver {
 using namespace ir;
 namespace {
 
-/// The parameters that carry one slot.
-struct Buffer {
-    std::vector<Var> bounds;
-    Var values;
-    Var derivatives;
-};
-
-Var add_parameter(Routine& routine, Variable properties) {
-    properties.scope = Scope::Parameter;
-    properties.storage = Storage::Reference;
-    properties.generated = true;
-    return routine.parameters.emplace_back(make_variable(std::move(properties)));
-}
-
-Buffer add_buffer(Routine& routine, const Slot& slot, bool with_derivatives) {
-    Buffer buffer;
-    Variable array{.name = slot.name + "_values", .type = passed_type(slot.var)};
-    if (array.type == slot.var->type) array.spelling = slot.var->spelling;
-    const auto add_bound = [&](const char* name) {
-        return load(buffer.bounds.emplace_back(
-            add_parameter(routine, {.name = name, .type = Type::I32, .intent = Intent::In})));
-    };
-    while (array.shape.size() < slot.bounds.size()) {
-        const Expr lower = add_bound("lower");
-        array.shape.push_back({routine.language == Language::C ? integer(0) : lower, add_bound("upper")});
-    }
-    buffer.values = add_parameter(routine, array);
-    array.name = slot.name + "_derivatives";
-    if (with_derivatives) buffer.derivatives = add_parameter(routine, array);
-    return buffer;
-}
-
-/// Element by element over the bounds of `buffer`, which is one of the two.
-Stmt copy(const Var& to, const Var& from, const Var& buffer) {
-    std::vector<Expr> subscripts;
-    while (subscripts.size() < buffer->shape.size()) subscripts.push_back(load(temporary("i", Type::I32)));
-    Expr value = load(from, subscripts);
-    if (to->type == Type::Bool) value = apply(Op::NotEqual, {value, integer(0)});
-    if (from->type == Type::Bool) value = select(value, integer(1), integer(0));
-    Stmt stmt = assign(load(to, subscripts), value);
-    for (std::size_t k = subscripts.size(); k-- > 0;)
-        stmt = for_loop(subscripts[k]->var, buffer->shape[k].lower, buffer->shape[k].upper, nullptr, {stmt});
-    return stmt;
-}
-
-Block copy_in(const Var& var, const Var& buffer) {
-    Block block;
-    if (is_handle(var))
-        block.push_back({.kind = Kind::Allocate, .target = address(var), .bounds = buffer->shape});
-    if (var->intent != Intent::In) block.push_back(copy(var, buffer, buffer));
-    return block;
-}
-
-Block copy_out(const Var& var, const Var& buffer) {
-    const Stmt stmt = copy(buffer, var, buffer);
-    return {is_handle(var) ? if_then(is_bound(var), {stmt}) : stmt};
-}
-
 enum class Direction { In, Out };
 
-/// A global is copied by a routine beside it, which can reach it even if it is private or protected.
-Stmt copy_global(Program& program, const Problem& problem, std::size_t index, Direction direction,
-                 const Buffer& from_caller) {
-    const Slot& slot = problem.slots[index];
-    const std::string name =
-        (direction == Direction::In ? "ebbtide_check_set" : "ebbtide_check_get") + std::to_string(index);
-    Routine accessor{.name = name,
-                     .container = slot.var->container,
-                     .language = problem.head().language,
-                     .origin = Origin::Generated,
-                     .is_private = true,
-                     .position = problem.head().position};
-    const Var buffer = add_buffer(accessor, slot, false).values;
-    accessor.body = direction == Direction::In ? copy_in(slot.var, buffer) : copy_out(slot.var, buffer);
-    program.routines.emplace(name, std::move(accessor));
-
-    std::vector<Expr> arguments;
-    arguments.reserve(from_caller.bounds.size() + 1);
-    for (const Var& bound : from_caller.bounds) arguments.push_back(address(bound));
-    arguments.push_back(address(from_caller.values));
-    return call(name, std::move(arguments));
+/// A variable of the entry that can be given to `dummy`. Its arrays are allocated.
+Var local_for(const Var& dummy, Language language) {
+    Variable local{.name = dummy->name + "_copy",
+                   .type = dummy->type,
+                   .storage = is_handle(dummy)          ? dummy->storage
+                              : !is_array(dummy)        ? Storage::Value
+                              : language == Language::C ? Storage::Pointer
+                                                        : Storage::Allocatable,
+                   .shape = dummy->shape,
+                   .generated = true,
+                   .spelling = dummy->spelling,
+                   .object = dummy->object,
+                   .links = dummy->links,
+                   .unit_dimensions = dummy->unit_dimensions};
+    for (std::size_t k = 0; k < local.shape.size(); ++k)
+        if (!local.unit_dimensions.contains(static_cast<int>(k)))
+            local.shape[k] = {language == Language::C ? integer(0) : nullptr, nullptr};
+    if (local.object && language == Language::Fortran && !is_handle(dummy)) {
+        ObjectType plain = *local.object;
+        std::string& text = plain.spelling.text;
+        if (std::exchange(plain.is_polymorphic, false)) text = "type" + text.substr(text.find('('));
+        if (const std::size_t star = text.find('*'); star != std::string::npos) text.replace(star, 1, "16");
+        local.object = std::make_shared<const ObjectType>(std::move(plain));
+    }
+    return make_variable(std::move(local));
 }
 
-Var local_like(const Var& var, std::vector<Dimension> shape) {
-    return make_variable({.name = var->name + "_copy",
-                          .type = var->type,
-                          .storage = is_handle(var) ? var->storage : Storage::Value,
-                          .shape = std::move(shape),
-                          .generated = true,
-                          .spelling = var->spelling});
-}
+class EntryBuilder {
+public:
+    EntryBuilder(Program& program, const Problem& problem, Entry entry)
+        : program_(program), problem_(problem), head_(problem.head()), entry_(entry),
+          routine_{.name = entry_name(entry),
+                   .container = head_.is_private || head_.language == Language::C ? head_.container : "",
+                   .language = head_.language,
+                   .origin = Origin::Generated,
+                   .binds_to_c = head_.language == Language::Fortran,
+                   .position = head_.position,
+                   .submodule = head_.is_private ? head_.submodule : ""} {
+        buffers_.reserve(problem.slots.size());
+        for (const Slot& slot : problem.slots)
+            buffers_.push_back(add_buffer(routine_, slot, slot.has_derivative()));
+    }
 
-/// Calls routine `key` on `buffers`, through copies where a parameter cannot take a plain array.
-Block call_on(const Program& program, const std::string& key, const std::vector<Var>& buffers,
-              const Var& result) {
-    const Routine& callee = program.routines.at(key);
-    if (buffers.size() != callee.parameters.size())
-        throw std::logic_error(in_quotes(callee.name) + " does not have the documented signature");
-    Block before;
-    Block after;
-    std::vector<Expr> arguments;
-    for (std::size_t k = 0; k < buffers.size(); ++k) {
-        const Var& dummy = callee.parameters[k];
-        const bool is_fortran_handle = is_handle(dummy) && callee.language == Language::Fortran;
-        Var actual = buffers[k];
-        if (is_fortran_handle || dummy->rebinds_argument || dummy->type != actual->type) {
-            actual = local_like(dummy, is_fortran_handle ? std::vector<Dimension>(dummy->shape.size())
-                                                         : actual->shape);
-            append(before, copy_in(actual, buffers[k]));
-            append(after, copy_out(actual, buffers[k]));
+    /// `callee` is empty for Entry::Start.
+    Routine build(const std::string& callee) {
+        for (std::size_t k = 0; k < buffers_.size(); ++k) {
+            const Var& var = problem_.slots[k].var;
+            if (var->scope != Scope::Global ||
+                (entry_ == Entry::Start && (is_handle(var) || !var->links.empty())))
+                continue;
+            if (entry_ != Entry::Start) routine_.body.push_back(copy_global(k, Direction::In));
+            after_.push_back(copy_global(k, Direction::Out));
         }
-        arguments.push_back(dummy->storage == Storage::Value && !is_array(dummy) ? load(actual)
-                                                                                 : address(actual));
+        if (entry_ != Entry::Start) add_call(callee);
+        append(routine_.body, std::move(after_));
+        return std::move(routine_);
     }
-    Expr target;
-    if (callee.result) {
-        const Var returned = local_like(callee.result, callee.result->shape);
-        target = is_handle(returned) ? address(returned) : load(returned);
-        if (result) append(after, copy_out(returned, result));
-    }
-    before.push_back(call(key, std::move(arguments), target));
-    append(before, std::move(after));
-    return before;
-}
 
-/// `callee` is empty for Entry::Start.
-void add_entry(Program& program, const Problem& problem, Entry entry, const std::string& callee) {
-    const Routine& head = problem.head();
-    Routine routine{.name = entry_name(entry),
-                    .container = head.is_private ? head.container : "",
-                    .language = head.language,
-                    .origin = Origin::Generated,
-                    .binds_to_c = head.language == Language::Fortran,
-                    .position = head.position};
-    std::vector<Var> arguments; // The slots are in the order of the derivatives' signatures.
-    Var result;
-    Block after;
-    for (std::size_t k = 0; k < problem.slots.size(); ++k) {
-        const Slot& slot = problem.slots[k];
-        const Buffer buffer = add_buffer(routine, slot, slot.has_derivative());
-        if (slot.var == head.result) result = buffer.values;
-        if (slot.var->scope == Scope::Parameter) arguments.push_back(buffer.values);
-        if (entry != Entry::Original && buffer.derivatives) arguments.push_back(buffer.derivatives);
-        if (slot.var->scope != Scope::Global || (entry == Entry::Start && is_handle(slot.var))) continue;
-        if (entry != Entry::Start)
-            routine.body.push_back(copy_global(program, problem, k, Direction::In, buffer));
-        after.push_back(copy_global(program, problem, k, Direction::Out, buffer));
+private:
+    /// A global is copied by a routine beside it, which can reach it even if it is private or protected.
+    Stmt copy_global(std::size_t index, Direction direction) {
+        const Slot& slot = problem_.slots[index];
+        const std::string name =
+            (direction == Direction::In ? "ebbtide_check_set" : "ebbtide_check_get") + std::to_string(index);
+        const bool is_c = head_.language == Language::C;
+        Routine accessor{.name = name,
+                         .container = is_c ? head_.container : slot.var->container,
+                         .language = head_.language,
+                         .origin = Origin::Generated,
+                         .is_private = true,
+                         .position = head_.position};
+        const Var buffer = add_buffer(accessor, slot, false).values;
+        accessor.body =
+            direction == Direction::In ? copy_in(slot.var, buffer, allocated_) : copy_out(slot.var, buffer);
+        program_.routines.emplace(name, std::move(accessor));
+
+        std::vector<Expr> arguments;
+        arguments.reserve(buffers_[index].bounds.size() + 1);
+        for (const Var& bound : buffers_[index].bounds) arguments.push_back(address(bound));
+        arguments.push_back(address(buffers_[index].values));
+        return call(name, std::move(arguments));
     }
-    if (entry != Entry::Start) append(routine.body, call_on(program, callee, arguments, result));
-    append(routine.body, std::move(after));
-    program.routines[entry_name(entry)] = std::move(routine);
-}
+
+    /// A buffer itself, unless the parameter cannot take a plain array.
+    Var actual_for(const Argument& argument, const Var& dummy) {
+        const Var local = local_for(dummy, head_.language);
+        if (dummy->type == Type::Object && !is_array(dummy)) begin_life(local);
+        for (std::size_t k = 0; k < buffers_.size(); ++k) {
+            const Var& var = problem_.slots[k].var;
+            const Var& buffer = argument.is_derivative ? buffers_[k].derivatives : buffers_[k].values;
+            if (root_of(var) != argument.var || !buffer) continue;
+            const bool is_fortran_handle = is_handle(dummy) && head_.language == Language::Fortran;
+            if (!is_fortran_handle && !dummy->rebinds_argument && dummy->links.empty() &&
+                dummy->type == buffer->type)
+                return buffer;
+            const Var part = counterpart(var, argument.var, local);
+            if (head_.language == Language::C)
+                for (std::size_t d = 1; d < level_of(local, 0).end; ++d) local->shape[d] = buffer->shape[d];
+            append(routine_.body, copy_in(part, buffer, allocated_));
+            append(after_, copy_out(part, buffer));
+        }
+        return local;
+    }
+
+    /// What the head does not compute with still has to be defined.
+    void begin_life(const Var& local) {
+        const bool is_c = head_.language == Language::C;
+        if (is_c || local->object->form == ObjectType::Form::Character)
+            routine_.body.push_back(
+                opaque({is_c ? "__builtin_memset((void *)&$0, 0, sizeof $0);" : "$0 = ' '"}, {address(local)},
+                       {local}, Effect::Output));
+    }
+
+    void add_call(const std::string& key) {
+        const Routine& callee = program_.routines.at(key);
+        std::vector<Var> actuals;
+        for (const auto& [argument, dummy] : match_arguments(problem_, callee, entry_ != Entry::Original))
+            actuals.push_back(actual_for(argument, dummy));
+        const Var result = callee.result ? local_for(callee.result, head_.language) : nullptr;
+        routine_.body.push_back(call_with(program_, key, actuals, result));
+        if (result && problem_.slots.back().var == head_.result)
+            append(after_, copy_out(result, buffers_.back().values));
+    }
+
+    Program& program_;
+    const Problem& problem_;
+    const Routine& head_;
+    Entry entry_;
+    Routine routine_;
+    std::vector<Buffer> buffers_; ///< For each slot.
+    Allocated allocated_;
+    Block after_;
+};
 
 } // namespace
 
@@ -171,10 +158,12 @@ Type passed_type(const Var& var) { return var->type == Type::Bool ? Type::I32 : 
 
 void add_entries(Program& program, const Problem& problem, const std::string& tangent,
                  const std::string& adjoint) {
-    add_entry(program, problem, Entry::Start, "");
-    add_entry(program, problem, Entry::Original, problem.key);
-    add_entry(program, problem, Entry::Tangent, tangent);
-    add_entry(program, problem, Entry::Adjoint, adjoint);
+    for (const auto& [entry, callee] :
+         {std::pair(Entry::Start, std::string()), std::pair(Entry::Original, problem.key),
+          std::pair(Entry::Tangent, tangent), std::pair(Entry::Adjoint, adjoint)}) {
+        Routine routine = EntryBuilder(program, problem, entry).build(callee);
+        program.routines[entry_name(entry)] = std::move(routine);
+    }
 }
 
 } // namespace ebbtide::driver

@@ -5,6 +5,7 @@
 #include "driver/words.h"
 #include "ir/build.h"
 #include "ir/interpreter.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -18,6 +19,7 @@ constexpr double most_elements = 1 << 27;
 
 /// The caller chooses every extent, and the routine can ask for them.
 bool is_shaped_by_caller(const Problem& problem, const Var& var) {
+    if (is_scattered(var) || !var->unit_dimensions.empty()) return false;
     return var->assumed_shape ||
            (is_handle(var) && is_array(var) && problem.head().language == Language::Fortran);
 }
@@ -25,7 +27,8 @@ bool is_shaped_by_caller(const Problem& problem, const Var& var) {
 [[noreturn]] void refuse_extent(const Problem& problem, const Slot& slot, const std::string& reason) {
     throw Refusal(slot.var->position.file ? slot.var->position : problem.head().position,
                   "the size of " + in_quotes(slot.name) + " cannot be found: " + reason,
-                  "give it with --extent " + slot.name + "=N, or give other inputs with --set");
+                  "give it with --extent " + slot.name +
+                      "=N, give other inputs with --set, or check real data with --run or --driver");
 }
 
 /// The value of an integer or Bool expression on entry, if the inputs settle it.
@@ -44,15 +47,37 @@ std::optional<std::int64_t> evaluate(const Problem& problem, const Expr& expr) {
     }));
 }
 
+std::int64_t largest_size(const Problem& problem) {
+    std::int64_t largest = default_size;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k)
+        if (const Var& var = problem.slots[k].var; is_integer(var->type) && !is_array(var))
+            largest = std::max(largest,
+                               static_cast<std::int64_t>(std::min(input_at(problem, k, 0), most_elements)));
+    return largest;
+}
+
+/// No analysis reaches behind a table of pointers. C's rows get room for a few ghost cells.
+void shape_rows(const Problem& problem, Slot& slot) {
+    const std::int64_t size = largest_size(problem);
+    for (std::size_t k = 0; k < slot.bounds.size(); ++k) {
+        const std::optional<std::int64_t> first = evaluate(problem, slot.var->shape[k].lower);
+        const std::optional<std::int64_t> last = evaluate(problem, slot.var->shape[k].upper);
+        if (slot.var->unit_dimensions.contains(static_cast<int>(k)))
+            slot.bounds[k] = {0, 0};
+        else if (first && last)
+            slot.bounds[k] = {*first, *last};
+        else if (slot.given_rows.contains(k))
+            slot.bounds[k] = slot.given_rows.at(k);
+        else
+            slot.bounds[k] = problem.head().language == Language::C ? Bounds{0, size + 3} : Bounds{1, size};
+    }
+    slot.bounds_given = true;
+}
+
 /// Arrays that must conform get the same shape: that of one which was given, or else the largest integer's.
 void shape_assumed_arrays(Problem& problem) {
     std::map<std::size_t, std::vector<Bounds>> given; // By rank.
-    std::int64_t largest = 0;
-    for (std::size_t k = 0; k < problem.slots.size(); ++k) {
-        Slot& slot = problem.slots[k];
-        if (is_integer(slot.var->type) && !is_array(slot.var))
-            largest = std::max(largest,
-                               static_cast<std::int64_t>(std::min(input_at(problem, k, 0), most_elements)));
+    for (Slot& slot : problem.slots) {
         if (!is_shaped_by_caller(problem, slot.var)) continue;
         if (!slot.bounds_given && slot.bounds.size() == 1 && !slot.listed.empty()) {
             slot.bounds = {{1, std::ssize(slot.listed)}};
@@ -63,9 +88,8 @@ void shape_assumed_arrays(Problem& problem) {
     for (Slot& slot : problem.slots) {
         if (!is_shaped_by_caller(problem, slot.var) || slot.bounds_given) continue;
         const std::size_t rank = slot.bounds.size();
-        slot.bounds = given.contains(rank)
-                          ? given[rank]
-                          : std::vector(rank, Bounds{1, std::max<std::int64_t>(largest, default_size)});
+        slot.bounds =
+            given.contains(rank) ? given[rank] : std::vector(rank, Bounds{1, largest_size(problem)});
     }
 }
 
@@ -180,7 +204,10 @@ void find_extents(Problem& problem) {
     for (Slot& slot : problem.slots)
         if (is_shaped_by_caller(problem, slot.var)) apply_declaration(problem, slot);
     for (Slot& slot : problem.slots)
-        if (!is_shaped_by_caller(problem, slot.var)) apply_declaration(problem, slot);
+        if (is_scattered(slot.var) || !slot.var->unit_dimensions.empty())
+            shape_rows(problem, slot);
+        else if (!is_shaped_by_caller(problem, slot.var))
+            apply_declaration(problem, slot);
     require_modest_size(problem);
 
     // Accesses through another pointer are not in an array's region.

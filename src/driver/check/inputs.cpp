@@ -1,11 +1,13 @@
 #include "driver/check/inputs.h"
 
 #include "analysis/effects.h"
+#include "driver/check/subject.h"
 #include "driver/check/values_file.h"
 #include "driver/files.h"
 #include "driver/report.h"
 #include "driver/words.h"
 #include "ir/build.h"
+#include "ir/members.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,18 +15,6 @@
 namespace ebbtide::driver {
 using namespace ir;
 namespace {
-
-struct Assignment {
-    std::string name;
-    std::string value;
-};
-
-Assignment parse_assignment(const std::string& flag, const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
-        throw UsageError(flag + " " + in_quotes(text) + " is not of the form NAME=VALUE");
-    return {trimmed(text.substr(0, equals)), text.substr(equals + 1)};
-}
 
 std::optional<double> parse_scalar(const std::string& text) {
     const std::string word = lower_case(trimmed(text));
@@ -48,22 +38,6 @@ bool fits(double value, Type type) {
     const double count = type == Type::Bool ? 2 : std::ldexp(1.0, 8 * bytes_of(type));
     const double least = is_signed(type) ? -count / 2 : 0;
     return value == std::trunc(value) && value >= least && value < least + count;
-}
-
-/// `8,0:9`, in the order of the source. A plain extent starts at `base`.
-std::vector<Bounds> parse_extents(const std::string& text, std::int64_t base) {
-    std::vector<Bounds> bounds;
-    for (const std::string& word : split(text, ",x")) {
-        const std::optional<Interval> interval = parse_interval(word);
-        const bool is_plain = word.find(':') == std::string::npos;
-        if (!interval || !fits(interval->low, Type::I32) || !fits(interval->high, Type::I32) ||
-            (is_plain && interval->low < 0))
-            throw UsageError("--extent needs sizes such as 64 or 8,0:9, not " + in_quotes(text));
-        const auto low = static_cast<std::int64_t>(interval->low);
-        bounds.push_back(is_plain ? Bounds{base, base + low - 1}
-                                  : Bounds{low, static_cast<std::int64_t>(interval->high)});
-    }
-    return bounds;
 }
 
 [[noreturn]] void refuse_at(const Routine& head, const Slot& slot, const std::string& cause,
@@ -109,16 +83,52 @@ void apply_extents(const Routine& head, const std::string& text, Slot& slot) {
 /// Whether a global that no flag names needs values. State that the head looks after itself does not.
 bool needs_values(const Problem& problem, const Slot& slot) {
     const Var& var = slot.var;
-    if (!is_handle(var)) return !slot.written && (var->shape.empty() || var->shape.front().upper);
+    if (!root_of(var)->host.empty()) return false;
+    if (!is_handle(var) && var->links.empty())
+        return !slot.written && (var->shape.empty() || var->shape.front().upper);
     return !reaches_stmt(*problem.program, problem.key, [&](const Stmt& stmt) {
         return stmt.kind == Kind::Allocate && stmt.target->var == var;
     });
 }
 
+/// Numbers and plain structures of them can be made up; what else the head takes or dispatches on cannot.
+void require_plain(const Routine& head, const Var& var, std::vector<Diagnostic>& errors) {
+    if (var->type != Type::Object) return;
+    const ObjectType& type = *var->object;
+    const bool is_argument = var->scope == Scope::Parameter && !var->owner;
+    const bool is_plain = type.form == ObjectType::Form::Record || type.form == ObjectType::Form::Complex;
+    const bool is_chosen = type.form == ObjectType::Form::Procedure ||
+                           (type.is_polymorphic && is_handle(var->field ? var->field : var));
+    const bool is_built = type.must_dissolve || (!is_plain && type.form != ObjectType::Form::Character);
+    if (is_chosen ? var->scope == Scope::Parameter || type.is_polymorphic : is_built && is_argument)
+        errors.push_back({var->position.file ? var->position : head.position,
+                          "a check cannot make up a value for " + in_quotes(var->name),
+                          "let your own program set it up, with --run 'ARGS' or --driver FILE"});
+}
+
+/// Each pointer of a structure, and of a table of pointers, is sized on its own.
+void apply_row_extents(const Routine& head, const std::string& text, const Var& var, VarMap<Slot>& slots) {
+    const bool is_c = head.language == Language::C;
+    std::vector<Bounds> given = parse_extents(text, is_c ? 0 : 1);
+    if (!is_c) std::reverse(given.begin(), given.end());
+    std::vector<std::size_t> dimensions;
+    for (std::size_t k = 0; k < var->shape.size(); ++k)
+        if (!var->unit_dimensions.contains(static_cast<int>(k))) dimensions.push_back(k);
+    if (given.size() > dimensions.size())
+        refuse_at(head, slots[var], in_quotes(var->name) + " has " + counted(dimensions.size(), "dimension"),
+                  "give --extent one size for each, with commas between them");
+    for (std::size_t k = 0; k < given.size(); ++k) {
+        const std::size_t dimension = dimensions[dimensions.size() - given.size() + k];
+        const Var holder = holder_of(var, dimension);
+        for (auto& [other, slot] : slots)
+            if (other == holder || is_within(other, holder)) slot.given_rows[dimension] = given[k];
+    }
+}
+
 std::vector<Bounds> constant_bounds(const Var& var) {
     std::vector<Bounds> bounds;
     for (const auto& [lower, upper] : var->shape) {
-        const bool known = lower && upper && !is_handle(var) && integer_value(lower) && integer_value(upper);
+        const bool known = lower && upper && integer_value(lower) && integer_value(upper);
         bounds.push_back(known ? Bounds{*integer_value(lower), *integer_value(upper)} : Bounds{});
     }
     return bounds;
@@ -136,7 +146,31 @@ std::string describe_values(const Problem& problem, std::size_t index) {
 
 } // namespace
 
+Assignment parse_assignment(const std::string& flag, const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
+        throw UsageError(flag + " " + in_quotes(text) + " is not of the form NAME=VALUE");
+    return {trimmed(text.substr(0, equals)), text.substr(equals + 1)};
+}
+
+std::vector<Bounds> parse_extents(const std::string& text, std::int64_t base) {
+    std::vector<Bounds> bounds;
+    for (const std::string& word : split(text, ",x")) {
+        const std::optional<Interval> interval = parse_interval(word);
+        const bool is_plain = word.find(':') == std::string::npos;
+        if (!interval || !fits(interval->low, Type::I32) || !fits(interval->high, Type::I32) ||
+            (is_plain && interval->low < 0))
+            throw UsageError("--extent needs sizes such as 64 or 8,0:9, not " + in_quotes(text));
+        const auto low = static_cast<std::int64_t>(interval->low);
+        bounds.push_back(is_plain ? Bounds{base, base + low - 1}
+                                  : Bounds{low, static_cast<std::int64_t>(interval->high)});
+    }
+    return bounds;
+}
+
 void require_well_formed(const CheckOptions& options) {
+    if (runs_program(options) && !options.settings.empty())
+        throw UsageError("--set makes up inputs, and with --run or --driver the program gives them");
     for (const std::string& text : options.settings) {
         const std::string value = parse_assignment("--set", text).value;
         if (!(value.starts_with('@') && value.size() > 1) && !parse_interval(value))
@@ -175,18 +209,26 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
                 const Assignment assignment = parse_assignment(flag, text);
                 const Var var = find_variable(head, variables, assignment.name, flag);
                 named.insert(var);
-                apply_one(head, assignment.value, slots[var]);
+                if (flag == "--extent" && (is_scattered(var) || var->type == Type::Object))
+                    apply_row_extents(head, assignment.value, var, slots);
+                else if (var->type == Type::Object)
+                    refuse_at(head, slots[var], in_quotes(var->name) + " is not a number",
+                              "give --set the numbers in it, one by one");
+                else
+                    apply_one(head, assignment.value, slots[var]);
             });
     };
+    for (const Var& var : variables) require_plain(head, var, errors);
     apply_all("--set", options.settings, apply_setting);
     apply_all("--extent", options.extents, apply_extents);
     refuse_if_any(errors);
 
     for (const Var& var : variables)
-        if (const Slot& slot = slots[var]; var->scope != Scope::Global || slot.has_derivative() ||
-                                           named.contains(var) || needs_values(problem, slot))
+        if (const Slot& slot = slots[var];
+            var->type != Type::Object && (var->scope != Scope::Global || slot.has_derivative() ||
+                                          named.contains(var) || needs_values(problem, slot)))
             problem.slots.push_back(slot);
-    if (head.result && head.result->shape.empty() && !is_handle(head.result))
+    if (head.result && head.result->shape.empty() && head.result->type != Type::Object)
         problem.slots.push_back(make_slot(head.result));
     return problem;
 }
@@ -223,18 +265,11 @@ void choose_defaults(Problem& problem, const Vectors& at_start) {
 }
 
 std::string describe_inputs(const Problem& problem) {
-    const bool is_c = problem.head().language == Language::C;
     std::string text;
     for (std::size_t k = 0; k < problem.slots.size(); ++k) {
         const Slot& slot = problem.slots[k];
         if (slot.var == problem.head().result) continue;
-        std::vector<std::string> extents;
-        extents.reserve(slot.bounds.size());
-        for (const Bounds& bounds : slot.bounds) extents.push_back(std::to_string(bounds.extent()));
-        if (!is_c) std::reverse(extents.begin(), extents.end());
-        const std::string shape = is_c ? "[" + joined(extents, "][") + "]" : "(" + joined(extents, ",") + ")";
-        text +=
-            "  " + slot.name + (extents.empty() ? "" : shape) + " = " + describe_values(problem, k) + "\n";
+        text += "  " + slot.name + shape_text(problem, slot) + " = " + describe_values(problem, k) + "\n";
     }
     return text;
 }

@@ -8,6 +8,16 @@ namespace ebbtide::driver {
 /// The value of an integer argument that --set leaves out, and the extent of an array that has no other.
 inline constexpr int default_size = 16;
 
+struct Assignment {
+    std::string name;
+    std::string value;
+};
+
+/// These two throw UsageError.
+Assignment parse_assignment(const std::string& flag, const std::string& text);
+/// `8,0:9`, in the order of the source. A plain extent starts at `base`.
+std::vector<Bounds> parse_extents(const std::string& text, std::int64_t base);
+
 /// Throws UsageError for a --set or --extent of the wrong form.
 void require_well_formed(const CheckOptions& options);
 

@@ -45,9 +45,27 @@ double input_at(const Problem& problem, std::size_t slot, std::int64_t offset) {
     return low + std::floor(fraction * (high - low + 1));
 }
 
+ir::Var holder_of(const ir::Var& var, std::size_t dimension) {
+    return var->owner && var->owner->shape.size() > dimension ? holder_of(var->owner, dimension) : var;
+}
+
+std::string shape_text(const Problem& problem, const Slot& slot) {
+
+    std::vector<std::string> extents;
+    extents.reserve(slot.bounds.size());
+    for (std::size_t k = 0; k < slot.bounds.size(); ++k)
+        if (problem.is_live || !slot.var->unit_dimensions.contains(static_cast<int>(k)))
+            extents.push_back(std::to_string(slot.bounds[k].extent()));
+    if (extents.empty()) return "";
+    if (problem.head().language == ir::Language::C) return "[" + joined(extents, "][") + "]";
+    std::reverse(extents.begin(), extents.end());
+    return "(" + joined(extents, ",") + ")";
+}
+
 std::string element_name(const Problem& problem, std::size_t slot, std::size_t index) {
     const Slot& array = problem.slots[slot];
     if (array.bounds.empty()) return array.name;
+    if (array.is_ragged) return "element " + std::to_string(index + 1) + " of " + array.name;
     std::int64_t rest = static_cast<std::int64_t>(index) - array.before;
     std::vector<std::string> subscripts; // Fastest first.
     for (std::size_t k = array.bounds.size(); k-- > 1;) {

@@ -35,6 +35,11 @@ struct Slot {
     bool bounds_given = false;  ///< By --extent.
     std::int64_t before = 0;    ///< Elements in front of the first, for a pointer that reaches backwards.
 
+    /// By --extent, for some dimensions of a member or of a running program's data.
+    std::map<std::size_t, Bounds> given_rows;
+    bool is_ragged = false;      ///< Its `bounds` only count the elements.
+    std::set<std::size_t> unset; ///< Elements that are not finite, and are left alone.
+
     bool has_derivative() const { return wrt || of; }
     std::size_t size() const;
 };
@@ -45,6 +50,7 @@ struct Problem {
     bool keep_value = false;
     std::uint64_t seed = 0;
     std::vector<Slot> slots; ///< The parameters, the globals by name, then the result.
+    bool is_live = false;    ///< Its values are those of the user's running program.
 
     const ir::Routine& head() const { return program->routines.at(key); }
 };
@@ -58,6 +64,10 @@ double uniform(std::uint64_t seed, std::uint64_t stream, std::int64_t offset);
 double as_stored(double value, ir::Type type);
 /// The input at `offset` elements from the first.
 double input_at(const Problem& problem, std::size_t slot, std::int64_t offset);
+/// The outermost of `var` and its owners that has this dimension.
+ir::Var holder_of(const ir::Var& var, std::size_t dimension);
+/// `[4][8]` or `(8,4)`, or nothing for a scalar.
+std::string shape_text(const Problem& problem, const Slot& slot);
 /// `y[3][2]` or `y(2,3)`, for element `index` of the slot's vector.
 std::string element_name(const Problem& problem, std::size_t slot, std::size_t index);
 

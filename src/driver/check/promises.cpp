@@ -17,6 +17,12 @@ Finding failed(std::string test, std::string note) {
     return {.test = std::move(test), .verdict = Verdict::Failed, .notes = {std::move(note)}};
 }
 
+Finding unsuitable(std::string test, std::string note) {
+    Finding finding = failed(std::move(test), std::move(note));
+    finding.proves_nothing = true;
+    return finding;
+}
+
 std::string name_of(const Trial& trial, const Element& element) {
     return element_name(trial.runner.problem, element.slot, element.index);
 }
@@ -37,10 +43,6 @@ std::optional<Element> find_change(const Problem& problem, const Vectors& a, con
     return std::nullopt;
 }
 
-bool is_zero(const std::vector<double>& values) {
-    return std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
-}
-
 /// Whether `values` are as the original left them, in the slots that `counts`. Sums may be reordered.
 template <class Test>
 Finding test_values(std::string test, const Trial& trial, const Vectors& values, const Test& counts) {
@@ -51,7 +53,8 @@ Finding test_values(std::string test, const Trial& trial, const Vectors& values,
         const std::vector<double>& expected = trial.original.values[k];
         const bool is_exact = !slot.written || !ir::is_real(slot.var->type);
         // A value that is small by cancellation is as uncertain as its terms, which the derivative shows.
-        const double typical = root_mean_square(expected) + root_mean_square(trial.tangent.derivatives[k]);
+        const double typical =
+            typical_size(trial, trial.original.values, k) + typical_size(trial, trial.tangent.derivatives, k);
         for (std::size_t i = 0; i < expected.size(); ++i) {
             if (values[k][i] == expected[i] || (std::isnan(values[k][i]) && std::isnan(expected[i])))
                 continue;
@@ -101,15 +104,19 @@ Vectors incoming_adjoints(const Trial& trial) {
     const Problem& problem = trial.runner.problem;
     const Vectors& tangents = trial.tangent.derivatives;
     double largest = 0;
-    for (const auto& [k, i] : output_elements(problem)) largest = std::max(largest, std::abs(tangents[k][i]));
+    for (const auto& [k, i] : output_elements(problem))
+        if (!problem.is_live || !is_passed_through(trial, {k, i}))
+            largest = std::max(largest, std::abs(tangents[k][i]));
     Vectors seed(tangents.size());
     Vectors earlier(tangents.size());
     for (std::size_t k = 0; k < tangents.size(); ++k) {
-        const double floor = 0.1 * root_mean_square(tangents[k]) + largest / trial.precision.widest_weighting;
+        const double floor =
+            0.1 * typical_size(trial, tangents, k) + largest / trial.precision.widest_weighting;
         if (problem.slots[k].of)
             for (const double tangent : tangents[k]) seed[k].push_back(1 / (std::abs(tangent) + floor));
         else
-            for (const double change : trial.direction[k]) earlier[k].push_back(0.1 / std::abs(change));
+            for (const double change : trial.direction[k])
+                earlier[k].push_back(change == 0 ? 0 : 0.1 / std::abs(change));
     }
     seed = randomised(problem, seed, Draw::Seed);
     earlier = randomised(problem, earlier, Draw::EarlierAdjoint);
@@ -210,12 +217,17 @@ Finding test_threads(const Trial& trial, const Vectors& incoming, const State& a
 /// Why the trial leaves nothing to compare, if it does.
 std::optional<Finding> find_obstacle(const Trial& trial) {
     const Problem& problem = trial.runner.problem;
-    const std::string remedy = "; give inputs that suit it with --set";
+    const std::string remedy =
+        problem.is_live ? "; try " + other_inputs(problem) : "; give inputs that suit it with --set";
     if (!trial.original.failure.empty())
-        return failed("original runs", "the original " + trial.original.failure);
+        return unsuitable("original runs",
+                          "the original " + trial.original.failure +
+                              (problem.is_live
+                                   ? ""
+                                   : "\nif it needs a set-up, check it on real data with --run or --driver"));
     if (const auto bad = find_non_finite(problem, trial.original.values))
-        return failed("original runs",
-                      "the original gives NaN or infinity for " + name_of(trial, *bad) + remedy);
+        return unsuitable("original runs",
+                          "the original gives NaN or infinity for " + name_of(trial, *bad) + remedy);
     if (!trial.tangent.failure.empty()) return failed("tangent runs", "the tangent " + trial.tangent.failure);
     if (const auto bad = find_non_finite(problem, trial.tangent.derivatives))
         return failed("tangent runs", "the tangent gives NaN or infinity for " + name_of(trial, *bad));
@@ -223,21 +235,17 @@ std::optional<Finding> find_obstacle(const Trial& trial) {
 }
 
 bool has_zero_tangent(const Trial& trial) {
-    for (std::size_t k = 0; k < trial.point.size(); ++k)
-        if (trial.runner.problem.slots[k].of && !is_zero(trial.tangent.derivatives[k])) return false;
-    return true;
+    const Problem& problem = trial.runner.problem;
+    return std::ranges::all_of(output_elements(problem), [&](const Element& element) {
+        return trial.tangent.derivatives[element.slot][element.index] == 0 ||
+               (problem.is_live && is_passed_through(trial, element));
+    });
 }
 
 } // namespace
 
-std::vector<Finding> test_promises(const Runner& runner, const Precision& precision) {
+std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point) {
     const Problem& problem = runner.problem;
-    Vectors point(problem.slots.size());
-    for (std::size_t k = 0; k < point.size(); ++k) {
-        point[k].resize(problem.slots[k].size());
-        for (std::int64_t i = 0; i < std::ssize(point[k]); ++i)
-            point[k][i] = input_at(problem, k, i - problem.slots[k].before);
-    }
     const Trial trial = run_trial(runner, precision, std::move(point));
     if (const std::optional<Finding> obstacle = find_obstacle(trial)) return {*obstacle};
 
@@ -245,9 +253,10 @@ std::vector<Finding> test_promises(const Runner& runner, const Precision& precis
         test_values("tangent's value", trial, trial.tangent.values,
                     [](const Slot& slot) { return slot.of || is_passive_state(slot); })};
     if (has_zero_tangent(trial)) {
-        findings.push_back(failed("derivative is not zero",
-                                  "every derivative is zero, which proves nothing; check --wrt "
-                                  "and --of, or try other inputs with --set"));
+        findings.push_back(unsuitable("derivative is not zero",
+                                      "every derivative is zero, which proves nothing; check --wrt "
+                                      "and --of, or try " +
+                                          other_inputs(problem)));
         return findings;
     }
     findings.push_back(test_differences(trial));

@@ -6,6 +6,6 @@
 namespace ebbtide::driver {
 
 /// The lines of the table. They end early where a failure leaves nothing to compare.
-std::vector<Finding> test_promises(const Runner& runner, const Precision& precision);
+std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point);
 
 } // namespace ebbtide::driver

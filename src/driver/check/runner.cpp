@@ -1,5 +1,6 @@
 #include "driver/check/runner.h"
 
+#include "driver/compile/symbols.h"
 #include "driver/library.h"
 #include "driver/process.h"
 #include "driver/words.h"
@@ -88,7 +89,7 @@ void redirect(int stream, const char* path, int flags) {
 }
 
 /// In the child. Returns only if the entry did.
-void run_entry(const Runner& runner, Entry entry, std::vector<void*> arguments, int threads,
+void run_entry(const LibraryRunner& runner, Entry entry, std::vector<void*> arguments, int threads,
                const Path& log) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core{0, 0};
@@ -105,7 +106,11 @@ void run_entry(const Runner& runner, Entry entry, std::vector<void*> arguments, 
     alarm(runner.timeout_seconds);
 
     void* library = dlopen(runner.library.c_str(), RTLD_LAZY);
-    void* function = library ? dlsym(library, entry_name(entry).c_str()) : nullptr;
+    // C++ adds to the name.
+    std::string name = entry_name(entry);
+    for (const Symbol& symbol : symbols_of(runner.library))
+        if (symbol.is_global && symbol.name.find(entry_name(entry)) != std::string::npos) name = symbol.name;
+    void* function = library ? dlsym(library, name.c_str()) : nullptr;
     if (!function) {
         dprintf(STDERR_FILENO, "%s\n", dlerror());
         _exit(127);
@@ -119,21 +124,8 @@ void run_entry(const Runner& runner, Entry entry, std::vector<void*> arguments, 
     ffi_call(&signature, FFI_FN(function), nullptr, places.data());
 }
 
-std::string explain_failure(const Runner& runner, int status, const Path& log) {
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-        return "did not return within " + counted(runner.timeout_seconds, "second") + "; see --timeout";
-    const std::string output = try_read_file(log).value_or("");
-    if (const std::optional<std::string> symbol = missing_symbol_in(output))
-        return "needs " + in_quotes(*symbol) +
-               ", which no file or library defines; add its source, or -l and -L";
-    const std::vector<std::string> lines = split(output, "\r\n");
-    const std::string ending =
-        WIFSIGNALED(status) ? describe_exit(status) : "stopped the program, which " + describe_exit(status);
-    return ending + (lines.empty() ? "" : "; its last output: " + trimmed(lines.back().substr(0, 200)));
-}
-
 /// Why the entry did not return, or nothing.
-std::string run_in_child(const Runner& runner, Entry entry, const std::vector<void*>& arguments,
+std::string run_in_child(const LibraryRunner& runner, Entry entry, const std::vector<void*>& arguments,
                          int threads) {
     const Path log = runner.library.parent_path() / "output.log";
     const SharedArray returned(Type::I32, 1);
@@ -148,12 +140,25 @@ std::string run_in_child(const Runner& runner, Entry entry, const std::vector<vo
     int status = 0;
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR) throw std::system_error(errno, std::generic_category(), "waitpid");
-    return returned.read().front() == 1 ? "" : explain_failure(runner, status, log);
+    return returned.read().front() == 1 ? "" : explain_failure(status, log, runner.timeout_seconds);
 }
 
 } // namespace
 
-State Runner::call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const {
+std::string explain_failure(int status, const Path& log, int timeout_seconds) {
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        return "did not return within " + counted(timeout_seconds, "second") + "; see --timeout";
+    const std::string output = try_read_file(log).value_or("");
+    if (const std::optional<std::string> symbol = missing_symbol_in(output))
+        return "needs " + in_quotes(*symbol) +
+               ", which no file or library defines; add its source, or -l and -L";
+    const std::vector<std::string> lines = split(output, "\r\n");
+    const std::string ending =
+        WIFSIGNALED(status) ? describe_exit(status) : "stopped the program, which " + describe_exit(status);
+    return ending + (lines.empty() ? "" : "; its last output: " + trimmed(lines.back().substr(0, 200)));
+}
+
+State LibraryRunner::call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const {
     const std::vector<Slot>& slots = problem.slots;
     std::vector<std::vector<std::int32_t>> bounds(slots.size());
     std::vector<SharedArray> value_arrays;

@@ -14,12 +14,30 @@ struct State {
     std::string failure; ///< Why the call gave nothing, such as "was killed by signal 11 (...)".
 };
 
-struct Runner {
-    const Problem& problem;
-    Path library;
-    int timeout_seconds = 0;
+class Runner {
+public:
+    explicit Runner(const Problem& posed) : problem(posed) {}
+    virtual ~Runner() = default;
+    virtual State call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const = 0;
+    State call(Entry entry, const Vectors& values, const Vectors& derivatives = {}) const {
+        return call(entry, values, derivatives, 1);
+    }
 
-    State call(Entry entry, const Vectors& values, const Vectors& derivatives = {}, int threads = 1) const;
+    const Problem& problem;
 };
+
+/// Calls the entries of a shared library.
+class LibraryRunner : public Runner {
+public:
+    LibraryRunner(const Problem& posed, Path file, int timeout)
+        : Runner(posed), library(std::move(file)), timeout_seconds(timeout) {}
+    State call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const override;
+
+    Path library;
+    int timeout_seconds;
+};
+
+/// A State's `failure`, from waitpid's status and the file of the process's output.
+std::string explain_failure(int status, const Path& log, int timeout_seconds);
 
 } // namespace ebbtide::driver

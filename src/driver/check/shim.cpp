@@ -1,9 +1,12 @@
-#include "driver/check/shim.h"
-
-#include "driver/check/entries.h"
+// Puts the routines of a check among the files that it compiles.
+#include "analysis/calls.h"
+#include "driver/check/subject.h"
+#include "driver/generate.h"
+#include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "emit/emit.h"
+#include "ir/walk.h"
 
 #include <algorithm>
 
@@ -27,9 +30,8 @@ std::vector<std::string> lines_of(const std::string& text) {
     return lines;
 }
 
-/// A replacement keeps the lines of its original, in order, so its modules can be found again.
-void follow_additions(std::vector<ModuleLayout>& modules, const std::string& original,
-                      const std::string& replacement) {
+/// A replacement keeps the lines of its original, in order, so places in it can be found again.
+void follow_additions(SourceFile& file, const std::string& original, const std::string& replacement) {
     const std::vector<std::string> before = lines_of(original);
     const std::vector<std::string> after = lines_of(replacement);
     std::vector<int> moved_to(before.size() + 1, 0);
@@ -39,10 +41,11 @@ void follow_additions(std::vector<ModuleLayout>& modules, const std::string& ori
             moved_to[line + 1] = static_cast<int>(found - after.begin()) + 1;
             next = found + 1;
         }
-    for (ModuleLayout& layout : modules) {
+    for (ModuleLayout& layout : file.modules) {
         layout.contains_line = moved_to.at(layout.contains_line);
         layout.end_line = moved_to.at(layout.end_line);
     }
+    for (Insertion& insertion : file.insertions) insertion.line = std::max(moved_to.at(insertion.line), 1);
 }
 
 Unit& unit_of(Bundle& bundle, const std::string& source) {
@@ -54,25 +57,24 @@ Unit& unit_of(Bundle& bundle, const std::string& source) {
                   "generate the derivatives again");
 }
 
-} // namespace
-
-void add_shim(Bundle& bundle, const Problem& problem, const Routine& tangent, const Routine& adjoint) {
-    Program program{.files = problem.program->files, .reserved_names = problem.program->reserved_names};
-    for (const auto& [key, routine] : problem.program->routines)
+/// `bundle` holds `tangent` and `adjoint`, perhaps edited.
+void add_to_folder(Bundle& bundle, const Program& source, const Routine& tangent, const Routine& adjoint,
+                   const AddRoutines& add) {
+    Program program{.files = source.files, .reserved_names = source.reserved_names};
+    for (const auto& [key, routine] : source.routines)
         if (routine.origin != Origin::Generated) program.routines[key] = routine;
-    program.routines[problem.key].body.clear();
     program.routines["<tangent>"] = declaration_of(tangent);
     program.routines["<adjoint>"] = declaration_of(adjoint);
-    add_entries(program, problem, "<tangent>", "<adjoint>");
+    add(program, "<tangent>", "<adjoint>");
 
-    // Where private parts are needed, the entries go into the very text that is checked.
-    const auto compiled_text = [&](const std::string& source) {
-        const Unit& unit = unit_of(bundle, source);
-        return unit.role == Unit::Role::Original ? read_file(source) : bundle.texts.at(unit.file);
+    // Where private parts are needed, the routines go into the very text that is checked.
+    const auto compiled_text = [&](const std::string& path) {
+        const Unit& unit = unit_of(bundle, path);
+        return unit.role == Unit::Role::Original ? read_file(path) : bundle.texts.at(unit.file);
     };
     for (SourceFile& file : program.files)
         if (unit_of(bundle, file.path).role == Unit::Role::Replacement)
-            follow_additions(file.modules, read_file(file.path), compiled_text(file.path));
+            follow_additions(file, read_file(file.path), compiled_text(file.path));
 
     const emit::Options options{compiled_text, changes_default_kinds(bundle.manifest.compile_flags)};
     for (const emit::OutputFile& file : emit::emit(program, options)) {
@@ -87,8 +89,38 @@ void add_shim(Bundle& bundle, const Problem& problem, const Routine& tangent, co
         if (file.replaces.empty())
             bundle.manifest.units.push_back({Unit::Role::Derivative, file.language, name});
         else
-            unit_of(bundle, file.replaces) = {Unit::Role::Replacement, file.language, name, file.replaces};
+            unit_of(bundle, file.replaces) = {Unit::Role::Replacement, file.language, name, file.replaces,
+                                              unit_of(bundle, file.replaces).flags};
     }
+}
+
+/// Derivatives need not call their original, so their program may lack it.
+void add_original(Program& program, const Program& source, const std::string& key) {
+    const Routine& routine = source.routines.at(key);
+    if (!program.routines.emplace(key, routine).second || routine.origin != Origin::Generated) return;
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (analysis::calls_routine(stmt)) add_original(program, source, stmt.callee);
+    });
+}
+
+} // namespace
+
+Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
+    const Program& source = *subject.original.program;
+    const transform::ScheduleOptions schedule{subject.options.grain.value_or(grain)};
+    std::vector<Derivatives> derivatives{
+        differentiate(source, {subject.tangent.request, subject.adjoint.request}, schedule)};
+    auto& [program, heads, warnings] = derivatives.front();
+    if (!subject.is_quiet) report(warnings, "warning");
+    if (subject.folder) {
+        Bundle bundle = *subject.folder;
+        add_to_folder(bundle, source, program.routines.at(heads[0]), program.routines.at(heads[1]), add);
+        return bundle;
+    }
+    for (const Resolved* called : {&subject.original, &subject.entrance})
+        add_original(program, source, called->request.head);
+    add(program, heads[0], heads[1]);
+    return make_bundle(subject.programs, derivatives, subject.options);
 }
 
 } // namespace ebbtide::driver

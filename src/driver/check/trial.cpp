@@ -4,20 +4,36 @@
 #include <cmath>
 
 namespace ebbtide::driver {
+namespace {
+
+/// A few huge values, such as marks for missing data, must not set the scale of the others.
+double usual_size(std::vector<double> values) {
+    const double mean = root_mean_square(values);
+    std::erase(values, 0.0);
+    if (values.empty()) return 0;
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle, {}, [](double value) { return std::abs(value); });
+    return std::min(mean, 4 * std::abs(*middle));
+}
+
+} // namespace
 
 Vectors input_scales(const Problem& problem, const Vectors& point) {
     Vectors scales(point.size());
     for (std::size_t k = 0; k < point.size(); ++k) {
         if (!problem.slots[k].wrt) continue;
-        const double typical = root_mean_square(point[k]);
+        const double typical = usual_size(point[k]);
+        // A step in a smaller value would underflow.
+        const double least = problem.slots[k].var->type == ir::Type::F32 ? 1e-30 : 1e-280;
         // Values of one sign may span many magnitudes, and must keep their sign; others merely pass zero.
         const bool passes_zero =
             std::any_of(point[k].begin(), point[k].end(), [](double x) { return x < 0; }) &&
             std::any_of(point[k].begin(), point[k].end(), [](double x) { return x > 0; });
         for (const double x : point[k]) {
             const double scale = passes_zero || x == 0 ? std::max(std::abs(x), typical / 4) : std::abs(x);
-            scales[k].push_back(scale > 0 ? scale : 1);
+            scales[k].push_back(scale == 0 ? 1 : scale < least ? 0 : scale);
         }
+        for (const std::size_t i : problem.slots[k].unset) scales[k][i] = 0;
     }
     return scales;
 }
@@ -49,6 +65,24 @@ Trial run_trial(const Runner& runner, const Precision& precision, Vectors point)
     if (trial.original.failure.empty())
         trial.tangent = runner.call(Entry::Tangent, trial.point, trial.direction);
     return trial;
+}
+
+bool is_passed_through(const Trial& trial, const Element& element) {
+    const auto [k, i] = element;
+    if (trial.original.values[k][i] != trial.point[k][i]) return false;
+    return trial.tangent.derivatives[k].empty() ||
+           trial.tangent.derivatives[k][i] == (trial.direction[k].empty() ? 0 : trial.direction[k][i]);
+}
+
+double typical_size(const Trial& trial, const Vectors& values, std::size_t slot) {
+    std::vector<double> computed;
+    for (std::size_t i = 0; i < values[slot].size(); ++i)
+        if (!is_passed_through(trial, {slot, i})) computed.push_back(values[slot][i]);
+    return root_mean_square(computed.empty() && !trial.runner.problem.is_live ? values[slot] : computed);
+}
+
+std::string other_inputs(const Problem& problem) {
+    return problem.is_live ? "another arrival with --at, or other data" : "other inputs with --set";
 }
 
 std::vector<Element> output_elements(const Problem& problem) {

@@ -15,6 +15,8 @@ struct Finding {
     std::optional<double> error; ///< Relative; with `tolerance`, for tests that are not exact.
     double tolerance = 0;
     std::vector<std::string> notes;
+    bool proves_nothing =
+        false; ///< A failure of it says that the inputs do not suit, not that a derivative is wrong.
 };
 
 struct Element {
@@ -42,6 +44,13 @@ Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round 
 /// `point + factor*direction`, as the variables hold it.
 Vectors moved(const Problem& problem, Vectors point, double factor, const Vectors& direction);
 Trial run_trial(const Runner& runner, const Precision& precision, Vectors point);
+
+/// Whether the head leaves this element and its derivative as they were, as it does a halo.
+bool is_passed_through(const Trial& trial, const Element& element);
+/// The root mean square of a slot's `values` in the other elements. A halo may hold anything.
+double typical_size(const Trial& trial, const Vectors& values, std::size_t slot);
+/// "other values with --set", or what does that for a running program.
+std::string other_inputs(const Problem& problem);
 
 /// Every element of the --of slots.
 std::vector<Element> output_elements(const Problem& problem);

@@ -1,0 +1,11 @@
+# The C half of the probe travels in the executable, like the runtime.
+file(GLOB probe_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/live/runtime/ebbtide_*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${probe_files})
+set(embedded "")
+foreach(path IN LISTS probe_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND embedded "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT probe_text.inc CONTENT "@embedded@" @ONLY)
+target_include_directories(ebbtide_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,106 @@
+"""`ebbtide check --run` and `--driver` test derivatives on a program's own data, and fail when they should."""
+
+import shutil
+from pathlib import Path
+
+from project import C_KERNEL, HEAD, Project
+from test_check_fails import failed_tests
+
+SOLVER = ("solver.c", "--head", "step", "--wrt", "g.u,g.source,g.rate,weights,dt", "--of", "g.u,energy")
+
+MAIN = """\
+void f(int n, const double *x, double *y);
+int main(void)
+{
+    double x[8] = {1, 0, 0, 2, 2, -3, 1e-9, 40}, y[8] = {0};
+    CALL;
+}
+"""
+
+LAYERS = """\
+#include <math.h>
+double fine(double x) { return x * x; }
+double smooth(double x) { return exp(x); }
+double smooth_d(double x, double xd, double *resultd) { *resultd = exp(x) * xd; return exp(x); }
+void smooth_b(double x, double *xb, double resultb) { *xb += 1.01 * exp(x) * resultb; }
+double middle(double x) { return fine(x) + smooth(x / 40); }
+void f(int n, const double *x, double *y)
+{
+    for (int i = 0; i < n; i++) y[i] = middle(x[i]);
+}
+"""
+
+
+class Programs(Project):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(Path(__file__).parent / "check_run", self.root, dirs_exist_ok=True)
+
+    def test_state_and_files_are_as_on_arrival(self):
+        report = self.ebbtide("check", *SOLVER, "--run", "5", "--at", "3")
+        self.assertIn("calls = 2", report)
+        self.assertIn("g.u[3][5]", report)
+        self.assertEqual((self.root / "diary.txt").read_text(), "step 1\nstep 2\n")
+
+    def test_a_head_that_is_not_reached(self):
+        message = self.ebbtide("check", *SOLVER, "--run", "", status=1)
+        self.assertIn("never reached 'step'", message)
+        self.assertIn("0 arguments", message)
+        self.assertIn("only 2 times", self.ebbtide("check", *SOLVER, "--run", "2", "--at", "3", status=1))
+
+    def test_a_private_pure_head_on_structures(self):
+        words = ("--head", "forward", "--wrt", "net%layers%w,x,gain", "--of", "net%layers%out,total")
+        report = self.ebbtide("check", "model.f90", *words, "--driver", "model_driver.f90")
+        self.assertIn("net%layers%w, 5 elements", report)
+        self.assertIn("gain(3) = 0.2:1", report)
+
+    def test_assumed_sizes_and_literals(self):
+        words = ("--head", "scale", "--wrt", "a,x", "--of", "y", "--driver", "scale_driver.f90")
+        self.assertIn("x(4) = -3:1000", self.ebbtide("check", "model.f90", *words))
+
+    def test_one_instance_of_a_private_template(self):
+        words = ("--head", "square<double>", "--wrt", "x", "--of", "y", "--driver", "kernels_driver.cpp")
+        self.assertIn("x[2] = 3:5", self.ebbtide("check", "kernels.cpp", *words))
+
+    def test_a_method_in_a_header(self):
+        words = ("--head", "Rod::relax", "--wrt", "heat,loss,dt", "--of", "heat", "--driver", "kernels_driver.cpp")
+        self.assertIn("loss[4] = 0:2", self.ebbtide("check", "kernels.cpp", *words))
+
+
+class Faults(Project):
+    def check(self, kernel, call, *words, status=1):
+        files = self.write("k.c", kernel), self.write("main.c", MAIN.replace("CALL", call))
+        return self.ebbtide("check", *files, *HEAD, "--run", "", *words, status=status)
+
+    def test_overlapping_arguments(self):
+        self.assertIn("'x' and 'y' share memory", self.check(C_KERNEL, "f(4, x, x + 1)"))
+
+    def test_a_wrong_rule_is_named(self):
+        report = self.check(LAYERS, "f(8, x, y)", "--rule", "smooth(smooth)/(x)")
+        self.assertEqual(failed_tests(report), ["adjoint against tangent"])
+        self.assertIn("the first routine whose derivative is wrong is 'smooth'", report)
+
+    def test_an_edited_folder_beside_marks_for_missing_data(self):
+        kernel = C_KERNEL.replace("sin(x[i]) * x[i - 1]", "y[i] + 2.5 * sin(x[i])").replace("i++", "i += 2")
+        files = self.write("k.c", kernel), self.write("main.c", MAIN.replace("CALL", "y[2] = 1e30; f(8, x, y)"))
+        head = ("--head", "f", "--wrt", "x,y", "--of", "y")
+        for mode in ("tangent", "adjoint"):
+            self.ebbtide(mode, *files, *head, "-o", "out")
+        words = ("check", *files, *head, "--run", "", "--use", "out")
+        self.ebbtide(*words)
+        path = self.derivative_file()
+        path.write_text(path.read_text().replace("cos(", "1.001 * cos("))
+        self.assertEqual(failed_tests(self.ebbtide(*words, status=1)), ["tangent against differences"])
+
+    def test_a_call_that_does_nothing_proves_nothing(self):
+        self.assertIn("every derivative is zero", self.check(C_KERNEL, "f(0, x, y)"))
+
+    def test_what_is_never_called_may_be_missing(self):
+        call = "void absent(void); if (x[0] > LIMIT) absent(); f(8, x, y)"
+        self.assertRegex(self.check(C_KERNEL, call, "-DLIMIT=9", "--time", status=0), r"adjoint +\S+e-\d+ ")
+        self.assertIn("it needs 'absent'", self.check(C_KERNEL, call, "-DLIMIT=0"))
+
+    def test_one_main_program_must_be_chosen(self):
+        other = self.write("other.c", "int main(void) { return 0; }\n")
+        self.assertIn("several main programs", self.check(C_KERNEL, "f(8, x, y)", other))
+        self.check(C_KERNEL, "f(8, x, y)", other, "--driver", "main.c", status=0)
