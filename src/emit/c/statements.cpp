@@ -142,6 +142,7 @@ std::string Statements::service(const Stmt& stmt) {
 }
 
 std::string Statements::allocation(const Stmt& stmt) {
+    if (stmt.unbounded) return text_.from_void(stmt.target) + runtime("reserve", file_.job.needs.pool) + "()";
     // The runtime takes a negative count as 0, but two negative extents would make a positive one.
     Expr count = integer(1, Type::I64);
     for (const Dimension& dimension : stmt.bounds) {
@@ -176,6 +177,7 @@ std::string Statements::clearing(const Expr& object) {
 std::string Statements::release(const Stmt& stmt) {
     const std::string block =
         (points_to_const(stmt.target->var) ? "(void *)" : "") + text_.lvalue(stmt.target).text;
+    if (stmt.unbounded) return runtime("unreserve", file_.job.needs.pool) + "(" + block + ")";
     if (stmt.pooled) return runtime("free", file_.job.needs.pool) + "(" + block + ")";
     file_.system_headers.insert("stdlib.h");
     return "free(" + block + ")";

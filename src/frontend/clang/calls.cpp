@@ -180,6 +180,19 @@ Expr receive_by_parameter(Lowering& l, const Var& parameter, const Expr& target,
     return ir::address(var);
 }
 
+bool lower_maths_by_pointer(Lowering& l, const Function& callee, const std::vector<Argument>& arguments,
+                            const Expr& target, Block& out) {
+    if (callee.body || !callee.is_system || !target) return false;
+    std::vector<Expr> operands;
+    for (const Argument& argument : arguments) {
+        if (argument.node->type->kind != Type::Scalar) return false;
+        operands.push_back(argument.value);
+    }
+    const Expr value = apply_maths(callee.name, std::move(operands), target->type);
+    if (value) store(l, target, value, out);
+    return value != nullptr;
+}
+
 /// Inside a parallel region of the source, the derivative has one thread.
 bool lower_thread_query(Lowering& l, const Function& callee, const Expr& target, Block& out) {
     const bool is_number = callee.name == "omp_get_thread_num";
@@ -217,6 +230,7 @@ Argument lower_argument(Lowering& l, const Node& node, const Type& wanted, Block
 
 void call_function(Lowering& l, const Function& callee, const std::vector<Argument>& arguments,
                    const Receiver& receiver, Block& out) {
+    if (lower_maths_by_pointer(l, callee, arguments, receiver.target, out)) return;
     Variant variant = variant_for(l, callee, arguments, receiver);
     std::optional<std::string> key;
     if (callee.body && (!callee.is_passive || variant.is_exported)) key = routine_for(l, callee, variant);

@@ -60,7 +60,7 @@ Place outer_place(const Var& var) {
     return place_at(var, {});
 }
 
-/// Whether a pointer to it, or to a struct in it, is ever made.
+/// Whether a pointer to it, or to a struct in it, is ever kept.
 bool is_pointed_at(Lowering& l, Slot slot, const Type& type) {
     return type.kind == Type::Struct && (l.flows.is_addressed(slot) ||
                                          std::ranges::any_of(l.layouts.fields(type), [&](const Field& field) {

@@ -304,6 +304,7 @@ std::optional<Op> binary_operator(const std::string& text);
 std::string library_name(const Lowering& l, const Node& call);
 /// Null if the call is not one of the maths library.
 Expr lower_maths(Lowering& l, const Node& call, Block& out);
+Expr apply_maths(const std::string& name, std::vector<Expr> operands, ir::Type type);
 
 // memory.cpp: each returns false if the call is not of its kind.
 bool lower_allocation(Lowering& l, const Node& call, const Place& handle, Block& out);

@@ -151,6 +151,12 @@ const std::map<std::string, Rule>& rules() {
     return table;
 }
 
+const Rule* rule_for(const std::string& name, std::size_t arity) {
+    auto found = rules().find(name);
+    if (found == rules().end() && name.ends_with('f')) found = rules().find(name.substr(0, name.size() - 1));
+    return found == rules().end() || found->second.arity != arity ? nullptr : &found->second;
+}
+
 } // namespace
 
 std::optional<Op> binary_operator(const std::string& text) {
@@ -179,14 +185,17 @@ Expr lower_maths(Lowering& l, const Node& call, Block& out) {
     if (name == "nan" || name == "nanf")
         return ir::real(std::numeric_limits<double>::quiet_NaN(), call.type->scalar);
     if ((name == "modf" || name == "modff") && call.children.size() == 3) return lower_fraction(l, call, out);
-    auto found = rules().find(name);
-    if (found == rules().end() && name.ends_with('f')) found = rules().find(name.substr(0, name.size() - 1));
-    if (found == rules().end() || found->second.arity + 1 != call.children.size()) return nullptr;
+    if (!rule_for(name, call.children.size() - 1)) return nullptr;
     Operands operands;
     operands.reserve(call.children.size());
     for (std::size_t k = 1; k < call.children.size(); ++k) operands.push_back(lower_value(l, call[k], out));
-    const Rule& rule = found->second;
-    return rule.build ? rule.build(operands, call.type->scalar) : ir::apply(rule.op, std::move(operands));
+    return apply_maths(name, std::move(operands), call.type->scalar);
+}
+
+Expr apply_maths(const std::string& name, std::vector<Expr> operands, ir::Type type) {
+    const Rule* rule = rule_for(name, operands.size());
+    if (!rule) return nullptr;
+    return rule->build ? rule->build(operands, type) : ir::apply(rule->op, std::move(operands));
 }
 
 } // namespace ebbtide::frontend::c

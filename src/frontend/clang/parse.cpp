@@ -46,8 +46,10 @@ private:
         if (alias) to.spelling = alias->getNameAsString();
         to.must_dissolve = (!alias && !record->getIdentifier()) || record->getParentFunctionOrMethod();
         for (const clang::FieldDecl* field : record->fields())
-            to.fields.push_back({field->getNameAsString(), type(field->getType()),
-                                 field->isAnonymousStructOrUnion() ? "$0" : "", field->isBitField()});
+            to.fields.push_back(
+                {field->getNameAsString(), type(field->getType()),
+                 field->isAnonymousStructOrUnion() ? "$0" : "", field->isBitField(),
+                 field->isBitField() ? static_cast<int>(field->getBitWidthValue(context_)) : 0});
     }
 
     const Type* type(clang::QualType from) {
