@@ -33,4 +33,5 @@ class Boundary(Project):
             "in_cells(cells.rho)/(cells.rho,cells.mom,dt)",
             "in_rows(u)/(u)",
             "swapping(v.u)/(v.u)",
+            "with_globals(now)/(now)",
         )

@@ -211,6 +211,7 @@ void Boundary::add_copy(const Var& var, Shadows& shadows) {
     std::optional<Extent> now = Extent{var};
     if (!can_measure(var, language)) {
         now = reached_extent(derivation_.program, head_, var, frame_.entry);
+        if (!now) now = extent_of_swapped(derivation_.program, request_.head, var, frame_.entry);
         if (!now)
             return derivation_.refuse(
                 var->position,

@@ -76,6 +76,8 @@ private:
                 Stmt compound = stmt;
                 compound.body = derive(stmt.body);
                 compound.otherwise = derive(stmt.otherwise);
+                // A pooled shadow is one for all iterations.
+                if (intersects(stmt.parallel.privates, shadows_.plan().pooled)) compound.parallel = {};
                 extend_privates(compound, stmt, shadows_);
                 out.push_back(std::move(compound));
             }

@@ -46,6 +46,21 @@ void swapping(int n, velocity_t *v)
     }
 }
 
+static double *now, *next;
+
+static void update(int n)
+{
+    for (int i = 0; i < n; i++) next[i] = now[i] * cos(now[n - 1 - i]);
+    double *swap = now;
+    now = next;
+    next = swap;
+}
+
+void with_globals(int n)
+{
+    for (int step = 0; step < 3; step++) update(n);
+}
+
 static double *filled(int n, double phase)
 {
     double *values = malloc(n * sizeof *values);
@@ -65,5 +80,7 @@ int main(void)
     double **u = malloc(n * sizeof *u), **work = malloc(n * sizeof *work);
     for (int j = 0; j < n; j++) u[j] = filled(j + 1, j), work[j] = filled(j + 1, 0);
     in_rows(n, u, work);
+    now = filled(n, 0), next = filled(n, 1);
+    with_globals(n);
     return 0;
 }
