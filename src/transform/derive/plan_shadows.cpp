@@ -162,11 +162,12 @@ void Derivation::check_unseen(const Stmt& stmt, const VarSet& still_passive, con
     const VarSet rebound = effects.of(stmt).rebinds;
     for (const Var& var : flow.targets) {
         if (!is_active(plan, var)) continue;
-        // Source text may allocate a handle that has no storage yet.
+        // Source text, or a Fortran routine of unknown interface, may set a handle that has no storage yet.
         const bool is_unset = (is_handle(var) || !var->links.empty()) && !allocated.contains(var);
-        const bool may_be_set = is_passive
-                                    ? stmt.target && stmt.target->op == Op::Address && stmt.target->var == var
-                                    : rebound.contains(var) || (stmt.kind == Kind::Opaque && is_unset);
+        const bool may_be_set =
+            is_passive ? stmt.target && stmt.target->op == Op::Address && stmt.target->var == var
+                       : rebound.contains(var) ||
+                             (is_unset && (stmt.kind == Kind::Opaque || plan.language == Language::Fortran));
         if (may_be_set ||
             !(is_passive || (!is_fed && (still_passive.contains(var) || cleared.contains(var)))))
             refuse_unseen(stmt, var);
