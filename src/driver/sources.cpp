@@ -4,6 +4,7 @@
 #include "driver/report.h"
 #include "driver/words.h"
 #include "frontend/frontend.h"
+#include "frontend/shared/link_languages.h"
 
 #include <algorithm>
 
@@ -164,6 +165,10 @@ std::vector<ir::Program> read_sources(const Input& input, const std::vector<std:
                                                           : frontend::read_fortran(sources));
         });
     refuse_if_any(errors);
+    if (programs.size() == 2) {
+        programs[0] = frontend::link_languages(std::move(programs[0]), std::move(programs[1]));
+        programs.pop_back();
+    }
     return programs;
 }
 

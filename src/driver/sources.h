@@ -23,7 +23,7 @@ bool changes_default_kinds(const std::vector<std::string>& flags);
 bool changes_default_kinds(const Input& input);
 std::vector<std::string> own_flags_of(const Input& input, const std::string& path);
 
-/// One program for each language that the files are in. Throws ir::Refusal with every fault of every file.
+/// One program, in which the languages are linked. Throws ir::Refusal with every fault of every file.
 std::vector<ir::Program> read_sources(const Input& input, const std::vector<std::string>& heads);
 
 } // namespace ebbtide::driver

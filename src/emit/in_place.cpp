@@ -18,7 +18,7 @@ using Brackets = std::pair<std::string, std::string>;
 
 Brackets c_brackets(Job& job, const Routine& routine, const std::string& call, bool is_cxx) {
     c::File file = {job, Names(Language::C, job.program.reserved_names), true};
-    (void)is_cxx;
+    file.is_cxx = is_cxx;
     Writer before(Form::C, 1), after(Form::C, 2);
     before.line("{");
     before.indent();
@@ -43,7 +43,7 @@ Brackets fortran_brackets(Job& job, const std::string& key, const std::string& c
             job, fortran::find_attributes(job.program, generated_routines(job.program, Language::Fortran))};
         before.line("block");
         before.indent();
-        throw Refusal(routine.position, "a region outside a module cannot run in place", "");
+        fortran::write_interface(key, context, before);
     }
     before.line("call " + call);
     if (routine.container.empty()) {

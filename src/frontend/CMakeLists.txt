@@ -24,9 +24,10 @@ add_library(ebbtide_frontend INTERFACE)
 target_include_directories(ebbtide_frontend INTERFACE ${visible})
 target_link_libraries(ebbtide_frontend INTERFACE ebbtide_ir)
 
-add_library(ebbtide_frontend_shared STATIC shared/thread_arrays.cpp)
+add_library(ebbtide_frontend_shared STATIC shared/link_languages.cpp shared/thread_arrays.cpp)
 target_include_directories(ebbtide_frontend_shared PUBLIC ${visible})
 target_link_libraries(ebbtide_frontend_shared PUBLIC ebbtide_ir)
+target_link_libraries(ebbtide_frontend INTERFACE ebbtide_frontend_shared)
 
 function(ebbtide_reader folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)

@@ -172,6 +172,12 @@ Resolved find_routine(const std::vector<Program>& programs, const std::string& t
     for (const Candidate& candidate : all)
         if (candidate.is_users() && candidate.answers_to(wanted)) found.push_back(&candidate);
     if (found.empty()) refuse_unknown(all, text);
+    // A copy that was specialised for its arguments has them after its original's key.
+    const std::vector<const Candidate*> with_copies = found;
+    std::erase_if(found, [&](const Candidate* copy) {
+        return std::ranges::any_of(
+            with_copies, [&](const Candidate* other) { return copy->key.starts_with(other->key + "<"); });
+    });
     // An internal procedure yields to a routine that can be named from outside.
     const auto is_internal = [](const Candidate* candidate) { return candidate->host() != nullptr; };
     if (!std::ranges::all_of(found, is_internal)) std::erase_if(found, is_internal);
