@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     LINE = 64,
@@ -197,6 +198,27 @@ void ebbtide_close_scope(void) {
 void ebbtide_stop(const char* message) {
     fprintf(stderr, "ebbtide: %s\n", message);
     exit(EXIT_FAILURE);
+}
+
+/* Twice the machine's memory, which allows for swap. */
+static size_t reach_of_reservation(void) {
+    return 2 * (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void* ebbtide_reserve(void) {
+    const size_t reach = reach_of_reservation();
+    char* base =
+        mmap(NULL, 2 * reach, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base != MAP_FAILED) return base + reach;
+    fputs("ebbtide: no address space for a work array of unknown extent; declare its extent, or lift `ulimit "
+          "-v`\n",
+          stderr);
+    exit(EXIT_FAILURE);
+}
+
+void ebbtide_unreserve(void* middle) {
+    const size_t reach = reach_of_reservation();
+    munmap((char*)middle - reach, 2 * reach);
 }
 
 void ebbtide_trim(void) {

@@ -17,6 +17,10 @@ void* ebbtide_allocate(int64_t count, size_t element_bytes);
 void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes);
 /* Does nothing for null. */
 void ebbtide_free(const void* block);
+/* Zeros for an array whose extent is not known. They reach as far either way as memory could, and only the
+ * pages that are touched cost anything. */
+void* ebbtide_reserve(void);
+void ebbtide_unreserve(void* middle);
 /* Gives the kept blocks back to the system. */
 void ebbtide_trim(void);
 size_t ebbtide_bytes_in_use(void);

@@ -1,1 +1,2 @@
-ebbtide_layer(analysis ebbtide_ir)
+find_package(Threads REQUIRED)
+ebbtide_layer(analysis ebbtide_ir Threads::Threads)

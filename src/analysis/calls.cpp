@@ -18,7 +18,9 @@ void visit_callees(const Program& program, const std::string& key, std::set<std:
                 order.push_back(derivative);
             }
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
-        if (!calls_routine(stmt) || !seen.insert(stmt.callee).second) return;
+        if (!calls_routine(stmt) || !program.routines.contains(stmt.callee) ||
+            !seen.insert(stmt.callee).second)
+            return;
         visit_callees(program, stmt.callee, seen, order);
         order.push_back(stmt.callee);
     });
@@ -31,6 +33,17 @@ std::vector<std::string> callees_first(const Program& program, const std::string
     std::vector<std::string> order;
     visit_callees(program, root, seen, order);
     order.push_back(root);
+    return order;
+}
+
+std::vector<std::string> callees_first(const Program& program) {
+    std::set<std::string> seen;
+    std::vector<std::string> order;
+    for (const auto& [key, routine] : program.routines) {
+        if (!seen.insert(key).second) continue;
+        visit_callees(program, key, seen, order);
+        order.push_back(key);
+    }
     return order;
 }
 

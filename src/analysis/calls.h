@@ -8,6 +8,9 @@ namespace ebbtide::analysis {
 /// `root` and every routine that it reaches, callees before their callers wherever recursion allows.
 std::vector<std::string> callees_first(const ir::Program& program, const std::string& root);
 
+/// All routines of the program, in such an order.
+std::vector<std::string> callees_first(const ir::Program& program);
+
 /// Whether the routine can reach itself.
 bool is_recursive(const ir::Program& program, const std::string& key);
 
@@ -23,7 +26,8 @@ inline bool calls_routine(const ir::Stmt& stmt) {
     return stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime::None;
 }
 
-/// Whether its statements may be copied or changed: it has them, and the user has not said what it stands for.
+/// Whether its statements may be copied or changed: it has them, and the user has not said what it stands
+/// for.
 inline bool can_rewrite(const ir::Routine& routine) {
     return has_body(routine) && !routine.rule && !routine.is_passive;
 }

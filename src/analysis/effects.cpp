@@ -1,11 +1,14 @@
 #include "analysis/effects.h"
 
 #include "analysis/calls.h"
+#include "analysis/unseen_code.h"
+#include "analysis/waves.h"
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 namespace ebbtide::analysis {
@@ -30,13 +33,16 @@ void write(const Expr& target, Effects& effects) {
 /// Without a body, a routine may do anything to what it is given, and to every global that it can name.
 Effects assumed_effects(const Routine& routine, const VarSet& globals) {
     Effects effects{.observable = true};
-    for (const Var& parameter : routine.parameters) {
+    for (std::size_t k = 0; k < routine.parameters.size(); ++k) {
+        const Var& parameter = routine.parameters[k];
         effects.reads.insert(parameter);
-        if (parameter->storage != Storage::Value && parameter->intent != Intent::In)
+        if (parameter->storage != Storage::Value && parameter->intent != Intent::In &&
+            may_write(routine, k, parameter))
             effects.writes.insert(parameter);
         if (parameter->rebinds_argument || (!parameter->links.empty() && effects.writes.contains(parameter)))
             effects.rebinds.insert(parameter);
     }
+    if (!reaches_globals(routine)) return effects;
     for (const Var& global : globals) {
         if (routine.origin == Origin::External && global->is_private) continue;
         effects.reads.insert(global);
@@ -53,8 +59,10 @@ void keep_visible(Effects& effects) {
     std::erase_if(effects.reads,
                   [](const Var& var) { return var->scope == Scope::Local || var->scope == Scope::Constant; });
     std::erase_if(effects.writes, hidden);
-    std::erase_if(effects.rebinds,
-                  [](const Var& var) { return var->scope != Scope::Global && !var->rebinds_argument && (var->links.empty() || var->scope != Scope::Parameter); });
+    std::erase_if(effects.rebinds, [](const Var& var) {
+        return var->scope != Scope::Global && !var->rebinds_argument &&
+               (var->links.empty() || var->scope != Scope::Parameter);
+    });
 }
 
 /// What is done through a pointer is done to everything that it may point at.
@@ -63,7 +71,8 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
     VarSet popped;
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (stmt.kind == Kind::Pop && stmt.target->op == Op::Address) popped.insert(stmt.target->var);
-        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var) bindings.emplace_back(stmt.target->var, stmt.value->var);
+        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var)
+            bindings.emplace_back(stmt.target->var, stmt.value->var);
         if (stmt.kind != Kind::Call) return;
         // A callee that sets a handle may point it at any of its arguments.
         Effects own;
@@ -100,28 +109,39 @@ EffectAnalysis::EffectAnalysis(const Program& program) {
     std::map<std::string, std::set<std::string>> callers;
     for (const auto& [key, routine] : program.routines) {
         summaries_[key] = {routine.parameters,
-                           has_body(routine) ? Effects{} : assumed_effects(routine, globals)};
+                           has_body(routine) ? Effects{} : assumed_effects(routine, globals),
+                           has_body(routine) ? nullptr : &routine};
         if (has_body(routine)) stale.insert(key);
         for_each_stmt(routine.body, [&, &caller = key](const Stmt& stmt) {
-            if (calls_routine(stmt)) callers[stmt.callee].insert(caller);
+            if (calls_routine(stmt) && has_body(program.routines.at(caller)))
+                callers[stmt.callee].insert(caller);
         });
     }
 
-    while (!stale.empty()) {
-        for (const std::string& key : std::exchange(stale, {})) {
-            const Routine& routine = program.routines.at(key);
-            if (!has_body(routine)) continue;
-            Effects effects = of(routine.body);
-            for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
-            follow_pointers(*this, routine, effects);
-            keep_visible(effects);
-            Effects& known = summaries_[key].effects;
-            if (effects.reads != known.reads || effects.writes != known.writes ||
-                effects.rebinds != known.rebinds || effects.observable != known.observable)
+    // Callees go first, so only recursion makes a second round.
+    const std::vector<Wave> waves = callers_first_waves(program, callees_first(program));
+    while (!stale.empty())
+        for (auto wave = waves.rbegin(); wave != waves.rend(); ++wave) {
+            Wave due = *wave;
+            std::erase_if(due, [&](const std::string& key) { return stale.erase(key) == 0; });
+            std::mutex marking;
+            for_each_in_wave(due, [&](const std::string& key) {
+                if (!update(program.routines.at(key), summaries_.at(key).effects)) return;
+                const std::scoped_lock lock(marking);
                 stale.insert(callers[key].begin(), callers[key].end());
-            known = std::move(effects);
+            });
         }
-    }
+}
+
+bool EffectAnalysis::update(const Routine& routine, Effects& known) const {
+    Effects effects = of(routine.body);
+    for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
+    follow_pointers(*this, routine, effects);
+    keep_visible(effects);
+    const bool changed = effects.reads != known.reads || effects.writes != known.writes ||
+                         effects.rebinds != known.rebinds || effects.observable != known.observable;
+    known = std::move(effects);
+    return changed;
 }
 
 const Effects& EffectAnalysis::of_routine(const std::string& key) const { return summaries_.at(key).effects; }
@@ -185,13 +205,15 @@ void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
             if (argument->op == Op::Address) effects.writes.insert(argument->var);
         return;
     }
-    const auto& [parameters, callee] = found->second;
+    const auto& [parameters, callee, bodiless] = found->second;
     effects.observable |= callee.observable;
     for (std::size_t k = 0; k < call.arguments.size(); ++k) {
         const Expr& argument = call.arguments[k];
         if (argument->op != Op::Address) continue;
         const bool declared = k < parameters.size();
-        if (!declared || callee.writes.contains(parameters[k])) effects.writes.insert(argument->var);
+        if (declared ? callee.writes.contains(parameters[k])
+                     : bodiless == nullptr || may_write(*bodiless, k, argument->var))
+            effects.writes.insert(argument->var);
         if (!declared || !callee.rebinds.contains(parameters[k])) continue;
         effects.rebinds.insert(argument->var);
         if (!argument->operands.empty()) effects.writes.insert(argument->var);

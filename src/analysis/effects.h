@@ -33,7 +33,10 @@ private:
     struct Summary {
         std::vector<ir::Var> parameters;
         Effects effects;
+        const ir::Routine* bodiless = nullptr;
     };
+    /// Returns whether `known` changed.
+    bool update(const ir::Routine& routine, Effects& known) const;
     void add_call(const ir::Stmt& call, Effects& effects) const;
     void add(const ir::Block& block, Effects& effects) const;
 

@@ -13,6 +13,18 @@ constexpr int most_steps = 200;
 constexpr std::size_t longest_proof = 14;
 constexpr std::size_t most_facts = 64;
 
+/// Whether `a - b` is a constant that is not negative. Asked so often that it makes no polynomial.
+bool exceeds_by_constant(const Polynomial& a, const Polynomial& b) {
+    const std::int64_t left = constant_term(a);
+    const std::int64_t right = constant_term(b);
+    const std::size_t count = a.terms.size() - (left != 0 ? 1 : 0);
+    return left >= right && count == b.terms.size() - (right != 0 ? 1 : 0) &&
+           std::equal(a.terms.begin(), std::next(a.terms.begin(), static_cast<std::ptrdiff_t>(count)),
+                      b.terms.begin(), [](const auto& x, const auto& y) {
+                          return x.second == y.second && std::ranges::equal(x.first, y.first, same);
+                      });
+}
+
 } // namespace
 
 struct Facts::Search {
@@ -26,7 +38,7 @@ struct Facts::Search {
         if (++steps > most_steps || used.size() > longest_proof) return false;
         const std::size_t depth = known.depth_of(p);
         for (const Fact& fact : known.facts_)
-            if (fact.depth == depth && constant_value(p - fact.nonnegative).value_or(-1) >= 0) return true;
+            if (fact.depth == depth && exceeds_by_constant(p, fact.nonnegative)) return true;
         for (const Expr& atom : atoms_of(p)) {
             if (known.depth_of(atom) != depth) continue;
             const Factored parts = factor_out(p, atom);
@@ -108,9 +120,7 @@ void Facts::assume_nonnegative(const Polynomial& p) {
         contradictory_ |= *value < 0;
         return;
     }
-    const auto implies_it = [&](const Fact& fact) {
-        return constant_value(p - fact.nonnegative).value_or(-1) >= 0;
-    };
+    const auto implies_it = [&](const Fact& fact) { return exceeds_by_constant(p, fact.nonnegative); };
     if (facts_.size() >= most_facts || std::ranges::any_of(facts_, implies_it)) return;
     const std::size_t depth = depth_of(p);
     const std::size_t earlier = facts_.size();

@@ -82,7 +82,7 @@ const std::string small_record = R"(
 routine scale(s: state, a: f64) { s->rho = s->rho*a }
 routine f(x, y: f64[4]) {
   var s, t: state
-  for i = 0, 3 {
+  for i = 0, 3 + i32(x[0] < 0) {
     allocate s
     s->mom = x[i]
     call scale(&s, x[i])
@@ -130,9 +130,12 @@ routine f(first: node, y: f64[1]) {
 
 std::string rows(const std::string& set_row, const std::string& release) {
     return "routine f(x, y: f64[4]) {\n var rows: f64[2, *] inner pointer 1\n var both: f64[4]\n"
-           "for j = 0, 1 { " + set_row + " }\n"
+           "for j = 0, 1 { " +
+           set_row +
+           " }\n"
            "for j = 0, 1 independent { for i = 0, 1 { rows[j, i] = x[2*j + i] } }\n"
-           "for k = 0, 3 { y[k] = rows[1 - k/2, k % 2] }\n" + release + "}";
+           "for k = 0, 3 { y[k] = rows[1 - k/2, k % 2] }\n" +
+           release + "}";
 }
 
 TEST(Rows, AreApartOnlyIfEachIsAllocated) {

@@ -138,6 +138,7 @@ void Machine::set_handle(const Node& handle, View view) {
 
 void Machine::allocate(const Stmt& stmt) {
     const Var& handle = stmt.target->var;
+    if (stmt.unbounded) fail(Fault::Unsupported, "'" + handle->name + "' is allocated without bounds");
     View view = new_elements(handle->type, axes_of(stmt.bounds),
                              stmt.zeroed ? to_cell(0, handle->type) : undefined(handle->type));
     view.buffer->life = stmt.pooled ? Buffer::Life::Pooled : Buffer::Life::Allocated;
@@ -147,7 +148,8 @@ void Machine::allocate(const Stmt& stmt) {
 
 void Machine::release(const Stmt& stmt) {
     const Var& handle = stmt.target->var;
-    const View& view = stmt.target->operands.empty() ? slot(handle) : handle_of(*stmt.target, stmt.target->operands.size());
+    const View& view =
+        stmt.target->operands.empty() ? slot(handle) : handle_of(*stmt.target, stmt.target->operands.size());
     if (!view.buffer) return;
     Buffer& buffer = *view.buffer;
     const auto refuse = [&](const char* reason) {
@@ -189,7 +191,9 @@ void Machine::expect_empty(const Var& tape) {
 void Machine::push(const Stmt& stmt) {
     Saved saved{stmt.value->type};
     if (stmt.value->op == Op::Address)
-        saved.handle = std::make_unique<View>(stmt.value->operands.empty() ? slot(stmt.value->var) : handle_of(*stmt.value, stmt.value->operands.size()));
+        saved.handle = std::make_unique<View>(stmt.value->operands.empty()
+                                                  ? slot(stmt.value->var)
+                                                  : handle_of(*stmt.value, stmt.value->operands.size()));
     else
         saved.cell = evaluate(*stmt.value);
     tape_of(stmt.tape).push_back(std::move(saved));

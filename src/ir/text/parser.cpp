@@ -150,8 +150,9 @@ private:
                option("assumed", v.assumed_shape) || option("rebinds", v.rebinds_argument) ||
                option("generated", v.generated) || option("private", v.is_private) ||
                option("module", v.container) || option("spelling", v.spelling) ||
-               clause("alias", [&] { v.alias_class = expect_count(); }) || option("optional", v.is_optional) ||
-               option("passive", v.is_passive) || clause("unit", [&] { v.unit_dimensions.insert(expect_count()); }) ||
+               clause("alias", [&] { v.alias_class = expect_count(); }) ||
+               option("optional", v.is_optional) || option("passive", v.is_passive) ||
+               clause("unit", [&] { v.unit_dimensions.insert(expect_count()); }) ||
                clause("inner", [&] { v.links.push_back(link()); })) {
         }
         std::vector<Var> declared;
@@ -352,7 +353,8 @@ private:
 
     Stmt on_handle(Kind kind) {
         Stmt result{.kind = kind, .target = at("&") ? expression() : address(variable()), .bounds = shape()};
-        while (option("zeroed", result.zeroed) || option("pooled", result.pooled)) {
+        while (option("zeroed", result.zeroed) || option("unbounded", result.unbounded) ||
+               option("pooled", result.pooled)) {
         }
         if (kind != Kind::Bind && !at("=")) return result;
         expect("=");
@@ -363,7 +365,8 @@ private:
     Stmt opaque() {
         Stmt result = ir::opaque({expect(Class::String)}, {}, {}, Effect::Output);
         while (clause("reads", [&] { result.arguments = expression_list(); }) ||
-               option("writes", result.written) || option("external", result.effect, Effect::External) || option("pure", result.effect, Effect::None)) {
+               option("writes", result.written) || option("external", result.effect, Effect::External) ||
+               option("pure", result.effect, Effect::None)) {
         }
         return result;
     }

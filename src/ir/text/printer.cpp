@@ -70,10 +70,12 @@ public:
     void object_type(const std::shared_ptr<const ObjectType>& type) {
         if (!type || !types.insert(type->name).second) return;
         for (const Var& field : type->fields) object_type(field->object);
-        out += "type " + type_name(type) + field("spelling", type->spelling.text) + flag(type->must_dissolve, "dissolve") + " {";
+        out += "type " + type_name(type) + field("spelling", type->spelling.text) +
+               flag(type->must_dissolve, "dissolve") + " {";
         for (const Var& pattern : type->fields) {
             out += " " + Printer().declaration(pattern);
-            if (!pattern->values.empty()) out += " = (" + joined(pattern->values, [&](const Expr& e) { return typed(e); }) + ")";
+            if (!pattern->values.empty())
+                out += " = (" + joined(pattern->values, [&](const Expr& e) { return typed(e); }) + ")";
             out += ";";
         }
         out += " }\n";
@@ -147,10 +149,12 @@ public:
                    (same(operands.at(2), integer(1, expr->type)) ? "" : ":" + expression(operands.at(2)));
         case Op::LowerBound:
         case Op::UpperBound:
-            return std::string(op.name) + "(" + name(expr->var) + ", " + std::to_string(expr->integer) + more(operands) + ")";
+            return std::string(op.name) + "(" + name(expr->var) + ", " + std::to_string(expr->integer) +
+                   more(operands) + ")";
         case Op::IsBound: return "is_bound(" + name(expr->var) + more(operands) + ")";
         case Op::Text:
-            return "text(" + std::string(name_of(expr->type)) + ", " + quote(expr->snippet->text) + more(operands) + ")";
+            return "text(" + std::string(name_of(expr->type)) + ", " + quote(expr->snippet->text) +
+                   more(operands) + ")";
         case Op::Absent: return "absent(" + std::string(name_of(expr->type)) + ")";
         case Op::Convert: return std::string(name_of(expr->type)) + "(" + list(operands) + ")";
         default: break;
@@ -226,10 +230,12 @@ private:
         const char* const storages[] = {"value", "ref", "pointer", "allocatable"};
         const char* const intents[] = {"", "in", "out", "inout"};
         if (var->owner) return name(var) + flag(var->rebinds_argument, "rebinds");
-        std::string result = name(var) + ": " + (var->object ? type_name(var->object) : std::string(name_of(var->type)));
+        std::string result =
+            name(var) + ": " + (var->object ? type_name(var->object) : std::string(name_of(var->type)));
         result += shape(var->shape);
         for (const Link& link : var->links)
-            result += std::string(" inner ") + storages[static_cast<int>(link.storage)] + " " + std::to_string(link.dimension);
+            result += std::string(" inner ") + storages[static_cast<int>(link.storage)] + " " +
+                      std::to_string(link.dimension);
         for (const int unit : var->unit_dimensions) result += " unit " + std::to_string(unit);
         result += flag(var->is_optional, "optional") + flag(var->is_passive, "passive");
         result +=
@@ -255,7 +261,8 @@ private:
         const auto prefix = [&] { return stmt.label == 0 ? "" : label(stmt.label) + ": "; };
         const auto handle = [&] {
             const bool is_inner = stmt.target && !stmt.target->operands.empty();
-            return (is_inner ? expression(stmt.target) : name(stmt.target ? stmt.target->var : nullptr)) + shape(stmt.bounds);
+            return (is_inner ? expression(stmt.target) : name(stmt.target ? stmt.target->var : nullptr)) +
+                   shape(stmt.bounds);
         };
         switch (stmt.kind) {
         case Kind::Assign:
@@ -273,15 +280,18 @@ private:
                                                   : "runtime " + std::string(name_of(stmt.runtime))) +
                    "(" + list(stmt.arguments) + ")";
         case Kind::Allocate:
-            return "allocate " + handle() + flag(stmt.zeroed, "zeroed") + flag(stmt.pooled, "pooled") + (stmt.value ? " = " + expression(stmt.value) : "");
-        case Kind::Free: return "free " + handle() + flag(stmt.pooled, "pooled");
+            return "allocate " + handle() + flag(stmt.zeroed, "zeroed") + flag(stmt.unbounded, "unbounded") +
+                   flag(stmt.pooled, "pooled") + (stmt.value ? " = " + expression(stmt.value) : "");
+        case Kind::Free:
+            return "free " + handle() + flag(stmt.unbounded, "unbounded") + flag(stmt.pooled, "pooled");
         case Kind::Bind: return "bind " + handle() + " = " + expression(stmt.value);
         case Kind::Push: return "push " + name(stmt.tape) + ", " + expression(stmt.value);
         case Kind::Pop: return "pop " + name(stmt.tape) + ", " + expression(stmt.target);
         case Kind::Opaque:
             return "opaque " + quote(stmt.snippet->text) +
                    (stmt.arguments.empty() ? "" : " reads(" + list(stmt.arguments) + ")") +
-                   clause("writes", stmt.written) + flag(stmt.effect == Effect::External, "external") + flag(stmt.effect == Effect::None, "pure");
+                   clause("writes", stmt.written) + flag(stmt.effect == Effect::External, "external") +
+                   flag(stmt.effect == Effect::None, "pure");
         }
         return "";
     }

@@ -48,13 +48,14 @@ std::string install(Program& program, const Recognised& found, const Routine& ca
         });
         if (const Row* row = row_named(key)) {
             declare_in(found.convention, variant, *row, routine);
+            routine.rule = Rule{}; // So it is known to leave the program's globals alone.
         } else {
             routine.name = key.starts_with("with_") ? "call_" + precision + key.substr(key.find('_') + 1)
                                                     : precision + key;
             routine.container = caller.container;
             routine.submodule = caller.submodule;
         }
-        if (routine.rule) {
+        if (routine.rule && routine.origin == Origin::Generated) {
             routine.rule->tangent.insert(0, prefix);
             routine.rule->adjoint.insert(0, prefix);
         }

@@ -1,6 +1,7 @@
 // A nest of independent loops is reversed without a shared tape, so that its reverse is independent too.
 // Either each iteration stores what its reverse needs, or the reverse replays the iteration from copies of
 // the array regions that have since been overwritten: whichever stores less.
+#include "analysis/calls.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -10,6 +11,7 @@
 #include "transform/prepare/tidy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -79,13 +81,49 @@ bool fills_its_box(const Stmt& nest, const Var& array) {
     return dense;
 }
 
+/// A call cannot be sent to copies of the user's arrays, so it must write only what the iteration owns.
+bool can_be_replayed(const analysis::Effects& call, const Stmt& loop) {
+    return call.rebinds.empty() && std::ranges::all_of(call.writes, [&](const Var& var) {
+               return loop.parallel.privates.contains(var) && var->scope != Scope::Global;
+           });
+}
+
+/// The halves of a routine are too new to have summaries. To the user's variables they do what it does.
+analysis::Effects effects_of_replay(const Block& replay, const Block& original,
+                                    const Derivation& derivation) {
+    analysis::Effects effects;
+    for_each_stmt(replay, [&](const Stmt& stmt) {
+        if (!analysis::calls_routine(stmt)) return derivation.effects.add_own(stmt, effects);
+        collect_variables(stmt, effects.reads);
+        if (stmt.target) effects.writes.insert(stmt.target->var);
+    });
+    if (any_stmt(replay, analysis::calls_routine))
+        for_each_stmt(original, [&](const Stmt& stmt) {
+            if (analysis::calls_routine(stmt)) derivation.effects.add_own(stmt, effects);
+        });
+    return effects;
+}
+
+/// The one element that all accesses name, if the nest never moves it; otherwise null.
+Expr fixed_element(const Stmt& nest, const Var& array, const VarSet& written) {
+    Expr element;
+    bool is_fixed = !written.contains(array);
+    for_each_access(nest.body, array, [&](const Expr& access) {
+        if (!element) element = access;
+        is_fixed &= same(element, access);
+    });
+    const VarSet named = variables_of(element);
+    return is_fixed && !named.contains(nest.index) && !intersects(named, written) ? element : nullptr;
+}
+
 } // namespace
 
 bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
     const bool unsuitable = any_stmt(loop.body, [&](const Stmt& stmt) {
         const bool own_array = stmt.target && stmt.pooled && routine_.scoped.contains(stmt.target->var);
         return (stmt.target && stmt.target->op == Op::Address && !own_array) ||
-               routine_.derivation.context_of(stmt, routine_.shadows).has_value() ||
+               (routine_.derivation.context_of(stmt, routine_.shadows) &&
+                !can_be_replayed(routine_.derivation.effects.of(stmt), loop)) ||
                routine_.derivation.rule_for(stmt, routine_.shadows) != nullptr;
     });
     // A pooled shadow is one for all iterations.
@@ -132,6 +170,14 @@ Stmt Reverser::enclosed(const Nest& nest, Block body) const {
         Stmt loop = nest.headers[k];
         loop.body = std::move(body);
         extend_privates(loop, *nest.loops[k], routine_.shadows);
+        const VarSet known = variables_of(*nest.loops[k]);
+        // The scalars that derivation adds for a call may be set only by that call.
+        for_each_stmt(std::as_const(loop.body), [&](const Stmt& stmt) {
+            for (const Expr& argument : stmt.arguments)
+                if (argument->op == Op::Address && !is_array(argument->var) &&
+                    !known.contains(argument->var) && !routine_.shadows.original_of(argument->var))
+                    loop.parallel.privates.insert(argument->var);
+        });
         body = {std::move(loop)};
     }
     return std::move(body[0]);
@@ -217,7 +263,7 @@ Block Reverser::replayed_body(const Nest& nest) {
 std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool whole_arrays_allowed) {
     const Stmt& outermost = *nest.loops.front();
     Block body = replayed_body(nest);
-    const analysis::Effects effects = routine_.derivation.effects.of(body);
+    const analysis::Effects effects = effects_of_replay(body, nest.body(), routine_.derivation);
     const VarSet originals = variables_of(outermost);
     VarSet touched = effects.reads;
     touched.insert(effects.writes.begin(), effects.writes.end());
@@ -247,7 +293,8 @@ std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool
     bool bounds_lost = false;
     rewrite(body, [&](const Expr& node) {
         if (node->op == Op::Load && copies.contains(node->var))
-            return load(copies.at(node->var), node->operands);
+            return is_array(copies.at(node->var)) ? load(copies.at(node->var), node->operands)
+                                                  : load(copies.at(node->var));
         bounds_lost |= (node->op != Op::Load || node->type == Type::Object) &&
                        originals.contains(node->var ? node->var : outermost.index) &&
                        available_.loses(node, outermost);
@@ -281,10 +328,19 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     if (in_loop_ && !fills_its_box(code[0], var)) return std::nullopt;
     auto region = analysis::accessed_region(routine_.derivation.program, language, code, var,
                                             analysis::Accesses::All, analysis::Fit::Inside);
+    const bool is_reached = region.has_value();
     if (!region && whole_allowed && has_known_extent(var, language))
         region = {whole_extent(var), is_handle(var) ? is_bound(var) : boolean(true)};
     // Rows may differ in length, so a box around them need not exist.
     if (!region || !var->links.empty() || var->is_optional) return std::nullopt;
+
+    const Expr element = fixed_element(code[0], var, routine_.derivation.effects.of(code).writes);
+    if (element && is_reached) {
+        const Expr copy = kept(number(0, var->type), var->name + "_then", outermost.position, plan.steps);
+        plan.steps.push_back(forward_step(
+            if_then(region->nonempty, {assign(copy, element, outermost.position)}, {}, outermost.position)));
+        return copy->var;
+    }
 
     std::vector<Dimension> shape = region->box;
     for (Dimension& dimension : shape)

@@ -145,6 +145,14 @@ void add_work_shadow(Derivation& derivation, const Routine& head, const Var& arr
         extent = {array, std::move(box)};
     }
     if (extent) return allocate_like(*extent, shadow, is_moved, frame);
+    if (head.language == Language::C && array->links.empty() && !is_moved) {
+        Stmt reservation = allocate_pooled(shadow->var, array->shape, true);
+        reservation.bounds[0].upper = reservation.bounds[0].lower;
+        Stmt release = free_pooled(shadow->var);
+        reservation.unbounded = release.unbounded = true;
+        frame.entry.push_back(std::move(reservation));
+        return frame.release.push_back(std::move(release));
+    }
     derivation.refuse(array->position,
                       "the work array '" + array->name +
                           "' carries a derivative, but its extent cannot be told",

@@ -2,10 +2,12 @@
 
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
+#include "analysis/waves.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 namespace ebbtide::transform {
@@ -80,30 +82,46 @@ void forget_unused_privates(Block& block) {
 
 bool is_helper(const Routine& routine) { return routine.origin == Origin::Generated && routine.is_private; }
 
-/// Callers first, so that a helper computes only the outputs that some call reads.
-void remove_dead_statements(Program& program, const std::vector<std::string>& order, const VarSet& scratch) {
-    const EffectAnalysis effects(program);
-    VarSet read_by_a_caller;
-    for (auto key = order.rbegin(); key != order.rend(); ++key) {
-        Routine& routine = program.routines.at(*key);
-        if (routine.origin != Origin::Generated) continue;
-        const bool all_calls_seen = is_helper(routine) && !analysis::is_recursive(program, *key);
-        VarSet live_out = analysis::visible_to_caller(routine, effects);
-        for (const Var& parameter : routine.parameters)
-            if (scratch.contains(parameter) ||
-                (all_calls_seen && !is_handle(parameter) && !read_by_a_caller.contains(parameter)))
-                live_out.erase(parameter);
-        remove_dead_code(routine.body, effects, live_out);
+/// Returns the parameters of its callees whose values it goes on to read.
+VarSet remove_dead_statements(const Program& program, const std::string& key, Routine& routine,
+                              const EffectAnalysis& effects, const VarSet& scratch,
+                              const VarSet& read_by_a_caller) {
+    const bool all_calls_seen = is_helper(routine) && !analysis::is_recursive(program, key);
+    VarSet live_out = analysis::visible_to_caller(routine, effects);
+    for (const Var& parameter : routine.parameters)
+        if (scratch.contains(parameter) ||
+            (all_calls_seen && !is_handle(parameter) && !read_by_a_caller.contains(parameter)))
+            live_out.erase(parameter);
+    remove_dead_code(routine.body, effects, live_out);
 
-        if (!any_stmt(routine.body, analysis::calls_routine)) continue;
-        const Liveness liveness(routine.body, effects, live_out);
-        for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
-            if (!analysis::calls_routine(stmt)) return;
-            const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
-            for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
-                if (stmt.arguments[k]->op == Op::Address && liveness.live_after(stmt, stmt.arguments[k]->var))
-                    read_by_a_caller.insert(parameters[k]);
+    VarSet read;
+    if (!any_stmt(routine.body, analysis::calls_routine)) return read;
+    const Liveness liveness(routine.body, effects, live_out);
+    for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
+        if (!analysis::calls_routine(stmt)) return;
+        const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
+        for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
+            if (stmt.arguments[k]->op == Op::Address && liveness.live_after(stmt, stmt.arguments[k]->var))
+                read.insert(parameters[k]);
+    });
+    return read;
+}
+
+/// Callers first, so that a helper computes only the outputs that some call reads.
+void remove_dead_statements(Program& program, const std::vector<std::string>& order,
+                            const EffectAnalysis& effects, const VarSet& scratch) {
+    VarSet read_by_a_caller;
+    for (const analysis::Wave& wave : analysis::callers_first_waves(program, order)) {
+        VarSet read_in_wave;
+        std::mutex adding;
+        analysis::for_each_in_wave(wave, [&](const std::string& key) {
+            Routine& routine = program.routines.at(key);
+            if (routine.origin != Origin::Generated) return;
+            VarSet read = remove_dead_statements(program, key, routine, effects, scratch, read_by_a_caller);
+            const std::scoped_lock lock(adding);
+            read_in_wave.merge(read);
         });
+        read_by_a_caller.merge(read_in_wave);
     }
 }
 
@@ -149,10 +167,14 @@ void remove_dead_code(Block& block, const EffectAnalysis& effects, const VarSet&
     forget_unused_privates(block);
 }
 
-void remove_dead_code(Program& program, const std::string& head, const VarSet& scratch) {
+void remove_dead_code(Program& program, const std::string& head, const VarSet& scratch,
+                      const EffectAnalysis* known) {
     std::vector<std::string> order = analysis::callees_first(program, head);
     do {
-        remove_dead_statements(program, order, scratch);
+        if (known != nullptr)
+            remove_dead_statements(program, order, *std::exchange(known, nullptr), scratch);
+        else
+            remove_dead_statements(program, order, EffectAnalysis(program), scratch);
         order = analysis::callees_first(program, head);
     } while (remove_unused_parameters(program, order));
     const std::set<std::string> reached(order.begin(), order.end());

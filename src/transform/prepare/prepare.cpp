@@ -3,6 +3,7 @@
 #include "analysis/aliases.h"
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
+#include "analysis/waves.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/find_sums.h"
 #include "transform/prepare/inline_calls.h"
@@ -69,14 +70,18 @@ void prepare(Program& program, const std::string& head) {
 }
 
 void tidy(Program& program, const std::string& head) {
-    for (const bool last_round : {false, true}) {
-        for_each_routine(program, head, [&](Routine& routine, const EffectAnalysis& effects) {
-            if (routine.origin != Origin::Generated) return;
-            merge_assignments(routine.body, effects, analysis::visible_to_caller(routine, effects));
-            if (last_round) share_costly_values(routine.body, effects);
-        });
-        remove_dead_code(program, head, {});
-    }
+    // These passes add no effects, so one analysis serves until parameters are dropped.
+    const EffectAnalysis effects(program);
+    analysis::for_each_in_wave(analysis::callees_first(program, head), [&](const std::string& key) {
+        Routine& routine = program.routines.at(key);
+        if (routine.origin != Origin::Generated || !analysis::has_body(routine)) return;
+        const VarSet visible = analysis::visible_to_caller(routine, effects);
+        merge_assignments(routine.body, effects, visible);
+        remove_dead_code(routine.body, effects, visible);
+        merge_assignments(routine.body, effects, visible);
+        share_costly_values(routine.body, effects);
+    });
+    remove_dead_code(program, head, {}, &effects);
 }
 
 } // namespace ebbtide::transform

@@ -2,6 +2,7 @@
 #include "transform/schedule/schedule.h"
 
 #include "analysis/calls.h"
+#include "analysis/waves.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/schedule/fusion.h"
@@ -53,9 +54,8 @@ Block schedule_part(const Nest& nest, const Statements& writes, const Site& site
 }
 
 /// The first two rungs, of which the cheaper is taken.
-std::optional<Block> transpose(const Nest& nest, const std::string& remark, const FreshArrays& fresh,
-                               const Site& site) {
-    const VarSet colliding = colliding_in(nest, site);
+std::optional<Block> transpose(const Nest& nest, const VarSet& colliding, const std::string& remark,
+                               const FreshArrays& fresh, const Site& site) {
     if (colliding.empty()) return std::nullopt;
     const auto direct = plan_gather(nest, colliding, site);
     const auto stored = site.may_thread ? plan_partials(nest, colliding, site) : std::nullopt;
@@ -113,12 +113,14 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
     const Conflicts races = find_races(loop, site);
     const auto nest = nest_at(loop);
     if (nest && (!races.variables.empty() || nest->indices.size() > 1)) {
-        if (auto peeled = colliding_in(*nest, site).empty() ? std::nullopt : peel_boundary(*nest, site)) {
-            auto result = transpose(peeled->interior, preamble(loop), {}, site);
+        const VarSet colliding = colliding_in(*nest, site);
+        if (auto peeled = colliding.empty() ? std::nullopt : peel_boundary(*nest, site)) {
+            auto result =
+                transpose(peeled->interior, colliding_in(peeled->interior, site), preamble(loop), {}, site);
             if (result) append(*result, std::move(peeled->boundary));
             if (result) return result;
         }
-        if (auto result = transpose(*nest, preamble(loop), fresh, site)) return result;
+        if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site)) return result;
     }
     const auto with_inner_loops_scheduled = [&] {
         Stmt copy = loop;
@@ -227,16 +229,12 @@ void note_depths(const Block& block, int depth, std::map<std::string, int>& deep
     }
 }
 
-/// The routines in an order that has callers before what they call, as far as recursion allows.
-std::vector<std::string> callers_first(const Program& program) {
-    std::vector<std::string> order;
-    std::set<std::string> seen;
-    for (const auto& [key, routine] : program.routines)
-        if (routine.origin == Origin::Generated && !seen.contains(key))
-            for (const std::string& reached : callees_first(program, key))
-                if (seen.insert(reached).second) order.push_back(reached);
-    std::ranges::reverse(order);
-    return order;
+void schedule_routine(Routine& routine, const EffectAnalysis& effects, const Site& site) {
+    rewrite(routine.body, with_signed_subscripts);
+    fuse(routine, effects, site);
+    routine.body = schedule(routine.body, site);
+    pipeline_nests(routine.body, site);
+    name_repeated_bounds(routine.body, site);
 }
 
 } // namespace
@@ -246,28 +244,31 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
     const EffectAnalysis effects(program);
     std::set<std::string> called_on_threads;
     std::map<std::string, int> deepest_call;
-    for (const std::string& key : callers_first(program)) {
-        Routine& routine = program.routines.at(key);
-        const bool on_threads = called_on_threads.contains(key);
-        const int depth = deepest_call[key];
-        note_depths(routine.body, depth, deepest_call);
-        if (routine.origin == Origin::Generated) {
+    for (const Wave& wave : callers_first_waves(program, callees_first(program))) {
+        for (const std::string& key : wave)
+            note_depths(program.routines.at(key).body, deepest_call[key], deepest_call);
+        for_each_in_wave(wave, [&](const std::string& key) {
+            Routine& routine = program.routines.at(key);
+            if (routine.origin != Origin::Generated) return;
             const VarSet original = variables_of(routine);
-            const Site site{program,     original, std::clamp(options.grain, 1L, largest_grain),
-                            !on_threads, {},       depth};
-            rewrite(routine.body, with_signed_subscripts);
-            fuse(routine, effects, site);
-            routine.body = schedule(routine.body, site);
-            pipeline_nests(routine.body, site);
-            name_repeated_bounds(routine.body, site);
-        }
+            schedule_routine(routine, effects,
+                             {program,
+                              original,
+                              std::clamp(options.grain, 1L, largest_grain),
+                              !called_on_threads.contains(key),
+                              {},
+                              deepest_call.at(key)});
+        });
         const auto note_call = [&](const Stmt& stmt) {
             if (calls_routine(stmt)) called_on_threads.insert(stmt.callee);
         };
-        for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
-            if (on_threads) note_call(stmt);
-            if (stmt.parallel.threads) for_each_stmt(stmt.body, note_call);
-        });
+        for (const std::string& key : wave) {
+            const bool on_threads = called_on_threads.contains(key);
+            for_each_stmt(std::as_const(program.routines.at(key).body), [&](const Stmt& stmt) {
+                if (on_threads) note_call(stmt);
+                if (stmt.parallel.threads) for_each_stmt(stmt.body, note_call);
+            });
+        }
     }
 }
 
