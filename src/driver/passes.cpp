@@ -63,6 +63,13 @@ Derivatives differentiate(const ir::Program& source, const std::vector<Request>&
         const std::string head = run_passes(program, request, options, result.warnings);
         result.heads.push_back(merge_program(result.program, std::move(program), head));
     }
+    // The printers add to the text of a routine whose saved locals are shared, even if nothing calls it now.
+    for (const auto& [var, copy] : copies)
+        if (const auto host = source.routines.find(var->host); host != source.routines.end())
+            if (const auto [kept, is_new] = result.program.routines.insert(*host); is_new) {
+                kept->second.origin = ir::Origin::User;
+                kept->second.body.clear();
+            }
     return result;
 }
 
