@@ -56,10 +56,9 @@ Cast cast_between(const Var& source, const Var& receiver) {
     const bool are_records = from.form == ObjectType::Form::Record && to.form == ObjectType::Form::Record;
     if (!are_records || (from.name == to.name && (module_of(from) == module_of(to) || !from.is_polymorphic)))
         return Cast::None;
-    const bool is_known = !from.has_hidden_fields && !to.has_hidden_fields;
-    if (!from.is_polymorphic || (is_known && to.fields.size() < from.fields.size()))
+    if (!from.is_polymorphic || to.fields.size() < from.fields.size())
         return to.is_polymorphic ? Cast::None : Cast::Parent;
-    return is_known && to.fields.size() > from.fields.size() ? Cast::Down : Cast::Either;
+    return to.fields.size() > from.fields.size() ? Cast::Down : Cast::Either;
 }
 
 std::string fitted_name(const std::string& base) {

@@ -112,7 +112,8 @@ private:
         case Kind::Bind: return handles_.bind(stmt);
         case Kind::Push:
         case Kind::Pop: return handles_.transfer(stmt);
-        case Kind::Opaque: return opaque(stmt);
+        case Kind::Opaque:
+            return out_.source(text_.snippet(*stmt.snippet, stmt.snippet->text, stmt.arguments));
         }
     }
 
@@ -258,13 +259,6 @@ private:
         for (const Var& parameter : routine.parameters)
             keywords.push_back(is_printed ? callee.names.of(parameter) : parameter->name);
         return keywords;
-    }
-
-    void opaque(const Stmt& stmt) {
-        const std::string text = text_.snippet(*stmt.snippet, stmt.snippet->text, stmt.arguments);
-        const bool has_placeholders =
-            !placeholders_in(stmt.snippet->text).empty() || !stmt.snippet->imports.empty();
-        out_.source(has_placeholders ? text : names_.translate(stmt));
     }
 
     void service(const Stmt& stmt) {

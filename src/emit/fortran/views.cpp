@@ -113,6 +113,8 @@ public:
         });
     }
 
+    VarSet extensions; ///< The pointers that are null where the object is of another type.
+
 private:
     bool is_hidden(const Var& declared) const {
         if (!declared->is_private || declared->container.empty()) return false;
@@ -310,6 +312,7 @@ private:
                 cannot_print(position_, "the component '" + view.field->name + "'", Language::Fortran);
             twin->name += "_" + twin->object->name;
         }
+        if (view.field) extensions.insert(twin);
         twins_.emplace_back(view, twin);
         return twin;
     }
@@ -324,6 +327,12 @@ private:
             const Var pointer =
                 pointer_to("as_" + type, parameters[k], rank_of(parts_of(parameters[k]).front()));
             before.push_back(ir::bind(pointer, given, stmt.position));
+            // A null pointer is an absent argument.
+            if (parameters[k]->is_optional)
+                before.back() =
+                    if_then(is_bound(given->var, given->var->unit_dimensions.empty() ? given->operands
+                                                                                     : std::vector<Expr>()),
+                            {before.back()}, {ir::bind(pointer, nullptr)});
             given = address(pointer);
         }
     }
@@ -350,6 +359,35 @@ private:
     std::vector<Stmt*> parallel_; ///< The loops around the present statement.
 };
 
+/// What is done to every member that an object may have passes over those of extensions that it is not of.
+void skip_missing_members(Block& block, const VarSet& extensions) {
+    const auto pointer_of = [&](const Expr& node) {
+        return node->var && node->var->owner && extensions.contains(root_of(node->var)) ? root_of(node->var)
+                                                                                        : nullptr;
+    };
+    Block result;
+    for (Stmt& stmt : block) {
+        VarSet needed;
+        replace_exprs(stmt, [&](const Expr& expr) {
+            return rewrite(expr, [&](const Expr& node) {
+                const Var pointer = pointer_of(node);
+                if (pointer && node->op != Op::IsBound) needed.insert(pointer);
+                if (!pointer || node->op != Op::IsBound || stmt.kind != Kind::If) return node;
+                Expr exists = load(temporary("exists", Type::Bool));
+                result.push_back(
+                    if_then(is_bound(pointer), {assign(exists, node)}, {assign(exists, boolean(false))}));
+                return exists;
+            });
+        });
+        const bool is_simple =
+            stmt.kind == Kind::Assign || (stmt.kind >= Kind::Allocate && stmt.kind <= Kind::Pop);
+        for (const Var& pointer : needed)
+            if (is_simple) stmt = if_then(is_bound(pointer), {stmt});
+        result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+}
+
 } // namespace
 
 void view_hidden_storage(Program& program, const std::string& key, Accessors& accessors) {
@@ -359,6 +397,8 @@ void view_hidden_storage(Program& program, const std::string& key, Accessors& ac
     // The accessors search the program, this routine included.
     Block body = routine.body;
     viewer.run(body);
+    if (!viewer.extensions.empty())
+        for_each_block(body, [&](Block& block) { skip_missing_members(block, viewer.extensions); });
     routine.body = std::move(body);
 }
 
