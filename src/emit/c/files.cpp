@@ -1,81 +1,27 @@
-// Decides which C file each generated routine goes into, and puts those files together.
+// Puts the files of C and C++ together.
 #include "emit/c/lower.h"
 #include "emit/c/routines.h"
+#include "emit/c/units.h"
 #include "emit/writer.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <sstream>
 
 namespace ebbtide::emit {
 namespace {
 
 using namespace ir;
 
-/// The routines that are printed beside one of the user's files.
-struct Unit {
-    std::string source;
-    bool replaces = false;
-    std::vector<std::string> keys;
-};
-
-/// The file whose private parts `routine` needs, or nothing. What an included file defines belongs to
-/// `usual`.
-std::string private_file(const Program& program, const Routine& routine, const std::string& usual) {
-    std::set<std::string> paths;
-    const auto need = [&](const Position& position) {
-        const SourceFile* file = file_of(program, position);
-        paths.insert(file ? file->path : usual);
-    };
-    for (const Var& var : variables_of(routine))
-        if (var->scope == Scope::Global && var->is_private) need(var->position);
-    for_each_stmt(routine.body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Opaque) need(stmt.position);
-    });
-    for (const std::string& key : callees_of(routine)) {
-        const Routine& callee = program.routines.at(key);
-        if (callee.origin == Origin::Generated || !callee.is_private) continue;
-        const auto owner = std::ranges::find_if(
-            program.files, [&](const SourceFile& file) { return key == file.path + ":" + callee.name; });
-        need(owner == program.files.end() ? callee.position
-                                          : Position{std::make_shared<std::string>(owner->path)});
-    }
-    if (paths.size() > 1)
-        throw Refusal(routine.position,
-                      "'" + routine.name + "' needs the static parts of both " + base_name(*paths.begin()) +
-                          " and " + base_name(*paths.rbegin()),
-                      "remove 'static' from what it uses in one of them");
-    return paths.empty() ? "" : *paths.begin();
-}
-
-std::vector<Unit> plan_units(const Program& program) {
-    const std::vector<std::string> keys = generated_routines(program, Language::C);
-    // Callers first: a routine from a header goes where its caller goes.
-    std::map<std::string, std::string> homes;
-    std::set<std::string> replaced;
-    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-        const Routine& routine = program.routines.at(*key);
-        std::string& home = homes[*key];
-        if (const SourceFile* own = file_of(program, routine.position)) home = own->path;
-        for (const SourceFile& file : program.files)
-            if (home.empty() && file.language == Language::C) home = file.path;
-        if (home.empty()) home = routine.name + ".c";
-        if (const std::string needed = private_file(program, routine, home); !needed.empty())
-            replaced.insert(home = needed);
-        for (const std::string& callee : callees_of(routine)) homes.try_emplace(callee, home);
-    }
-    std::vector<Unit> units;
-    for (const std::string& key : keys) {
-        const std::string& home = homes.at(key);
-        auto unit = std::ranges::find(units, home, &Unit::source);
-        if (unit == units.end()) unit = units.insert(unit, {home, replaced.contains(home)});
-        unit->keys.push_back(key);
-    }
-    return units;
-}
+using c::Unit;
 
 /// The helpers that are called from another unit than their own.
 std::set<std::string> shared_helpers(const Program& program, const std::vector<Unit>& units) {
     std::set<std::string> shared;
+    // Fortran may call any of them.
+    for (const std::string& key : generated_routines(program, Language::Fortran))
+        for (const std::string& callee : callees_of(program.routines.at(key))) shared.insert(callee);
     for (const Unit& unit : units) {
         const std::set<std::string> own(unit.keys.begin(), unit.keys.end());
         for (const std::string& key : unit.keys)
@@ -87,6 +33,8 @@ std::set<std::string> shared_helpers(const Program& program, const std::vector<U
 
 c::File open_file(Job& job, const Unit& unit) {
     c::File file = {job, Names(Language::C, job.program.reserved_names), unit.replaces};
+    file.is_cxx = unit.is_cxx;
+    if (unit.is_cxx) file.names.forbid_cxx_keywords();
     for (const std::string& key : unit.keys) {
         const Routine& routine = job.program.routines.at(key);
         file.names.forbid(routine.name);
@@ -118,6 +66,56 @@ std::string comment(const std::string& words) {
     return out.text();
 }
 
+bool is_called_from_users_text(const Program& program, const Routine& routine) {
+    return std::ranges::any_of(program.files, [&](const SourceFile& file) {
+        return std::ranges::any_of(file.insertions, [&](const Insertion& added) { return mentions(added.text, routine.name); });
+    });
+}
+
+/// Gives a derivative the namespace and the linkage of its original. Helpers have C's, so that any file can
+/// call them. In C++, one has a `call_text` exactly if it has the linkage of C++.
+void settle_linkage(Program& program, const std::vector<Unit>& units) {
+    for (const Unit& unit : units)
+        for (const std::string& key : unit.keys) {
+            Routine& routine = program.routines.at(key);
+            const Routine* original = unit.is_cxx && !routine.is_private ? c::original_of(program, routine) : nullptr;
+            routine.call_text.clear();
+            routine.container = original ? original->container : "";
+            if (!original || original->call_text.empty() || routine.binds_to_c) continue;
+            std::vector<std::string> operands(routine.parameters.size());
+            for (std::size_t k = 0; k < operands.size(); ++k) operands[k] = "$" + std::to_string(k);
+            routine.call_text = (routine.container.empty() ? "" : routine.container + "::") + routine.name + "(" + join(operands) + ")";
+        }
+}
+
+/// A declaration or definition in C++.
+std::string in_scope(const std::string& container, bool has_c_linkage, const std::string& text) {
+    std::string scoped = (has_c_linkage ? "extern \"C\" " : "") + text;
+    for (std::string rest = container; !rest.empty();) {
+        const std::size_t colons = rest.rfind("::");
+        scoped = "namespace " + rest.substr(colons == std::string::npos ? 0 : colons + 2) + " {\n" + scoped + "}\n";
+        rest.erase(colons == std::string::npos ? 0 : colons);
+    }
+    return scoped;
+}
+
+std::string with_linkage(const Routine& routine, const c::File& file, const std::string& text) {
+    if (!file.is_cxx || text.starts_with("static ")) return text;
+    // A declaration in its caller has given it a linkage already.
+    const bool is_settled = routine.origin == Origin::Generated && is_called_from_users_text(file.job.program, routine);
+    return in_scope(routine.language == Language::C ? routine.container : "", routine.call_text.empty() && !is_settled, text);
+}
+
+/// A variable of C++ is declared already, unless another file of the user's keeps it to itself.
+bool needs_declaration(const Var& global, const Unit& unit, const Program& program) {
+    if (!unit.is_cxx || global->name.starts_with('(')) return true;
+    const SourceFile* file = file_of(program, global->position);
+    if (!file || file->path == unit.source) return false;
+    return std::ranges::none_of(program.routines, [&](const auto& entry) {
+        return entry.second.container != global->container && entry.first.find(global->container + "::") != std::string::npos && !global->container.empty();
+    });
+}
+
 /// Of what the unit uses before, or without, defining it, unless the user's text already names it.
 std::string outer_declarations(const Unit& unit, const std::string& users_text,
                                const std::set<std::string>& shared, c::File& file) {
@@ -127,53 +125,138 @@ std::string outer_declarations(const Unit& unit, const std::string& users_text,
     const auto is_new = [&](const std::string& name) {
         return declared.insert(name).second && !mentions(users_text, name);
     };
+    for (const auto& [var, stand_in] : unit.exported) {
+        const std::string name = (var->container.empty() ? "" : var->container + "::") + var->name;
+        variables += "__typeof__(" + name + ") *" + stand_in->name.substr(2, stand_in->name.size() - 3) + " = &" + name + ";\n";
+    }
     for (const std::string& key : unit.keys) {
         const Routine& routine = program.routines.at(key);
         declared.insert(routine.name);
-        for (const Var& var : variables_of(routine))
-            if (var->scope == Scope::Global && !var->is_private && is_new(var->name))
-                variables += c::extern_declaration(var, file);
+        for (const Var& var : variables_of(routine)) {
+            if (var->scope != Scope::Global || var->is_private || var->owner || !var->host.empty()) continue;
+            if (needs_declaration(var, unit, program) && is_new(var->name))
+                variables += in_scope(unit.is_cxx ? var->container : "", false, c::extern_declaration(var, file));
+        }
         for (const std::string& called : callees_of(routine)) {
             const Routine& callee = program.routines.at(called);
             const bool is_generated = callee.origin == Origin::Generated;
             if (is_generated ? declared.insert(callee.name).second
-                             : !callee.is_private && is_new(callee.name))
-                routines += c::prototype(callee, callee.is_private && !shared.contains(called), file);
+                             : !callee.is_private && callee.call_text.empty() && is_new(callee.name))
+                routines += with_linkage(callee, file, c::prototype(callee, callee.is_private && !shared.contains(called), file));
         }
     }
     return variables + routines;
 }
 
+/// The `#include` lines of other files, outside any `#if`, that `users_text` lacks.
+std::string borrowed_includes(const Job& job, const Unit& unit, const std::string& users_text) {
+    std::string text;
+    for (const std::string& path : unit.borrows_from) {
+        std::istringstream lines(original_text(job, path));
+        int depth = 0;
+        for (std::string line; std::getline(lines, line);) {
+            const std::size_t hash = line.find_first_not_of(" \t");
+            if (hash == std::string::npos || line[hash] != '#') continue;
+            const std::string directive = line.substr(std::min(line.find_first_not_of(" \t", hash + 1), line.size()));
+            depth += directive.starts_with("if") ? 1 : directive.starts_with("endif") ? -1 : 0;
+            const std::size_t open = directive.find_first_of("\"<");
+            if (depth != 0 || !directive.starts_with("include") || open == std::string::npos) continue;
+            std::string name = directive.substr(open, directive.find_first_of("\">", open + 1) + 1 - open);
+            if (users_text.find(name) != std::string::npos || text.find(name) != std::string::npos) continue;
+            namespace fs = std::filesystem;
+            const fs::path folder = fs::absolute(path).parent_path(), own_folder = fs::absolute(unit.source).parent_path();
+            const fs::path beside = folder / name.substr(1, name.size() - 2);
+            if (name[0] == '"' && folder != own_folder && fs::exists(beside)) name = "\"" + beside.lexically_relative(own_folder).string() + "\"";
+            text += "#include " + name + "\n";
+        }
+    }
+    return text;
+}
+
+/// The helpers of the user's types that `code` uses. Each is an #include, or has its name as its second word.
+std::string type_helpers(const Unit& unit, const Program& program, const std::string& code) {
+    std::set<const ObjectType*> seen;
+    std::set<std::string> printed;
+    std::string text;
+    const std::function<void(const Var&)> add = [&](const Var& var) {
+        if (!var->object || !seen.insert(var->object.get()).second) return;
+        for (const std::string& helper : var->object->spelling.declarations) {
+            std::string name;
+            std::istringstream(helper) >> name >> name;
+            if ((helper.starts_with('#') || mentions(code, name)) && printed.insert(helper).second) text += helper;
+        }
+        for (const Var& field : var->object->fields) add(field);
+    };
+    for (const std::string& key : unit.keys)
+        for (const Var& var : variables_of(program.routines.at(key))) add(var);
+    return text;
+}
+
+/// Inside each routine of the user's that calls a generated one, since that is defined only at the end.
+std::vector<Insertion> early_prototypes(const Unit& unit, c::File& file) {
+    const Program& program = file.job.program;
+    const SourceFile* source = file_of(program, {std::make_shared<const std::string>(unit.source)});
+    std::vector<Insertion> prototypes;
+    if (!source) return prototypes;
+    for (const std::string& key : unit.keys) {
+        const Routine& routine = program.routines.at(key);
+        for (const auto& [other, host] : program.routines) {
+            const auto is_call = [&](const Insertion& added) {
+                return added.line >= host.first_statement.line && added.line <= host.end.line && mentions(added.text, routine.name);
+            };
+            if (host.origin != Origin::User || host.excerpt || file_of(program, host.first_statement) != source || std::ranges::none_of(source->insertions, is_call)) continue;
+            prototypes.push_back({host.first_statement.line, host.first_statement.column, "\n" + c::prototype(routine, false, file)});
+        }
+    }
+    return prototypes;
+}
+
 OutputFile header_of(Job& job, const Unit& unit, const std::string& stem) {
     c::File file = open_file(job, unit);
     file.is_replacement = false;
-    std::string prototypes;
-    for (const std::string& key : unit.keys)
-        if (const Routine& routine = job.program.routines.at(key); !routine.is_private)
-            prototypes += c::prototype(routine, false, file);
-    if (prototypes.empty()) return {};
+    std::string with_c_linkage, others;
+    std::set<std::string> tags;
+    for (const std::string& key : unit.keys) {
+        const Routine& routine = job.program.routines.at(key);
+        if (routine.is_private || (unit.is_cxx && is_called_from_users_text(job.program, routine))) continue;
+        const std::string prototype = c::prototype(routine, false, file);
+        if (routine.call_text.empty()) with_c_linkage += prototype;
+        else others += with_linkage(routine, file, prototype);
+        // A struct that only the source file defines.
+        for (const Var& parameter : routine.parameters)
+            if (parameter->object && parameter->object->spelling.text.starts_with("struct ")) tags.insert(parameter->object->spelling.text + ";\n");
+    }
+    if (with_c_linkage.empty() && others.empty()) return {};
+    for (const char* name : {"array", "complex", "memory", "span", "vector"})
+        if ((with_c_linkage + others).find(std::string("std::") + name + "<") != std::string::npos) file.system_headers.insert(name);
+    if (!with_c_linkage.empty())
+        with_c_linkage = paragraphs({"#ifdef __cplusplus\nextern \"C\" {\n#endif\n", with_c_linkage, "#ifdef __cplusplus\n}\n#endif\n"});
     return {.name = stem + ".h",
-            .text = paragraphs({comment(banner(unit.source)) + "#pragma once\n", includes_of(file),
-                                "#ifdef __cplusplus\nextern \"C\" {\n#endif\n", prototypes,
-                                "#ifdef __cplusplus\n}\n#endif\n"}),
+            .text = paragraphs({comment(banner(unit.source)) + "#pragma once\n", includes_of(file), join({tags.begin(), tags.end()}, ""), with_c_linkage, others}),
             .is_header = true};
 }
 
 OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
                      const std::set<std::string>& shared) {
     c::File file = open_file(job, unit);
-    const std::string users_text = unit.replaces ? source_text(job, unit.source) : "";
+    const std::vector<Insertion> additions = early_prototypes(unit, file);
+    const std::string opening = includes_of(file);
+    const std::string users_text = unit.replaces ? source_text(job, unit.source, additions) : "";
     const std::string declarations = outer_declarations(unit, users_text, shared, file);
     std::vector<std::string> definitions;
     for (const std::string& key : unit.keys) {
         const Routine& routine = job.program.routines.at(key);
-        definitions.push_back(c::definition(routine, routine.is_private && !shared.contains(key), file));
+        const bool is_static = routine.is_private && !shared.contains(key) && !is_called_from_users_text(job.program, routine);
+        definitions.push_back(with_linkage(routine, file, c::definition(routine, is_static, file)));
     }
+    const std::string code = paragraphs(definitions);
+    if (code.find("std::abort()") != std::string::npos) file.system_headers.insert({"cstdio", "cstdlib"});
     const std::string notice = unit.replaces ? " Compile this file in its place." : "";
-    return {.name = stem + ".c",
-            .text = paragraphs({users_text, comment(banner(unit.source) + notice) + includes_of(file),
-                                declarations, join(file.helpers, ""), paragraphs(definitions)}),
-            .replaces = unit.replaces ? unit.source : ""};
+    return {.name = stem + (unit.is_cxx ? extension_of(unit.source) : ".c"),
+            .text = paragraphs({opening, users_text, comment(banner(unit.source) + notice) + borrowed_includes(job, unit, users_text) + includes_of(file),
+                                type_helpers(unit, job.program, code), declarations, join(file.helpers, ""), code}),
+            .replaces = unit.replaces ? unit.source : "",
+            .beside = unit.replaces ? "" : unit.source};
 }
 
 } // namespace
@@ -181,7 +264,8 @@ OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
 std::vector<OutputFile> emit_c(Job& job) {
     for (const std::string& key : generated_routines(job.program, Language::C))
         c::lower_to_c(job.program.routines.at(key));
-    const std::vector<Unit> units = plan_units(job.program);
+    const std::vector<Unit> units = c::plan_units(job);
+    settle_linkage(job.program, units);
     const std::set<std::string> shared = shared_helpers(job.program, units);
     std::vector<OutputFile> files;
     for (const Unit& unit : units) {

@@ -52,7 +52,7 @@ std::optional<std::pair<std::string, std::string>> library_field(const Field& fi
 std::string opener(const Field& field, const std::string& name) {
     const std::string& owner = field.owner->spelling;
     const std::string tag = name + "_tag";
-    return "namespace {\nstruct " + tag + " {\n    using type = " + (field.type->is_const ? "const " : "") + field.type->spelling +
+    return "// " + name + " reaches a field that is not public.\nnamespace {\nstruct " + tag + " {\n    using type = " + (field.type->is_const ? "const " : "") + field.type->spelling +
            ";\n    friend type " + owner + "::*ebbtide_member(" + tag + ");\n};\n" +
            "template <" + tag + "::type " + owner + "::*member> struct " + name + "_opener {\n    friend " + tag + "::type " + owner +
            "::*ebbtide_member(" + tag + ") { return member; }\n};\ntemplate struct " + name + "_opener<&" + owner + "::" + field.name +
