@@ -1,6 +1,7 @@
 // Puts the files of C and C++ together.
 #include "emit/c/lower.h"
 #include "emit/c/routines.h"
+#include "emit/c/statics.h"
 #include "emit/c/units.h"
 #include "emit/writer.h"
 #include "ir/walk.h"
@@ -68,7 +69,8 @@ std::string comment(const std::string& words) {
 
 bool is_called_from_users_text(const Program& program, const Routine& routine) {
     return std::ranges::any_of(program.files, [&](const SourceFile& file) {
-        return std::ranges::any_of(file.insertions, [&](const Insertion& added) { return mentions(added.text, routine.name); });
+        return std::ranges::any_of(
+            file.insertions, [&](const Insertion& added) { return mentions(added.text, routine.name); });
     });
 }
 
@@ -78,13 +80,15 @@ void settle_linkage(Program& program, const std::vector<Unit>& units) {
     for (const Unit& unit : units)
         for (const std::string& key : unit.keys) {
             Routine& routine = program.routines.at(key);
-            const Routine* original = unit.is_cxx && !routine.is_private ? c::original_of(program, routine) : nullptr;
+            const Routine* original =
+                unit.is_cxx && !routine.is_private ? c::original_of(program, routine) : nullptr;
             routine.call_text.clear();
             routine.container = original ? original->container : "";
             if (!original || original->call_text.empty() || routine.binds_to_c) continue;
             std::vector<std::string> operands(routine.parameters.size());
             for (std::size_t k = 0; k < operands.size(); ++k) operands[k] = "$" + std::to_string(k);
-            routine.call_text = (routine.container.empty() ? "" : routine.container + "::") + routine.name + "(" + join(operands) + ")";
+            routine.call_text = (routine.container.empty() ? "" : routine.container + "::") + routine.name +
+                                "(" + join(operands) + ")";
         }
 }
 
@@ -93,7 +97,8 @@ std::string in_scope(const std::string& container, bool has_c_linkage, const std
     std::string scoped = (has_c_linkage ? "extern \"C\" " : "") + text;
     for (std::string rest = container; !rest.empty();) {
         const std::size_t colons = rest.rfind("::");
-        scoped = "namespace " + rest.substr(colons == std::string::npos ? 0 : colons + 2) + " {\n" + scoped + "}\n";
+        scoped = "namespace " + rest.substr(colons == std::string::npos ? 0 : colons + 2) + " {\n" + scoped +
+                 "}\n";
         rest.erase(colons == std::string::npos ? 0 : colons);
     }
     return scoped;
@@ -102,8 +107,10 @@ std::string in_scope(const std::string& container, bool has_c_linkage, const std
 std::string with_linkage(const Routine& routine, const c::File& file, const std::string& text) {
     if (!file.is_cxx || text.starts_with("static ")) return text;
     // A declaration in its caller has given it a linkage already.
-    const bool is_settled = routine.origin == Origin::Generated && is_called_from_users_text(file.job.program, routine);
-    return in_scope(routine.language == Language::C ? routine.container : "", routine.call_text.empty() && !is_settled, text);
+    const bool is_settled =
+        routine.origin == Origin::Generated && is_called_from_users_text(file.job.program, routine);
+    return in_scope(routine.language == Language::C ? routine.container : "",
+                    routine.call_text.empty() && !is_settled, text);
 }
 
 /// A variable of C++ is declared already, unless another file of the user's keeps it to itself.
@@ -112,7 +119,8 @@ bool needs_declaration(const Var& global, const Unit& unit, const Program& progr
     const SourceFile* file = file_of(program, global->position);
     if (!file || file->path == unit.source) return false;
     return std::ranges::none_of(program.routines, [&](const auto& entry) {
-        return entry.second.container != global->container && entry.first.find(global->container + "::") != std::string::npos && !global->container.empty();
+        return entry.second.container != global->container &&
+               entry.first.find(global->container + "::") != std::string::npos && !global->container.empty();
     });
 }
 
@@ -126,8 +134,9 @@ std::string outer_declarations(const Unit& unit, const std::string& users_text,
         return declared.insert(name).second && !mentions(users_text, name);
     };
     for (const auto& [var, stand_in] : unit.exported) {
-        const std::string name = (var->container.empty() ? "" : var->container + "::") + var->name;
-        variables += "__typeof__(" + name + ") *" + stand_in->name.substr(2, stand_in->name.size() - 3) + " = &" + name + ";\n";
+        const std::string name = !var->host.empty() ? c::shared_name(var) : (var->container.empty() ? "" : var->container + "::") + var->name;
+        variables += "__typeof__(" + name + ") *" + stand_in->name.substr(2, stand_in->name.size() - 3) +
+                     " = &" + name + ";\n";
     }
     for (const std::string& key : unit.keys) {
         const Routine& routine = program.routines.at(key);
@@ -135,14 +144,18 @@ std::string outer_declarations(const Unit& unit, const std::string& users_text,
         for (const Var& var : variables_of(routine)) {
             if (var->scope != Scope::Global || var->is_private || var->owner || !var->host.empty()) continue;
             if (needs_declaration(var, unit, program) && is_new(var->name))
-                variables += in_scope(unit.is_cxx ? var->container : "", false, c::extern_declaration(var, file));
+                variables +=
+                    in_scope(unit.is_cxx ? var->container : "", false, c::extern_declaration(var, file));
         }
         for (const std::string& called : callees_of(routine)) {
             const Routine& callee = program.routines.at(called);
             const bool is_generated = callee.origin == Origin::Generated;
-            if (is_generated ? declared.insert(callee.name).second
-                             : !callee.is_private && callee.call_text.empty() && is_new(callee.name))
-                routines += with_linkage(callee, file, c::prototype(callee, callee.is_private && !shared.contains(called), file));
+            // The user's text may have the name of a hook for something else.
+            if (is_generated || called.ends_with(" hook")
+                    ? declared.insert(callee.name).second
+                    : !callee.is_private && callee.call_text.empty() && is_new(callee.name))
+                routines += with_linkage(
+                    callee, file, c::prototype(callee, callee.is_private && !shared.contains(called), file));
         }
     }
     return variables + routines;
@@ -157,23 +170,27 @@ std::string borrowed_includes(const Job& job, const Unit& unit, const std::strin
         for (std::string line; std::getline(lines, line);) {
             const std::size_t hash = line.find_first_not_of(" \t");
             if (hash == std::string::npos || line[hash] != '#') continue;
-            const std::string directive = line.substr(std::min(line.find_first_not_of(" \t", hash + 1), line.size()));
+            const std::string directive =
+                line.substr(std::min(line.find_first_not_of(" \t", hash + 1), line.size()));
             depth += directive.starts_with("if") ? 1 : directive.starts_with("endif") ? -1 : 0;
             const std::size_t open = directive.find_first_of("\"<");
             if (depth != 0 || !directive.starts_with("include") || open == std::string::npos) continue;
             std::string name = directive.substr(open, directive.find_first_of("\">", open + 1) + 1 - open);
             if (users_text.find(name) != std::string::npos || text.find(name) != std::string::npos) continue;
             namespace fs = std::filesystem;
-            const fs::path folder = fs::absolute(path).parent_path(), own_folder = fs::absolute(unit.source).parent_path();
+            const fs::path folder = fs::absolute(path).parent_path(),
+                           own_folder = fs::absolute(unit.source).parent_path();
             const fs::path beside = folder / name.substr(1, name.size() - 2);
-            if (name[0] == '"' && folder != own_folder && fs::exists(beside)) name = "\"" + beside.lexically_relative(own_folder).string() + "\"";
+            if (name[0] == '"' && folder != own_folder && fs::exists(beside))
+                name = "\"" + beside.lexically_relative(own_folder).string() + "\"";
             text += "#include " + name + "\n";
         }
     }
     return text;
 }
 
-/// The helpers of the user's types that `code` uses. Each is an #include, or has its name as its second word.
+/// What snippets declare, and the helpers of the user's types that `code` uses. A helper is an #include, or
+/// has its name as its second word.
 std::string type_helpers(const Unit& unit, const Program& program, const std::string& code) {
     std::set<const ObjectType*> seen;
     std::set<std::string> printed;
@@ -183,12 +200,19 @@ std::string type_helpers(const Unit& unit, const Program& program, const std::st
         for (const std::string& helper : var->object->spelling.declarations) {
             std::string name;
             std::istringstream(helper) >> name >> name;
-            if ((helper.starts_with('#') || mentions(code, name)) && printed.insert(helper).second) text += helper;
+            if ((helper.starts_with('#') || mentions(code, name)) && printed.insert(helper).second)
+                text += helper;
         }
         for (const Var& field : var->object->fields) add(field);
     };
-    for (const std::string& key : unit.keys)
+    for (const std::string& key : unit.keys) {
         for (const Var& var : variables_of(program.routines.at(key))) add(var);
+        for_each_snippet(program.routines.at(key).body,
+                         [&](const Snippet& snippet, const std::vector<Expr>&) {
+                             for (const std::string& line : snippet.declarations)
+                                 if (printed.insert(line).second) text += line + "\n";
+                         });
+    }
     return text;
 }
 
@@ -202,10 +226,15 @@ std::vector<Insertion> early_prototypes(const Unit& unit, c::File& file) {
         const Routine& routine = program.routines.at(key);
         for (const auto& [other, host] : program.routines) {
             const auto is_call = [&](const Insertion& added) {
-                return added.line >= host.first_statement.line && added.line <= host.end.line && mentions(added.text, routine.name);
+                return added.line >= host.first_statement.line && added.line <= host.end.line &&
+                       mentions(added.text, routine.name);
             };
-            if (host.origin != Origin::User || host.excerpt || file_of(program, host.first_statement) != source || std::ranges::none_of(source->insertions, is_call)) continue;
-            prototypes.push_back({host.first_statement.line, host.first_statement.column, "\n" + c::prototype(routine, false, file)});
+            if (host.origin != Origin::User || host.excerpt ||
+                file_of(program, host.first_statement) != source ||
+                std::ranges::none_of(source->insertions, is_call))
+                continue;
+            prototypes.push_back({host.first_statement.line, host.first_statement.column,
+                                  "\n" + c::prototype(routine, false, file)});
         }
     }
     return prototypes;
@@ -220,41 +249,56 @@ OutputFile header_of(Job& job, const Unit& unit, const std::string& stem) {
         const Routine& routine = job.program.routines.at(key);
         if (routine.is_private || (unit.is_cxx && is_called_from_users_text(job.program, routine))) continue;
         const std::string prototype = c::prototype(routine, false, file);
-        if (routine.call_text.empty()) with_c_linkage += prototype;
-        else others += with_linkage(routine, file, prototype);
+        if (routine.call_text.empty())
+            with_c_linkage += prototype;
+        else
+            others += with_linkage(routine, file, prototype);
         // A struct that only the source file defines.
         for (const Var& parameter : routine.parameters)
-            if (parameter->object && parameter->object->spelling.text.starts_with("struct ")) tags.insert(parameter->object->spelling.text + ";\n");
+            if (parameter->object && parameter->object->spelling.text.starts_with("struct "))
+                tags.insert(parameter->object->spelling.text + ";\n");
     }
     if (with_c_linkage.empty() && others.empty()) return {};
     for (const char* name : {"array", "complex", "memory", "span", "vector"})
-        if ((with_c_linkage + others).find(std::string("std::") + name + "<") != std::string::npos) file.system_headers.insert(name);
+        if ((with_c_linkage + others).find(std::string("std::") + name + "<") != std::string::npos)
+            file.system_headers.insert(name);
     if (!with_c_linkage.empty())
-        with_c_linkage = paragraphs({"#ifdef __cplusplus\nextern \"C\" {\n#endif\n", with_c_linkage, "#ifdef __cplusplus\n}\n#endif\n"});
+        with_c_linkage = paragraphs({"#ifdef __cplusplus\nextern \"C\" {\n#endif\n", with_c_linkage,
+                                     "#ifdef __cplusplus\n}\n#endif\n"});
     return {.name = stem + ".h",
-            .text = paragraphs({comment(banner(unit.source)) + "#pragma once\n", includes_of(file), join({tags.begin(), tags.end()}, ""), with_c_linkage, others}),
+            .text = paragraphs({comment(banner(unit.source)) + "#pragma once\n", includes_of(file),
+                                join({tags.begin(), tags.end()}, ""), with_c_linkage, others}),
             .is_header = true};
 }
 
 OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
                      const std::set<std::string>& shared) {
     c::File file = open_file(job, unit);
-    const std::vector<Insertion> additions = early_prototypes(unit, file);
+    std::vector<Insertion> additions = early_prototypes(unit, file);
     const std::string opening = includes_of(file);
+    VarSet variables;
+    for (const std::string& key : unit.keys) variables.merge(variables_of(job.program.routines.at(key)));
+    for (const auto& [var, stand_in] : unit.exported) variables.insert(var);
+    const c::SharedStatics statics = c::share_statics(variables, file);
+    additions.insert(additions.end(), statics.insertions.begin(), statics.insertions.end());
     const std::string users_text = unit.replaces ? source_text(job, unit.source, additions) : "";
     const std::string declarations = outer_declarations(unit, users_text, shared, file);
     std::vector<std::string> definitions;
     for (const std::string& key : unit.keys) {
         const Routine& routine = job.program.routines.at(key);
-        const bool is_static = routine.is_private && !shared.contains(key) && !is_called_from_users_text(job.program, routine);
+        const bool is_static =
+            routine.is_private && !shared.contains(key) && !is_called_from_users_text(job.program, routine);
         definitions.push_back(with_linkage(routine, file, c::definition(routine, is_static, file)));
     }
     const std::string code = paragraphs(definitions);
     if (code.find("std::abort()") != std::string::npos) file.system_headers.insert({"cstdio", "cstdlib"});
     const std::string notice = unit.replaces ? " Compile this file in its place." : "";
     return {.name = stem + (unit.is_cxx ? extension_of(unit.source) : ".c"),
-            .text = paragraphs({opening, users_text, comment(banner(unit.source) + notice) + borrowed_includes(job, unit, users_text) + includes_of(file),
-                                type_helpers(unit, job.program, code), declarations, join(file.helpers, ""), code}),
+            .text = paragraphs({opening, users_text,
+                                comment(banner(unit.source) + notice) +
+                                    borrowed_includes(job, unit, users_text) + includes_of(file),
+                                type_helpers(unit, job.program, code), statics.definitions, declarations, join(file.helpers, ""),
+                                code}),
             .replaces = unit.replaces ? unit.source : "",
             .beside = unit.replaces ? "" : unit.source};
 }
@@ -262,9 +306,9 @@ OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
 } // namespace
 
 std::vector<OutputFile> emit_c(Job& job) {
-    for (const std::string& key : generated_routines(job.program, Language::C))
-        c::lower_to_c(job.program.routines.at(key));
     const std::vector<Unit> units = c::plan_units(job);
+    for (const Unit& unit : units)
+        for (const std::string& key : unit.keys) c::lower_to_c(job.program.routines.at(key), unit.is_cxx);
     settle_linkage(job.program, units);
     const std::set<std::string> shared = shared_helpers(job.program, units);
     std::vector<OutputFile> files;

@@ -30,7 +30,8 @@ public:
             const auto found = std::ranges::find(ordered, path, &Unit::source);
             return found != ordered.end() ? found : ordered.insert(found, units_.at(path));
         };
-        for (const std::string& key : generated_routines(program_, Language::C)) unit_for(homes_.at(key))->keys.push_back(key);
+        for (const std::string& key : generated_routines(program_, Language::C))
+            unit_for(homes_.at(key))->keys.push_back(key);
         for (const auto& [path, unit] : units_)
             if (!unit.exported.empty()) unit_for(path);
         return ordered;
@@ -39,7 +40,8 @@ public:
 private:
     Unit& unit(const std::string& path) {
         const auto [found, is_new] = units_.try_emplace(path, Unit{.source = path});
-        if (const SourceFile* file = is_new ? file_of(program_, {std::make_shared<const std::string>(path)}) : nullptr) {
+        if (const SourceFile* file =
+                is_new ? file_of(program_, {std::make_shared<const std::string>(path)}) : nullptr) {
             found->second.is_cxx = file->is_cxx;
             found->second.replaces = !file->insertions.empty();
         }
@@ -61,17 +63,22 @@ private:
             if (is_new) text->second = original_text(job_, path);
             return text->second.find(base_name(*position.file)) != std::string::npos;
         };
-        if (!position.file || (file_of(program_, {std::make_shared<const std::string>(usual)}) && includes(usual))) return usual;
+        if (!position.file ||
+            (file_of(program_, {std::make_shared<const std::string>(usual)}) && includes(usual)))
+            return usual;
         for (const SourceFile& file : program_.files)
             if (file.language == Language::C && includes(file.path)) return file.path;
         return usual;
     }
 
     std::string usual_home(const Routine& routine, const std::string& callers) {
-        if (const SourceFile* own = file_of(program_, routine.position); own && own->language == Language::C) return own->path;
+        if (const SourceFile* own = file_of(program_, routine.position); own && own->language == Language::C)
+            return own->path;
         if (!callers.empty()) return callers;
         for (const auto& [key, other] : program_.routines)
-            if (other.origin == Origin::User && same_place(other.position, routine.position) && !file_in_key(key).empty()) return file_in_key(key);
+            if (other.origin == Origin::User && same_place(other.position, routine.position) &&
+                !file_in_key(key).empty())
+                return file_in_key(key);
         const auto first = std::ranges::find(program_.files, Language::C, &SourceFile::language);
         if (first == program_.files.end()) return routine.name + ".c";
         return file_of(program_, routine.position) ? first->path : file_with(routine.position, first->path);
@@ -105,17 +112,22 @@ private:
             if (snippet.file) with_declarations.insert(*snippet.file);
         });
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
-            if (stmt.kind == Kind::Opaque && !stmt.snippet->file && file_of(program_, stmt.position)) with_declarations.insert(*stmt.position.file);
+            if (stmt.kind == Kind::Opaque && !stmt.snippet->file && file_of(program_, stmt.position))
+                with_declarations.insert(*stmt.position.file);
         });
         for (const std::string& called : callees_of(routine)) {
             const Routine& callee = program_.routines.at(called);
             if (callee.origin == Origin::Generated || callee.language != Language::C) continue;
-            if (callee.is_private) with_statics.insert(static_callees[called] = file_of_static(called, usual));
-            if (!callee.call_text.empty() || std::ranges::any_of(callee.parameters, [](const Var& var) { return var->object != nullptr; })) with_declarations.insert(usual);
+            if (callee.is_private)
+                with_statics.insert(static_callees[called] = file_of_static(called, usual));
+            if (!callee.call_text.empty() ||
+                std::ranges::any_of(callee.parameters, [](const Var& var) { return var->object != nullptr; }))
+                with_declarations.insert(usual);
         }
 
         const std::set<std::string>& wanted = with_statics.empty() ? with_declarations : with_statics;
-        const bool stays = wanted.empty() || wanted.contains(usual) || with_declarations.contains(usual) || unit(*wanted.begin()).is_cxx != is_cxx;
+        const bool stays = wanted.empty() || wanted.contains(usual) || with_declarations.contains(usual) ||
+                           unit(*wanted.begin()).is_cxx != is_cxx;
         const std::string home = homes_[key] = stays ? usual : *wanted.begin();
         unit(home).replaces |= with_statics.contains(home) || !with_declarations.empty();
         for (const std::string& path : with_declarations)
@@ -129,13 +141,16 @@ private:
 
     std::string new_name(const std::string& stem) {
         std::string name = "ebbtide_" + stem;
-        for (int number = 2; !program_.reserved_names.insert(name).second; ++number) name = "ebbtide_" + stem + std::to_string(number);
+        for (int number = 2; !program_.reserved_names.insert(name).second; ++number)
+            name = "ebbtide_" + stem + std::to_string(number);
         return name;
     }
 
     void reach_variable(Routine& routine, const Var& var, const std::string& path) {
         if (var->is_thread_local)
-            throw Refusal(var->position, "'" + routine.name + "' needs '" + var->name + "', which is a static of each thread in another file",
+            throw Refusal(var->position,
+                          "'" + routine.name + "' needs '" + var->name +
+                              "', which is a static of each thread in another file",
                           "remove 'static' from it");
         Unit& owner = unit(path);
         owner.replaces = true;
@@ -161,12 +176,21 @@ private:
             const Routine& callee = program_.routines.at(called);
             VarMap<Var> copies;
             const Routine copy = clone(callee, copies);
-            Routine relay{.name = new_name(callee.name), .origin = Origin::Generated, .is_private = true, .parameters = copy.parameters, .result = copy.result, .position = callee.position};
+            Routine relay{.name = new_name(callee.name),
+                          .origin = Origin::Generated,
+                          .is_private = true,
+                          .parameters = copy.parameters,
+                          .result = copy.result,
+                          .position = callee.position};
             std::erase_if(relay.parameters, [](const Var& var) { return var->owner != nullptr; });
-            const auto given = [](const Var& var) { return is_array(var) || var->object || var->storage != Storage::Value ? address(var) : load(var); };
+            const auto given = [](const Var& var) {
+                return is_array(var) || var->object || var->storage != Storage::Value ? address(var)
+                                                                                      : load(var);
+            };
             std::vector<Expr> arguments;
             std::ranges::transform(relay.parameters, std::back_inserter(arguments), given);
-            relay.body = {call(called, std::move(arguments), relay.result ? given(relay.result) : nullptr, callee.position)};
+            relay.body = {call(called, std::move(arguments), relay.result ? given(relay.result) : nullptr,
+                               callee.position)};
             program_.routines[key] = std::move(relay);
             homes_[key] = path;
             unit(path).replaces = true;
@@ -186,13 +210,12 @@ private:
 
 } // namespace
 
-std::vector<Unit> plan_units(Job& job) {
-    return Planner(job).plan();
-}
+std::vector<Unit> plan_units(Job& job) { return Planner(job).plan(); }
 
 const Routine* original_of(const Program& program, const Routine& generated) {
     for (const auto& [key, routine] : program.routines)
-        if (routine.origin == Origin::User && same_place(routine.position, generated.position)) return &routine;
+        if (routine.origin == Origin::User && same_place(routine.position, generated.position))
+            return &routine;
     return nullptr;
 }
 

@@ -1,3 +1,4 @@
+#include "frontend/clang/cxx/read.h"
 #include "frontend/clang/program.h"
 #include "frontend/frontend.h"
 
@@ -22,16 +23,30 @@ std::optional<std::string> folder_of_omp_header() {
 }
 
 /// Of the user's flags, only those that change what the source means. Others may be another compiler's.
-std::vector<std::string> clang_flags(const std::vector<std::string>& given) {
-    std::vector<std::string> flags{"-xc", "-fopenmp", "-w", "-ferror-limit=0", "-Wno-implicit-int"};
+std::vector<std::string> clang_flags(const Sources& sources, const std::string& path) {
+    const bool is_cxx = cxx::is_cxx_file(path);
+    const auto own = sources.own_flags.find(path);
+    std::vector<std::string> given =
+        own == sources.own_flags.end() ? std::vector<std::string>{} : own->second;
+    given.insert(given.end(), sources.flags.begin(), sources.flags.end());
+    std::vector<std::string> flags{is_cxx ? "-xc++" : "-xc", "-fopenmp", "-w", "-ferror-limit=0",
+                                   "-Wno-implicit-int"};
+    // g++ accepts these.
+    if (is_cxx) flags.insert(flags.end(), {"-Wno-c++11-narrowing", "-Wno-register"});
+    // glibc defines these for gcc alone.
+    if (!is_cxx) flags.insert(flags.end(), {"-DCMPLX(x,y)=__builtin_complex((double)(x),(double)(y))", "-DCMPLXF(x,y)=__builtin_complex((float)(x),(float)(y))"});
     if (const auto folder = folder_of_omp_header())
         flags.insert(flags.end(), {"-idirafter", *folder, "-D__malloc__(x)="});
     const std::set<std::string> whole{"-ansi", "-funsigned-char", "-fsigned-char", "-fshort-enums"};
     for (std::size_t k = 0; k < given.size(); ++k) {
         const std::string& flag = given[k];
-        const bool is_c_standard = (flag.starts_with("-std=c") || flag.starts_with("-std=gnu")) &&
-                                   flag.find('+') == std::string::npos && flag != "-std=gnu";
-        if (is_c_standard || whole.contains(flag)) flags.push_back(flag);
+        const bool is_standard = (flag.starts_with("-std=c") || flag.starts_with("-std=gnu")) &&
+                                 is_cxx == (flag.find('+') != std::string::npos) && flag != "-std=gnu";
+        // The models of the standard library need C++11.
+        if (is_standard && (flag.ends_with("++98") || flag.ends_with("++03")))
+            flags.emplace_back("-std=gnu++11");
+        else if (is_standard || whole.contains(flag))
+            flags.push_back(flag);
         for (const std::string option : {"-I", "-D", "-U", "-include", "-iquote", "-isystem"}) {
             if (!flag.starts_with(option)) continue;
             const std::string value =
@@ -57,22 +72,28 @@ std::optional<ir::Diagnostic> why_unreadable(const std::string& path) {
 }
 
 std::vector<std::unique_ptr<c::Unit>> parse_all(const Sources& sources) {
-    const std::vector<std::string> flags = clang_flags(sources.flags);
     std::vector<std::unique_ptr<c::Unit>> units;
+    std::vector<cxx::File> cxx_files;
     std::vector<ir::Diagnostic> errors;
     for (const std::string& path : sources.files) {
-        if (auto error = why_unreadable(path)) {
+        if (auto error = why_unreadable(path))
             errors.push_back(std::move(*error));
-            continue;
-        }
-        for (ir::Diagnostic error : units.emplace_back(c::parse(path, flags))->errors) {
-            if (!error.position.file) error.position.file = std::make_shared<const std::string>(path);
-            error.remedy = error.cause.ends_with("file not found")
-                               ? "give its folder with -I"
+        else if (cxx::is_cxx_file(path))
+            cxx_files.push_back({path, clang_flags(sources, path)});
+        else
+            units.push_back(c::parse(path, clang_flags(sources, path)));
+    }
+    for (auto& unit : cxx::read_as_c(cxx_files, sources.heads)) units.push_back(std::move(unit));
+    for (const auto& unit : units)
+        for (ir::Diagnostic error : unit->errors) {
+            const bool is_missing = error.cause.ends_with("file not found");
+            if (!error.position.file) error.position.file = std::make_shared<const std::string>(unit->path);
+            if (error.remedy.empty())
+                error.remedy =
+                    is_missing ? "give its folder with -I"
                                : "correct the source, or give the -I and -D flags that it is compiled with";
             errors.push_back(std::move(error));
         }
-    }
     if (!errors.empty()) throw ir::Refusal(std::move(errors));
     return units;
 }
@@ -83,7 +104,7 @@ ir::Program read_c(const Sources& sources) {
     const auto units = parse_all(sources);
     ir::Program program;
     for (const auto& unit : units) {
-        program.files.push_back({.path = unit->path});
+        program.files.push_back({.path = unit->path, .is_cxx = unit->is_cxx});
         // Thousands of names belong to the C implementation, and no new name looks like those.
         for (const std::string& name : unit->names)
             if (!name.starts_with("__")) program.reserved_names.insert(name);

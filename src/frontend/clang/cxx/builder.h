@@ -14,7 +14,9 @@ public:
     Builder(const Tree& tree, c::Unit& owner) : types(tree, owner), owner_(owner) {}
 
     c::Node* make(Syntax kind, const c::Type* type = nullptr, Codes children = {}, std::string text = "");
-    c::Declaration* declaration(c::Declaration properties) { return &owner_.declarations.emplace_back(std::move(properties)); }
+    c::Declaration* declaration(c::Declaration properties) {
+        return &owner_.declarations.emplace_back(std::move(properties));
+    }
     /// `node` with other children.
     Code rebuild(const c::Node& node, Codes children);
 
@@ -32,7 +34,8 @@ public:
     /// The part of a variable that stands for one of its fields.
     c::Declaration* part_of(const c::Declaration& whole, std::int64_t index);
     /// Passive source. Among the `parts`, other text is spliced in, and an Address stands for its place.
-    Code text(const std::string& pattern, const Codes& parts, const c::Type* type, ir::Effect effect = ir::Effect::None);
+    Code text(const std::string& pattern, const Codes& parts, const c::Type* type,
+              ir::Effect effect = ir::Effect::None);
 
     Code assign(Code target, Code value);
     Code declare(const c::Declaration* variable) { return make(Syntax::Declare, nullptr, {name(variable)}); }

@@ -26,7 +26,9 @@ bool has_one_way_out(const Function& function) {
 }
 
 bool overrides(const Function& method, const Function& earlier) {
-    return &method == &earlier || std::ranges::any_of(method.overridden, [&](const Function* next) { return overrides(*next, earlier); });
+    return &method == &earlier || std::ranges::any_of(method.overridden, [&](const Function* next) {
+        return overrides(*next, earlier);
+    });
 }
 
 const Function* overrider(const Class& record, const Function& method) {
@@ -34,26 +36,34 @@ const Function* overrider(const Class& record, const Function& method) {
         if (overrides(*own, method)) return own;
     const Function* best = nullptr;
     for (const Class* base : record.bases)
-        if (const Function* found = overrider(*base, method); found && (!best || overrides(*found, *best))) best = found;
+        if (const Function* found = overrider(*base, method); found && (!best || overrides(*found, *best)))
+            best = found;
     return best;
 }
 
 /// Whether a call of the original can be written with C's operands.
 bool can_be_called(const Function& function) {
-    const auto fits = [](const Type* type) { return type->kind != Type::Foreign && (type->kind != Type::Record || type->record->is_plain); };
-    return !function.is_hidden && !function.is_variadic && fits(function.type->element) && std::ranges::all_of(function.type->parameters, fits);
+    const auto fits = [](const Type* type) {
+        return type->kind != Type::Foreign && (type->kind != Type::Record || type->record->is_plain);
+    };
+    return !function.is_hidden && !function.is_variadic && fits(function.type->element) &&
+           std::ranges::all_of(function.type->parameters, fits);
 }
 
 bool is_of_c_library(const Function& function) {
-    return function.is_library && !function.body && (function.has_c_linkage || function.name.starts_with("__builtin_"));
+    return function.is_library && !function.body &&
+           (function.has_c_linkage || function.name.starts_with("__builtin_"));
 }
 
 } // namespace
 
 bool stays_a_routine(const Function& function) {
     if (function.is_library || function.self) return false;
-    return is_c_type(*function.type->element) && std::ranges::all_of(function.type->parameters, [&](const Type* type) {
-               return is_c_type(*type) || (type->kind == Type::Reference && type->element->kind == Type::Scalar && !type->element->is_enum && !function.is_inline);
+    return is_c_type(*function.type->element) &&
+           std::ranges::all_of(function.type->parameters, [&](const Type* type) {
+               return is_c_type(*type) ||
+                      (type->kind == Type::Reference && type->element->kind == Type::Scalar &&
+                       !type->element->is_enum && !function.is_inline);
            });
 }
 
@@ -62,17 +72,23 @@ Code Expander::bound(const Node& argument, const Type& wanted, const std::string
     if (referred(wanted).kind == Type::Callable) return saved(function_value(argument), name);
     if (wanted.kind != Type::Reference) {
         if (argument.is_place && wanted.kind == Type::Record) return stable(place(argument));
-        if (wanted.kind == Type::Record || wanted.kind == Type::Foreign) return materialise(argument, scopes_.size() - 1, name);
+        if (wanted.kind == Type::Record || wanted.kind == Type::Foreign)
+            return materialise(argument, scopes_.size() - 1, name);
         const Code given = read(argument);
-        const bool keeps_class = wanted.kind == Type::Pointer && wanted.element->kind == Type::Record && given->type->kind == c::Type::Pointer && given->type->element->kind == c::Type::Struct;
+        const bool keeps_class = wanted.kind == Type::Pointer && wanted.element->kind == Type::Record &&
+                                 given->type->kind == c::Type::Pointer &&
+                                 given->type->element->kind == c::Type::Struct;
         const Code copy = temporary(name, keeps_class ? given->type : b_.types.of(wanted));
         store(copy, given);
         return copy;
     }
-    if (argument.kind == Kind::Temporary) return materialise(argument[0], argument.integer != 0 ? frame().block_scope : scopes_.size() - 1, name);
+    if (argument.kind == Kind::Temporary)
+        return materialise(argument[0], argument.integer != 0 ? frame().block_scope : scopes_.size() - 1,
+                           name);
     // A pointer that is chosen at run time would cost far more than a copy.
     const bool is_number = wanted.element->kind == Type::Scalar && wanted.element->is_const;
-    const bool is_chosen = argument.kind == Kind::Conditional || (argument.kind == Kind::Call && count_returns(argument.function->body) > 1);
+    const bool is_chosen = argument.kind == Kind::Conditional ||
+                           (argument.kind == Kind::Call && count_returns(argument.function->body) > 1);
     const Code found = is_number && is_chosen ? read(argument) : place(argument);
     if (!is_number || (!is_chosen && found->kind != Syntax::Text)) return stable(found);
     const Code copy = temporary(name, b_.types.of(*wanted.element));
@@ -82,11 +98,13 @@ Code Expander::bound(const Node& argument, const Type& wanted, const std::string
 
 Codes Expander::bind_all(Arguments arguments, const Type& callable, const Function* names) {
     if (arguments.size() != callable.parameters.size())
-        refuse("this call has a variable number of arguments", "give the function a fixed list of parameters");
+        refuse("this call has a variable number of arguments",
+               "give the function a fixed list of parameters");
     Codes places;
     places.reserve(arguments.size());
     for (std::size_t k = 0; k < arguments.size(); ++k)
-        places.push_back(bound(*arguments[k], *callable.parameters[k], names ? names->parameters[k]->name : ""));
+        places.push_back(
+            bound(*arguments[k], *callable.parameters[k], names ? names->parameters[k]->name : ""));
     return places;
 }
 
@@ -121,9 +139,15 @@ bool Expander::is_recursive(const Function& function) const {
 
 void Expander::expand_body(const Function& function, Code self, const Codes& arguments, Result& result) {
     if (++expansions_ > most_expansions || frames_.size() > deepest_expansion)
-        refuse("the methods and templates that this calls are too many to expand", "choose a head further down");
+        refuse("the methods and templates that this calls are too many to expand",
+               "choose a head further down");
     const std::string label = std::to_string(expansions_);
-    Frame& opened = frames_.emplace_back(Frame{.function = &function, .self = self, .result = result, .first_scope = scopes_.size(), .block_scope = scopes_.size(), .label = label});
+    Frame& opened = frames_.emplace_back(Frame{.function = &function,
+                                               .self = self,
+                                               .result = result,
+                                               .first_scope = scopes_.size(),
+                                               .block_scope = scopes_.size(),
+                                               .label = label});
     for (std::size_t k = 0; k < arguments.size(); ++k) opened.places[function.parameters[k]] = arguments[k];
     Codes body = collect([&] {
         if (function.is_constructor) note_class();
@@ -134,13 +158,15 @@ void Expander::expand_body(const Function& function, Code self, const Codes& arg
     const auto leaves = [&](const c::Node& node) { return node.kind == Syntax::Goto && node.text == label; };
     if (!body.empty() && leaves(*body.back())) body.pop_back();
     out_->insert(out_->end(), body.begin(), body.end());
-    if (std::ranges::any_of(body, [&](Code item) { return c::any_node(item, leaves); })) emit(b_.make(Syntax::Label, nullptr, {}, label));
+    if (std::ranges::any_of(body, [&](Code item) { return c::any_node(item, leaves); }))
+        emit(b_.make(Syntax::Label, nullptr, {}, label));
 }
 
 Code Expander::routine_call(const Function& function, Form form, Codes arguments) {
     const c::Function& callee = translation_.declared(function, form);
     for (std::size_t k = 0; k < std::min(arguments.size(), callee.parameters.size()); ++k)
-        if (arguments[k]->type->kind == c::Type::Pointer) arguments[k] = b_.cast(arguments[k], callee.parameters[k]->type);
+        if (arguments[k]->type->kind == c::Type::Pointer)
+            arguments[k] = b_.cast(arguments[k], callee.parameters[k]->type);
     c::Node* named = b_.make(Syntax::Function, callee.type);
     named->function = &callee;
     arguments.insert(arguments.begin(), named);
@@ -150,19 +176,30 @@ Code Expander::routine_call(const Function& function, Form form, Codes arguments
 void Expander::call_routine(const Function& function, Code self, const Codes& arguments, Result& result) {
     const bool is_kept = !function.body || function.is_passive || stays_a_routine(function);
     if (is_kept && !stays_a_routine(function) && !can_be_called(function))
-        refuse("'" + function.title + "' " + (function.body ? "is passive, but generated code cannot call it" : "is needed, but its source was not given"),
-               function.body ? "remove its mark, or make it public and pass objects to it by reference" : "add the file that defines it to the command");
+        refuse("'" + function.title + "' " +
+                   (function.body ? "is passive, but generated code cannot call it"
+                                  : "is needed, but its source was not given"),
+               function.body ? "remove its mark, or make it public and pass objects to it by reference"
+                             : "add the file that defines it to the command");
     Codes given;
     if (function.self && self) given.push_back(b_.address(self));
     if (function.self && !self) given.push_back(b_.zero(b_.types.pointer_to(b_.types.of(*function.self))));
     for (std::size_t k = 0; k < arguments.size(); ++k) {
         const Type& type = *function.type->parameters[k];
-        const bool is_pointed_at = (type.kind == Type::Reference && type.element->kind != Type::Callable) || (!is_kept && (type.kind == Type::Record || type.kind == Type::Foreign));
+        const bool is_pointed_at = (type.kind == Type::Reference && type.element->kind != Type::Callable) ||
+                                   (!is_kept && (type.kind == Type::Record || type.kind == Type::Foreign));
         given.push_back(is_pointed_at ? b_.address(arguments[k]) : arguments[k]);
     }
     if (!is_kept && result.kind == Result::Object) given.push_back(b_.address(result.at));
-    const bool borrows = std::ranges::any_of(given, [&](Code x) { return x->type->kind == c::Type::Pointer && x->type->element->kind == c::Type::Struct && is_borrowed(x); });
-    const Code made = routine_call(function, is_kept ? Form::Callable : borrows ? Form::InnerBorrowed : Form::Inner, std::move(given));
+    const bool borrows = std::ranges::any_of(given, [&](Code x) {
+        return x->type->kind == c::Type::Pointer && x->type->element->kind == c::Type::Struct &&
+               is_borrowed(x);
+    });
+    const Code made = routine_call(function,
+                                   is_kept   ? Form::Callable
+                                   : borrows ? Form::InnerBorrowed
+                                             : Form::Inner,
+                                   std::move(given));
     if (made->type->kind == c::Type::Void || result.kind == Result::None) return emit(made);
     const bool is_read = result.kind == Result::Value && function.type->element->kind == Type::Reference;
     store(result.at, is_read ? b_.pointee(made) : made);
@@ -188,41 +225,56 @@ Code Expander::kept_call(const Node& node) {
         Code found = place(node[k]);
         if (found->kind == Syntax::Text || found->type->is_const) {
             const Code copy = temporary(function.parameters[k]->name, b_.types.of(*wanted->element));
-            if (!wanted->element->is_const) refuse("an element of a foreign container is passed by reference", "copy it to a variable first");
+            if (!wanted->element->is_const)
+                refuse("an element of a foreign container is passed by reference",
+                       "copy it to a variable first");
             if (found->kind != Syntax::Subscript) store(copy, found), found = copy;
         }
         arguments.push_back(b_.address(found));
     }
-    const auto is_foreign = [](Code x) { return x->type->kind == c::Type::Other || (x->kind == Syntax::Text && x->type->kind != c::Type::Scalar); };
+    const auto is_foreign = [](Code x) {
+        return x->type->kind == c::Type::Other ||
+               (x->kind == Syntax::Text && x->type->kind != c::Type::Scalar);
+    };
     if (function.is_library && std::ranges::any_of(arguments, is_foreign))
-        return b_.text(node.text, arguments, b_.types.of(*node.type), function.name == "printf" || function.name == "puts" ? ir::Effect::Output : ir::Effect::External);
+        return b_.text(node.text, arguments, b_.types.of(*node.type),
+                       function.name == "printf" || function.name == "puts" ? ir::Effect::Output
+                                                                            : ir::Effect::External);
     return routine_call(function, Form::Callable, std::move(arguments));
 }
 
 Code Expander::is_of_class(Code object, const std::vector<const Class*>& classes) {
     Code test = b_.integer(0, ir::Type::Bool);
     for (const Class* record : classes)
-        test = b_.binary("||", test, b_.binary("==", member(object, nullptr), b_.integer(b_.types.number_of(*record), ir::Type::I32)));
+        test = b_.binary(
+            "||", test,
+            b_.binary("==", member(object, nullptr), b_.integer(b_.types.number_of(*record), ir::Type::I32)));
     return test;
 }
 
 /// Acts for the class that `object` has at run time. Classes of one `group` share a branch; null has none.
-void Expander::by_class(Code object, const Class& base, const std::function<const void*(const Class&)>& group, const std::function<void(const Class&)>& act) {
+void Expander::by_class(Code object, const Class& base, const std::function<const void*(const Class&)>& group,
+                        const std::function<void(const Class&)>& act) {
     std::vector<std::vector<const Class*>> groups;
     for (const Class* record : b_.types.descendants(base)) {
         if (!group(*record)) continue;
-        const auto found = std::ranges::find(groups, group(*record), [&](const auto& classes) { return group(*classes[0]); });
+        const auto found = std::ranges::find(groups, group(*record),
+                                             [&](const auto& classes) { return group(*classes[0]); });
         (found == groups.end() ? groups.emplace_back() : *found).push_back(record);
     }
-    if (groups.empty()) refuse("no class that implements '" + base.spelling + "' was given", "add the file that defines one to the command");
+    if (groups.empty())
+        refuse("no class that implements '" + base.spelling + "' was given",
+               "add the file that defines one to the command");
     // The caller's object may be of a class that no file shows.
     Codes rest;
-    if (is_borrowed(object)) rest.push_back(stop("an object of a class that Ebbtide was not given derives from " + base.name));
+    if (is_borrowed(object))
+        rest.push_back(stop("an object of a class that Ebbtide was not given derives from " + base.name));
     bool is_last = rest.empty();
     for (auto classes = groups.rbegin(); classes != groups.rend(); ++classes, is_last = false) {
         Codes branch = collect([&] { scoped([&] { act(*classes->front()); }); });
         if (branch.empty() && rest.empty()) continue;
-        rest = is_last ? std::move(branch) : Codes{b_.choice(is_of_class(object, *classes), std::move(branch), std::move(rest))};
+        rest = is_last ? std::move(branch)
+                       : Codes{b_.choice(is_of_class(object, *classes), std::move(branch), std::move(rest))};
     }
     out_->insert(out_->end(), rest.begin(), rest.end());
 }
@@ -234,30 +286,42 @@ Code Expander::call(const Node& node, Code target, bool is_read) {
         const Code text = as_text(node, object);
         if (!target) return text;
         if (!node.type->record->is_plain)
-            refuse("'" + function.title + "' returns a '" + node.type->spelling + "', but its source is not read", function.is_library ? "fill the object in a loop instead" : "add the file that defines it to the command");
+            refuse("'" + function.title + "' returns a '" + node.type->spelling +
+                       "', but its source is not read",
+                   function.is_library ? "fill the object in a loop instead"
+                                       : "add the file that defines it to the command");
         emit(b_.text("$0 = $1", {target, text}, b_.types.nothing()));
         return target;
     };
     if (is_of_c_library(function) && !function.is_foreign && !target) return kept_call(node);
-    if (is_of_c_library(function) && is_c_type(*function.type) && function.name.find("time") == std::string::npos) return kept_call(node);
+    if (is_of_c_library(function) && is_c_type(*function.type) &&
+        function.name.find("time") == std::string::npos)
+        return kept_call(node);
     const bool is_virtual = node.integer != 0;
-    if (function.is_foreign || (!function.body && !is_virtual && (function.is_library || !(stays_a_routine(function) || can_be_called(function))))) return as_it_is(nullptr);
+    if (function.is_foreign ||
+        (!function.body && !is_virtual &&
+         (function.is_library || !(stays_a_routine(function) || can_be_called(function)))))
+        return as_it_is(nullptr);
     // A static method may be called through an object.
-    const bool has_object = function.self || (node.children.size() > function.parameters.size() && !function.is_variadic);
+    const bool has_object =
+        function.self || (node.children.size() > function.parameters.size() && !function.is_variadic);
     if (stays_a_routine(function) && !has_object) return kept_call(node);
 
     Code self = has_object ? place(node[0]) : nullptr;
     if (self && self->kind == Syntax::Text && function.is_library) return as_it_is(self);
     if (self) self = stable(self);
-    const Codes arguments = bind_all(Arguments(node.children).subspan(has_object ? 1 : 0), *function.type, &function);
-    Result result = prepare_result(*function.type->element, target, is_read, is_virtual ? nullptr : &function);
+    const Codes arguments =
+        bind_all(Arguments(node.children).subspan(has_object ? 1 : 0), *function.type, &function);
+    Result result =
+        prepare_result(*function.type->element, target, is_read, is_virtual ? nullptr : &function);
     if (!is_virtual) {
         invoke(function, self, arguments, result);
         return finish(result);
     }
     const Class& declared = *function.self->record;
     const Class& base = derives_from(*node[0].type->record, declared) ? *node[0].type->record : declared;
-    by_class(self, base,
+    by_class(
+        self, base,
         [&](const Class& record) {
             const Function* found = overrider(record, function);
             return found && (found->body || !record.is_abstract) ? found : nullptr;
@@ -268,7 +332,8 @@ Code Expander::call(const Node& node, Code target, bool is_read) {
 
 Code Expander::call_through(const Node& node, Code target, bool is_read) {
     const Type& callable = node[0].type->kind == Type::Pointer ? *node[0].type->element : *node[0].type;
-    if (callable.kind != Type::Callable) refuse("a call through a pointer to a member is not supported", "use a lambda instead");
+    if (callable.kind != Type::Callable)
+        refuse("a call through a pointer to a member is not supported", "use a lambda instead");
     const Code callee = node[0].type->kind == Type::Callable ? function_value(node[0]) : value(node[0]);
     const Arguments given = Arguments(node.children).subspan(1);
     if (!b_.types.is_numbered(callable)) {
@@ -277,7 +342,8 @@ Code Expander::call_through(const Node& node, Code target, bool is_read) {
         return b_.make(Syntax::Call, b_.types.of(*node.type), std::move(parts));
     }
     if (is_borrowed(callee))
-        refuse("this pointer to a function of objects or references is set outside the head", "call the function by its name, or choose it inside the head");
+        refuse("this pointer to a function of objects or references is set outside the head",
+               "call the function by its name, or choose it inside the head");
     const Code number = saved(callee, "callee");
     const Codes arguments = bind_all(given, callable, nullptr);
     Result result = prepare_result(*callable.element, target, is_read, nullptr);
@@ -285,8 +351,10 @@ Code Expander::call_through(const Node& node, Code target, bool is_read) {
     Codes rest;
     for (std::size_t k = targets.size(); k > 0; --k) {
         Codes branch = collect([&] { scoped([&] { invoke(*targets[k - 1], nullptr, arguments, result); }); });
-        const Code is_chosen = b_.binary("==", number, b_.integer(static_cast<std::int64_t>(k), ir::Type::I32));
-        rest = k == targets.size() ? std::move(branch) : Codes{b_.choice(is_chosen, std::move(branch), std::move(rest))};
+        const Code is_chosen =
+            b_.binary("==", number, b_.integer(static_cast<std::int64_t>(k), ir::Type::I32));
+        rest = k == targets.size() ? std::move(branch)
+                                   : Codes{b_.choice(is_chosen, std::move(branch), std::move(rest))};
     }
     out_->insert(out_->end(), rest.begin(), rest.end());
     return finish(result);

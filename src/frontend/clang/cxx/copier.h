@@ -39,7 +39,8 @@ private:
     void define(const clang::FunctionDecl* from, Function& to);
 
     // copy_code.cpp
-    Node* make(Kind kind, const clang::Stmt* from, std::vector<const Node*> children = {}, llvm::StringRef text = "");
+    Node* make(Kind kind, const clang::Stmt* from, std::vector<const Node*> children = {},
+               llvm::StringRef text = "");
     Node* make(Kind kind, clang::QualType type, std::vector<const Node*> children = {});
     std::vector<const Node*> children(const clang::Stmt* from);
     const Node* constant(const clang::APValue& value, clang::QualType type);

@@ -38,8 +38,10 @@ const Node* find_variable(const Node* node, const std::string& name) {
 
 } // namespace
 
-Node* Copier::make(Kind kind, const clang::Stmt* from, std::vector<const Node*> children, llvm::StringRef text) {
-    Node& node = tree_.nodes.emplace_back(Node{.kind = kind, .children = std::move(children), .text = text.str()});
+Node* Copier::make(Kind kind, const clang::Stmt* from, std::vector<const Node*> children,
+                   llvm::StringRef text) {
+    Node& node =
+        tree_.nodes.emplace_back(Node{.kind = kind, .children = std::move(children), .text = text.str()});
     node.position = position(from->getBeginLoc());
     if (const auto* expr = dyn_cast<clang::Expr>(from); expr && (kind < Kind::Block || kind == Kind::Other)) {
         node.type = type(expr->getType());
@@ -51,7 +53,8 @@ Node* Copier::make(Kind kind, const clang::Stmt* from, std::vector<const Node*> 
 Node* Copier::make(Kind kind, clang::QualType type, std::vector<const Node*> children) {
     const Type* copied = this->type(type);
     const bool is_place = kind == Kind::Member || kind == Kind::Unary;
-    return &tree_.nodes.emplace_back(Node{.kind = kind, .type = copied, .is_place = is_place, .children = std::move(children)});
+    return &tree_.nodes.emplace_back(
+        Node{.kind = kind, .type = copied, .is_place = is_place, .children = std::move(children)});
 }
 
 std::vector<const Node*> Copier::children(const clang::Stmt* from) {
@@ -72,8 +75,11 @@ const Node* Copier::constant(const clang::APValue& value, clang::QualType type) 
     if (value.isArray()) {
         const clang::QualType element = context_.getAsArrayType(type)->getElementType();
         for (unsigned k = 0; k < value.getArraySize(); ++k)
-            items.push_back(constant(k < value.getArrayInitializedElts() ? value.getArrayInitializedElt(k) : value.getArrayFiller(), element));
-    } else if (value.isStruct() && value.getStructNumBases() == 0 && !type->getAsCXXRecordDecl()->isPolymorphic()) {
+            items.push_back(constant(k < value.getArrayInitializedElts() ? value.getArrayInitializedElt(k)
+                                                                         : value.getArrayFiller(),
+                                     element));
+    } else if (value.isStruct() && value.getStructNumBases() == 0 &&
+               !type->getAsCXXRecordDecl()->isPolymorphic()) {
         for (const clang::FieldDecl* held : type->getAsRecordDecl()->fields())
             items.push_back(constant(value.getStructField(held->getFieldIndex()), held->getType()));
     } else {
@@ -98,8 +104,11 @@ const Node* Copier::copy(const clang::Stmt* from) {
     expr = expr->IgnoreParens();
     // Real arithmetic stays as it is written, but the library's constants are only numbers.
     const auto* called = dyn_cast<clang::CallExpr>(expr);
-    const bool may_fold = expr->getType()->isIntegralOrEnumerationType() || isa<clang::FloatingLiteral, clang::ConstantExpr>(expr) ||
-        (called && called->getNumArgs() == 0) || (isa<clang::CastExpr>(expr) && expr->IgnoreCasts()->getType()->isSpecificBuiltinType(clang::BuiltinType::LongDouble));
+    const bool may_fold =
+        expr->getType()->isIntegralOrEnumerationType() ||
+        isa<clang::FloatingLiteral, clang::ConstantExpr>(expr) || (called && called->getNumArgs() == 0) ||
+        (isa<clang::CastExpr>(expr) &&
+         expr->IgnoreCasts()->getType()->isSpecificBuiltinType(clang::BuiltinType::LongDouble));
     if (const Node* known = may_fold ? number(expr) : nullptr) return known;
     if (const clang::Expr* inner = unwrapped(expr)) return copy(inner);
     return expression(expr);
@@ -110,7 +119,8 @@ const Node* Copier::pointee(const clang::Expr* pointer) {
     Node* node = make(Kind::Unary, pointer->getType()->getPointeeType(), {value});
     node->text = "*";
     // It keeps the class that the pointer had before it was converted to a base.
-    if (value->type && value->type->kind == Type::Pointer && value->type->element->kind == Type::Record) node->type = value->type->element;
+    if (value->type && value->type->kind == Type::Pointer && value->type->element->kind == Type::Record)
+        node->type = value->type->element;
     return node;
 }
 
@@ -144,7 +154,9 @@ const Node* Copier::name(const clang::ValueDecl* decl, const clang::Expr* from) 
 const Node* Copier::member(const clang::MemberExpr* from) {
     const auto* held = dyn_cast<clang::FieldDecl>(from->getMemberDecl());
     if (!held) return name(from->getMemberDecl(), from);
-    Node* node = make(Kind::Member, from, {from->isArrow() ? pointee(from->getBase()) : copy(from->getBase())}, held->getNameAsString());
+    Node* node =
+        make(Kind::Member, from, {from->isArrow() ? pointee(from->getBase()) : copy(from->getBase())},
+             held->getNameAsString());
     node->field = field(held);
     return node;
 }
@@ -175,7 +187,8 @@ const Node* Copier::conversion(const clang::CastExpr* from) {
     }
 }
 
-std::string Copier::call_text(const clang::CallExpr* from, const clang::FunctionDecl* callee, bool has_object) {
+std::string Copier::call_text(const clang::CallExpr* from, const clang::FunctionDecl* callee,
+                              bool has_object) {
     const llvm::ArrayRef<const clang::Expr*> arguments(from->getArgs(), from->getNumArgs());
     if (const auto* applied = dyn_cast<clang::CXXOperatorCallExpr>(from)) {
         const clang::OverloadedOperatorKind op = applied->getOperator();
@@ -184,7 +197,8 @@ std::string Copier::call_text(const clang::CallExpr* from, const clang::Function
         if (op == clang::OO_Subscript) return "$0[$1]";
         if (op == clang::OO_Arrow) return "$0.operator->()";
         if (arguments.size() == 1) return "(" + sign + "$0)";
-        return op == clang::OO_PlusPlus || op == clang::OO_MinusMinus ? "($0" + sign + ")" : "($0 " + sign + " $1)";
+        return op == clang::OO_PlusPlus || op == clang::OO_MinusMinus ? "($0" + sign + ")"
+                                                                      : "($0 " + sign + " $1)";
     }
     if (const auto* converter = dyn_cast<clang::CXXConversionDecl>(callee))
         return "static_cast<" + spelling(converter->getConversionType()) + ">($0)";
@@ -192,10 +206,13 @@ std::string Copier::call_text(const clang::CallExpr* from, const clang::Function
     const clang::Expr* named = from->getCallee()->IgnoreParenImpCasts();
     const auto* plain = dyn_cast<clang::DeclRefExpr>(named);
     const auto* selected = dyn_cast<clang::MemberExpr>(named);
-    const unsigned count = plain ? plain->getNumTemplateArgs() : selected ? selected->getNumTemplateArgs() : 0;
+    const unsigned count = plain      ? plain->getNumTemplateArgs()
+                           : selected ? selected->getNumTemplateArgs()
+                                      : 0;
     if (const clang::TemplateArgumentList* list = callee->getTemplateSpecializationArgs(); list && count > 0)
         written = spelling(list->asArray().take_front(count));
-    return (has_object ? "$0." + callee->getNameAsString() : qualified(callee)) + written + "(" + operands(arguments, has_object ? 1 : 0) + ")";
+    return (has_object ? "$0." + callee->getNameAsString() : qualified(callee)) + written + "(" +
+           operands(arguments, has_object ? 1 : 0) + ")";
 }
 
 const Node* Copier::call(const clang::CallExpr* from) {
@@ -205,7 +222,8 @@ const Node* Copier::call(const clang::CallExpr* from) {
     if (!callee) return make(Kind::CallThrough, from, children(from));
     const auto* method = dyn_cast<clang::CXXMethodDecl>(callee);
     const auto* selected = isa<clang::CXXMemberCallExpr>(from) ? dyn_cast<clang::MemberExpr>(named) : nullptr;
-    if (method && method->getParent()->isLambda() && isa<clang::CXXConversionDecl>(method) && !method->getParent()->isGenericLambda()) {
+    if (method && method->getParent()->isLambda() && isa<clang::CXXConversionDecl>(method) &&
+        !method->getParent()->isGenericLambda()) {
         Function* target = function(method->getParent()->getLambdaCallOperator());
         target->is_address_taken = true;
         Node* node = make(Kind::Function, from->getType()->getPointeeType());
@@ -213,10 +231,12 @@ const Node* Copier::call(const clang::CallExpr* from) {
         return make(Kind::Unary, from, {node}, "&");
     }
     std::vector<const Node*> arguments;
-    if (selected) arguments.push_back(selected->isArrow() ? pointee(selected->getBase()) : copy(selected->getBase()));
+    if (selected)
+        arguments.push_back(selected->isArrow() ? pointee(selected->getBase()) : copy(selected->getBase()));
     for (const clang::Expr* argument : from->arguments()) arguments.push_back(copy(argument));
     if (isa<clang::CXXDestructorDecl>(callee)) return make(Kind::Destroy, from, std::move(arguments));
-    if (method && method->isTrivial() && method->getOverloadedOperator() == clang::OO_Equal && !is_foreign(method->getParent()))
+    if (method && method->isTrivial() && method->getOverloadedOperator() == clang::OO_Equal &&
+        !is_foreign(method->getParent()))
         return make(Kind::Assign, from, std::move(arguments));
     Node* node = make(Kind::Call, from, std::move(arguments), call_text(from, callee, selected != nullptr));
     node->function = function(callee);
@@ -233,7 +253,8 @@ const Node* Copier::construction(const clang::CXXConstructExpr* from) {
         if (constructor->isTrivial() && !is_text) return make(Kind::Copy, from, {copy(from->getArg(0))});
     }
     const std::string list = operands({from->getArgs(), from->getNumArgs()}, 0);
-    Node* node = make(Kind::Construct, from, children(from), spelling(from->getType().getUnqualifiedType()) + "(" + list + ")");
+    Node* node = make(Kind::Construct, from, children(from),
+                      spelling(from->getType().getUnqualifiedType()) + "(" + list + ")");
     if (!constructor->isTrivial() || is_text) node->function = function(constructor);
     node->integer = from->requiresZeroInitialization() ? 1 : 0;
     return node;
@@ -268,7 +289,9 @@ const Node* Copier::object_expression(const clang::Expr* from) {
         const clang::ConstantArrayType* array = context_.getAsConstantArrayType(e->getSubExpr()->getType());
         Node* count = make(Kind::Integer, context_.getSizeType());
         count->integer = array->getSExtSize();
-        return make(Kind::List, from, {make(Kind::Cast, context_.getPointerType(array->getElementType()), {items}), count}, "initializer_list");
+        return make(Kind::List, from,
+                    {make(Kind::Cast, context_.getPointerType(array->getElementType()), {items}), count},
+                    "initializer_list");
     }
     if (isa<clang::InitListExpr, clang::CXXParenListInitExpr>(from)) {
         Node* node = make(Kind::List, from, children(from));
@@ -281,10 +304,16 @@ const Node* Copier::object_expression(const clang::Expr* from) {
         captured_this_ = outer;
         return node;
     }
-    if (const auto* e = dyn_cast<clang::ArrayInitLoopExpr>(from)) return make(Kind::EachIndex, from, {copy(e->getSubExpr())});
+    if (const auto* e = dyn_cast<clang::ArrayInitLoopExpr>(from))
+        return make(Kind::EachIndex, from, {copy(e->getSubExpr())});
     if (const auto* e = dyn_cast<clang::CXXNewExpr>(from)) {
-        const bool is_placed = e->getOperatorNew() && e->getOperatorNew()->isReservedGlobalPlacementOperator();
-        return make(Kind::New, from, {is_placed ? copy(e->getPlacementArg(0)->IgnoreParenCasts()->isPRValue() ? e->getPlacementArg(0)->IgnoreParenCasts() : e->getPlacementArg(0)) : nullptr,
+        const bool is_placed =
+            e->getOperatorNew() && e->getOperatorNew()->isReservedGlobalPlacementOperator();
+        return make(Kind::New, from,
+                    {is_placed ? copy(e->getPlacementArg(0)->IgnoreParenCasts()->isPRValue()
+                                          ? e->getPlacementArg(0)->IgnoreParenCasts()
+                                          : e->getPlacementArg(0))
+                               : nullptr,
                      copy(e->getArraySize().value_or(nullptr)), copy(e->getInitializer())});
     }
     if (const auto* e = dyn_cast<clang::CXXDeleteExpr>(from)) {
@@ -303,27 +332,36 @@ const Node* Copier::expression(const clang::Expr* from) {
     if (const auto* e = dyn_cast<clang::BinaryOperator>(from); e && !e->isPtrMemOp()) {
         if (!e->isAssignmentOp()) return make(Kind::Binary, from, children(from), e->getOpcodeStr());
         Node* node = make(Kind::Assign, from, children(from), e->getOpcodeStr().drop_back());
-        if (const auto* compound = dyn_cast<clang::CompoundAssignOperator>(from)) node->operand_type = type(compound->getComputationResultType());
+        if (const auto* compound = dyn_cast<clang::CompoundAssignOperator>(from))
+            node->operand_type = type(compound->getComputationResultType());
         return node;
     }
     if (const auto* e = dyn_cast<clang::UnaryOperator>(from)) {
         if (e->getOpcode() == clang::UO_Deref) return pointee(e->getSubExpr());
-        return make(Kind::Unary, from, children(from), (e->isPostfix() ? "x" : "") + clang::UnaryOperator::getOpcodeStr(e->getOpcode()).str());
+        return make(Kind::Unary, from, children(from),
+                    (e->isPostfix() ? "x" : "") + clang::UnaryOperator::getOpcodeStr(e->getOpcode()).str());
     }
-    if (const auto* e = dyn_cast<clang::ArraySubscriptExpr>(from)) return make(Kind::Subscript, from, {copy(e->getBase()), copy(e->getIdx())});
-    if (const auto* e = dyn_cast<clang::StringLiteral>(from); e && e->getCharByteWidth() == 1) return make(Kind::String, from, {}, e->getString());
+    if (const auto* e = dyn_cast<clang::ArraySubscriptExpr>(from))
+        return make(Kind::Subscript, from, {copy(e->getBase()), copy(e->getIdx())});
+    if (const auto* e = dyn_cast<clang::StringLiteral>(from); e && e->getCharByteWidth() == 1)
+        return make(Kind::String, from, {}, e->getString());
     if (isa<clang::CXXThisExpr>(from) && captured_this_)
-        return captured_this_->getType()->isPointerType() ? make(Kind::Read, from, {captured(captured_this_)}) : make(Kind::Unary, from, {captured(captured_this_)}, "&");
+        return captured_this_->getType()->isPointerType()
+                   ? make(Kind::Read, from, {captured(captured_this_)})
+                   : make(Kind::Unary, from, {captured(captured_this_)}, "&");
     if (const Node* node = object_expression(from)) return node;
-    const Kind kind = isa<clang::ConditionalOperator>(from) ? Kind::Conditional
-        : isa<clang::CXXThisExpr>(from) ? Kind::This
-        : isa<clang::ArrayInitIndexExpr>(from) ? Kind::Index
-        : isa<clang::CXXThrowExpr>(from) ? Kind::Throw
-        : isa<clang::StmtExpr>(from) ? Kind::Statements
-        : isa<clang::ImplicitValueInitExpr, clang::CXXScalarValueInitExpr, clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr>(from) ? Kind::Zero
-        : Kind::Other;
+    const Kind kind = isa<clang::ConditionalOperator>(from)  ? Kind::Conditional
+                      : isa<clang::CXXThisExpr>(from)        ? Kind::This
+                      : isa<clang::ArrayInitIndexExpr>(from) ? Kind::Index
+                      : isa<clang::CXXThrowExpr>(from)       ? Kind::Throw
+                      : isa<clang::StmtExpr>(from)           ? Kind::Statements
+                      : isa<clang::ImplicitValueInitExpr, clang::CXXScalarValueInitExpr,
+                            clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr>(from)
+                          ? Kind::Zero
+                          : Kind::Other;
     const bool has_operands = kind != Kind::Other || isa<clang::ArraySectionExpr>(from);
-    return make(kind, from, has_operands ? children(from) : std::vector<const Node*>{}, from->getStmtClassName());
+    return make(kind, from, has_operands ? children(from) : std::vector<const Node*>{},
+                from->getStmtClassName());
 }
 
 const Node* Copier::body_of(const clang::FunctionDecl* from) {
@@ -331,7 +369,9 @@ const Node* Copier::body_of(const clang::FunctionDecl* from) {
     if (!constructor) return block(from->getBody());
     Node* whole = make(Kind::Block, from->getBody());
     for (const clang::CXXCtorInitializer* given : constructor->inits()) {
-        Node* step = make(given->isIndirectMemberInitializer() ? Kind::Other : Kind::Initialise, from->getBody(), {copy(given->getInit())}, "member of an anonymous struct or union");
+        Node* step =
+            make(given->isIndirectMemberInitializer() ? Kind::Other : Kind::Initialise, from->getBody(),
+                 {copy(given->getInit())}, "member of an anonymous struct or union");
         if (given->isMemberInitializer()) step->field = field(given->getMember());
         step->operand_type = type(given->getInit()->getType());
         step->position = position(given->getSourceLocation());
@@ -348,7 +388,9 @@ void Copier::add_item(const clang::Stmt* from, std::vector<const Node*>& items) 
         add_item(label->getSubStmt(), items);
     } else if (const auto* choice = dyn_cast<clang::SwitchCase>(from)) {
         const auto* value = dyn_cast<clang::CaseStmt>(from);
-        items.push_back(make(Kind::Case, from, {value ? copy(value->getLHS()) : nullptr, value ? copy(value->getRHS()) : nullptr}));
+        items.push_back(
+            make(Kind::Case, from,
+                 {value ? copy(value->getLHS()) : nullptr, value ? copy(value->getRHS()) : nullptr}));
         add_item(choice->getSubStmt(), items);
     } else {
         items.push_back(with_acc_directives(from, copy(from)));
@@ -371,7 +413,9 @@ const Node* Copier::with_acc_directives(const clang::Stmt* from, const Node* sta
         Node* governed = make(Kind::Directive, from, {statement}, found.name);
         for (const c::AccClause& clause : found.clauses) {
             Node* part = make(Kind::Clause, from, {}, clause.name);
-            if (clause.count > 0) part->children.push_back(constant(clang::APValue(llvm::APSInt::get(clause.count)), context_.IntTy));
+            if (clause.count > 0)
+                part->children.push_back(
+                    constant(clang::APValue(llvm::APSInt::get(clause.count)), context_.IntTy));
             for (const std::string& listed : clause.variables)
                 if (const Node* named = find_variable(statement, listed)) part->children.push_back(named);
             governed->children.push_back(part);
@@ -403,9 +447,11 @@ const Node* Copier::directive(const clang::OMPExecutableDirective* from) {
         if (clause->isImplicit()) continue;
         std::vector<const Node*> items;
         for (const clang::Stmt* item : clause->children()) items.push_back(copy(item));
-        parts.push_back(make(Kind::Clause, from, std::move(items), llvm::omp::getOpenMPClauseName(clause->getClauseKind())));
+        parts.push_back(make(Kind::Clause, from, std::move(items),
+                             llvm::omp::getOpenMPClauseName(clause->getClauseKind())));
     }
-    return make(Kind::Directive, from, std::move(parts), llvm::omp::getOpenMPDirectiveName(from->getDirectiveKind()));
+    return make(Kind::Directive, from, std::move(parts),
+                llvm::omp::getOpenMPDirectiveName(from->getDirectiveKind()));
 }
 
 const Node* Copier::statement(const clang::Stmt* from) {
@@ -414,29 +460,40 @@ const Node* Copier::statement(const clang::Stmt* from) {
         items.push_back(last);
         return items.size() == 1 ? last : make(Kind::Block, from, std::move(items));
     };
-    if (isa<clang::CompoundStmt, clang::NullStmt, clang::LabelStmt, clang::SwitchCase>(from)) return block(from);
+    if (isa<clang::CompoundStmt, clang::NullStmt, clang::LabelStmt, clang::SwitchCase>(from))
+        return block(from);
     if (const auto* s = dyn_cast<clang::DeclStmt>(from)) return declare(s);
     if (const auto* s = dyn_cast<clang::OMPExecutableDirective>(from)) return directive(s);
     if (const auto* s = dyn_cast<clang::AttributedStmt>(from)) return copy(s->getSubStmt());
     if (const auto* s = dyn_cast<clang::IfStmt>(from)) {
         std::vector<const Node*> before{copy(s->getInit()), copy(s->getConditionVariableDeclStmt())};
         if (s->isConsteval()) return make(Kind::Other, from, {}, "if consteval");
-        if (const auto taken = s->getNondiscardedCase(context_)) return after(std::move(before), *taken ? block(*taken) : make(Kind::Block, from));
-        return after(std::move(before), make(Kind::If, from, {copy(s->getCond()), block(s->getThen()), block(s->getElse())}));
+        if (const auto taken = s->getNondiscardedCase(context_))
+            return after(std::move(before), *taken ? block(*taken) : make(Kind::Block, from));
+        return after(std::move(before),
+                     make(Kind::If, from, {copy(s->getCond()), block(s->getThen()), block(s->getElse())}));
     }
     if (const auto* s = dyn_cast<clang::ForStmt>(from); s && !s->getConditionVariable())
-        return make(Kind::For, from, {copy(s->getInit()), copy(s->getCond()), copy(s->getInc()), block(s->getBody())});
+        return make(Kind::For, from,
+                    {copy(s->getInit()), copy(s->getCond()), copy(s->getInc()), block(s->getBody())});
     if (const auto* s = dyn_cast<clang::CXXForRangeStmt>(from)) {
-        const Node* start = after({copy(s->getInit()), copy(s->getRangeStmt()), copy(s->getEndStmt())}, copy(s->getBeginStmt()));
-        return make(Kind::For, from, {start, copy(s->getCond()), copy(s->getInc()), after({copy(s->getLoopVarStmt())}, block(s->getBody()))});
+        const Node* start = after({copy(s->getInit()), copy(s->getRangeStmt()), copy(s->getEndStmt())},
+                                  copy(s->getBeginStmt()));
+        return make(Kind::For, from,
+                    {start, copy(s->getCond()), copy(s->getInc()),
+                     after({copy(s->getLoopVarStmt())}, block(s->getBody()))});
     }
     if (const auto* s = dyn_cast<clang::WhileStmt>(from); s && !s->getConditionVariable())
         return make(Kind::For, from, {nullptr, copy(s->getCond()), nullptr, block(s->getBody())});
-    if (const auto* s = dyn_cast<clang::DoStmt>(from)) return make(Kind::Do, from, {block(s->getBody()), copy(s->getCond())});
+    if (const auto* s = dyn_cast<clang::DoStmt>(from))
+        return make(Kind::Do, from, {block(s->getBody()), copy(s->getCond())});
     if (const auto* s = dyn_cast<clang::SwitchStmt>(from))
-        return after({copy(s->getInit()), copy(s->getConditionVariableDeclStmt())}, make(Kind::Switch, from, {copy(s->getCond()), block(s->getBody())}));
-    if (const auto* s = dyn_cast<clang::GotoStmt>(from)) return make(Kind::Goto, from, {}, s->getLabel()->getName());
-    if (const auto* s = dyn_cast<clang::ReturnStmt>(from)) return make(Kind::Return, from, {copy(s->getRetValue())});
+        return after({copy(s->getInit()), copy(s->getConditionVariableDeclStmt())},
+                     make(Kind::Switch, from, {copy(s->getCond()), block(s->getBody())}));
+    if (const auto* s = dyn_cast<clang::GotoStmt>(from))
+        return make(Kind::Goto, from, {}, s->getLabel()->getName());
+    if (const auto* s = dyn_cast<clang::ReturnStmt>(from))
+        return make(Kind::Return, from, {copy(s->getRetValue())});
     if (const auto* s = dyn_cast<clang::CXXCatchStmt>(from)) return block(s->getHandlerBlock());
     if (isa<clang::CXXTryStmt>(from)) return make(Kind::Try, from, children(from));
     if (isa<clang::BreakStmt>(from)) return make(Kind::Break, from);

@@ -44,7 +44,8 @@ Copier::Copier(clang::ASTContext& context, std::string path, Tree& tree)
 
 void Copier::copy_all() {
     for (const clang::Decl* decl : context_.getTranslationUnitDecl()->decls()) visit(decl);
-    for (; !undefined_.empty(); undefined_.pop_front()) define(undefined_.front().first, *undefined_.front().second);
+    for (; !undefined_.empty(); undefined_.pop_front())
+        define(undefined_.front().first, *undefined_.front().second);
 }
 
 void Copier::visit(const clang::Decl* decl) {
@@ -63,7 +64,8 @@ void Copier::visit(const clang::Decl* decl) {
     } else if (decl->isTemplated()) {
         return;
     } else if (const auto* befriended = dyn_cast<clang::FriendDecl>(decl)) {
-        if (befriended->getFriendDecl() && befriended->getFriendDecl()->getAsFunction()) visit(befriended->getFriendDecl());
+        if (befriended->getFriendDecl() && befriended->getFriendDecl()->getAsFunction())
+            visit(befriended->getFriendDecl());
     } else if (const auto* routine = dyn_cast<clang::FunctionDecl>(decl)) {
         if (routine->doesThisDeclarationHaveABody() && !routine->isImplicit()) function(routine);
     } else if (const auto* var = dyn_cast<clang::VarDecl>(decl)) {
@@ -84,8 +86,11 @@ ir::Position Copier::position(clang::SourceLocation location) {
 bool Copier::is_library(const clang::Decl* decl) const {
     const clang::SourceManager& sources = context_.getSourceManager();
     const auto* routine = dyn_cast<clang::FunctionDecl>(decl);
-    if (routine && !routine->hasBody() && (routine->getBuiltinID() != 0 || routine->isReplaceableGlobalAllocationFunction())) return true;
-    return decl->getLocation().isInvalid() || sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation()));
+    if (routine && !routine->hasBody() &&
+        (routine->getBuiltinID() != 0 || routine->isReplaceableGlobalAllocationFunction()))
+        return true;
+    return decl->getLocation().isInvalid() ||
+           sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation()));
 }
 
 bool Copier::is_model(const clang::Decl* decl) const {
@@ -116,15 +121,22 @@ bool Copier::is_foreign(const clang::CXXRecordDecl* record) {
     bool& verdict = known->second;
     if (record->isUnion()) return verdict = true;
     if (!is_library(record))
-        return verdict = is_complete && llvm::any_of(record->bases(), [&](const clang::CXXBaseSpecifier& base) { return is_foreign(base.getType()); });
+        return verdict =
+                   is_complete && llvm::any_of(record->bases(), [&](const clang::CXXBaseSpecifier& base) {
+                       return is_foreign(base.getType());
+                   });
     const std::string name = record->getNameAsString();
     // A tag or a function object, such as std::plus<>.
-    const bool is_empty = is_complete && record->isEmpty() && (record->isTriviallyCopyable() || name.find("allocator") != std::string::npos) &&
+    const bool is_empty = is_complete && record->isEmpty() &&
+                          (record->isTriviallyCopyable() || name.find("allocator") != std::string::npos) &&
                           !llvm::StringRef(qualified(record)).starts_with("std::chrono");
-    if (!is_in_std(record) || !(is_model(record) || record->isLambda() || is_empty || is_transparent_class(name)) || name == "bad_function_call")
+    if (!is_in_std(record) ||
+        !(is_model(record) || record->isLambda() || is_empty || is_transparent_class(name)) ||
+        name == "bad_function_call")
         return verdict = true;
     const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(record);
-    return verdict = instance && llvm::any_of(instance->getTemplateArgs().asArray(), [&](const auto& item) { return is_foreign(item); });
+    return verdict = instance && llvm::any_of(instance->getTemplateArgs().asArray(),
+                                              [&](const auto& item) { return is_foreign(item); });
 }
 
 bool Copier::is_foreign(const clang::FunctionDecl* function) {
@@ -134,10 +146,13 @@ bool Copier::is_foreign(const clang::FunctionDecl* function) {
     if (is_opaque_function(function->getNameAsString()) || is_foreign(function->getReturnType())) return true;
     if (is_model(function) || (method && !isa<clang::CXXConstructorDecl>(method))) return false;
     return (!function->isExternC() && function->getBuiltinID() == 0 && !is_in_std(function)) ||
-           llvm::any_of(function->parameters(), [&](const clang::ParmVarDecl* p) { return is_foreign(p->getType()); });
+           llvm::any_of(function->parameters(),
+                        [&](const clang::ParmVarDecl* p) { return is_foreign(p->getType()); });
 }
 
-std::string Copier::spelling(clang::QualType type) const { return type.getCanonicalType().getAsString(policy_); }
+std::string Copier::spelling(clang::QualType type) const {
+    return type.getCanonicalType().getAsString(policy_);
+}
 
 std::string Copier::spelling(llvm::ArrayRef<clang::TemplateArgument> arguments) const {
     std::string text;
@@ -147,11 +162,13 @@ std::string Copier::spelling(llvm::ArrayRef<clang::TemplateArgument> arguments) 
 }
 
 std::string Copier::scope_of(const clang::DeclContext* scope) const {
-    if (const auto* cls = dyn_cast<clang::CXXRecordDecl>(scope); cls && !cls->isDependentContext() && !cls->isLocalClass())
+    if (const auto* cls = dyn_cast<clang::CXXRecordDecl>(scope);
+        cls && !cls->isDependentContext() && !cls->isLocalClass())
         return spelling(context_.getRecordType(cls));
     if (scope->isTranslationUnit()) return "";
     const auto* named = dyn_cast<clang::NamedDecl>(scope);
-    if (!named || named->getNameAsString().empty() || scope->isInlineNamespace()) return scope_of(scope->getParent());
+    if (!named || named->getNameAsString().empty() || scope->isInlineNamespace())
+        return scope_of(scope->getParent());
     return qualified(named);
 }
 
@@ -185,7 +202,8 @@ const Type* Copier::type(clang::QualType from) {
     known = &to;
     to.is_const = context_.getBaseElementType(from).isConstQualified();
     to.spelling = spelling(from.getUnqualifiedType());
-    if (!from->isIncompleteType() && from->isObjectType() && !from->isPlaceholderType() && !from->isUndeducedType() && from->isConstantSizeType())
+    if (!from->isIncompleteType() && from->isObjectType() && !from->isPlaceholderType() &&
+        !from->isUndeducedType() && from->isConstantSizeType())
         to.bytes = context_.getTypeSizeInChars(from).getQuantity();
     const clang::CXXRecordDecl* cls = from->getAsCXXRecordDecl();
     if (from->isVoidType()) {
@@ -193,7 +211,8 @@ const Type* Copier::type(clang::QualType from) {
     } else if (const auto* callable = from->getAs<clang::FunctionProtoType>()) {
         to.kind = Type::Callable;
         to.element = type(callable->getReturnType());
-        for (const clang::QualType parameter : callable->param_types()) to.parameters.push_back(type(parameter));
+        for (const clang::QualType parameter : callable->param_types())
+            to.parameters.push_back(type(parameter));
     } else if (from->isPointerType() || from->isReferenceType() || from->isNullPtrType()) {
         to.kind = from->isReferenceType() ? Type::Reference : Type::Pointer;
         to.element = type(from->isNullPtrType() ? context_.VoidTy : from->getPointeeType());
@@ -201,7 +220,8 @@ const Type* Copier::type(clang::QualType from) {
         to.kind = Type::Array;
         to.element = type(array->getElementType());
         if (const auto* fixed = dyn_cast<clang::ConstantArrayType>(array)) to.count = fixed->getSExtSize();
-        if (const auto* varying = dyn_cast<clang::VariableArrayType>(array)) to.extent = copy(varying->getSizeExpr());
+        if (const auto* varying = dyn_cast<clang::VariableArrayType>(array))
+            to.extent = copy(varying->getSizeExpr());
     } else if (is_foreign(from)) {
         to.is_assignable = is_assignable(cls);
     } else if (cls) {
@@ -241,18 +261,24 @@ const Class* Copier::record(const clang::CXXRecordDecl* from) {
     to.position = position(from->getLocation());
     // All exist before their types are copied, which may lead back here.
     for (const clang::FieldDecl* held : from->fields())
-        to.fields.push_back({held->getNameAsString(), nullptr, &to, held->getAccess() == clang::AS_public, held->isBitField(),
+        to.fields.push_back({held->getNameAsString(), nullptr, &to, held->getAccess() == clang::AS_public,
+                             held->isBitField(),
                              static_cast<std::int64_t>(context_.getFieldOffset(held) / 8)});
-    for (const clang::FieldDecl* held : from->fields()) to.fields[held->getFieldIndex()].type = type(held->getType());
+    for (const clang::FieldDecl* held : from->fields())
+        to.fields[held->getFieldIndex()].type = type(held->getType());
     if (from->isLambda()) {
         auto held = to.fields.begin();
         for (const clang::LambdaCapture& capture : from->captures())
-            (held++)->name = capture.capturesVariable() ? capture.getCapturedVar()->getNameAsString() : "self";
+            (held++)->name =
+                capture.capturesVariable() ? capture.getCapturedVar()->getNameAsString() : "self";
     }
-    for (const clang::CXXBaseSpecifier& base : from->bases()) to.bases.push_back(record(base.getType()->getAsCXXRecordDecl()));
+    for (const clang::CXXBaseSpecifier& base : from->bases())
+        to.bases.push_back(record(base.getType()->getAsCXXRecordDecl()));
     for (const clang::CXXMethodDecl* method : from->methods())
-        if (method->isVirtual() && !isa<clang::CXXDestructorDecl>(method)) to.virtuals.push_back(function(method));
-    if (const clang::CXXDestructorDecl* destructor = from->getDestructor(); destructor && destructor->isUserProvided())
+        if (method->isVirtual() && !isa<clang::CXXDestructorDecl>(method))
+            to.virtuals.push_back(function(method));
+    if (const clang::CXXDestructorDecl* destructor = from->getDestructor();
+        destructor && destructor->isUserProvided())
         to.destructor = function(destructor);
     return &to;
 }
@@ -268,10 +294,15 @@ const Variable* Copier::variable(const clang::VarDecl* from) {
     const clang::VarDecl* definition = from->getDefinition();
     if (definition) from = definition;
     const bool is_global = from->hasGlobalStorage() && !from->isStaticLocal();
-    Variable& to = is_global ? tree_.globals[(from->isExternallyVisible() ? "" : path_ + ":") + symbol_of(from)] : tree_.locals.emplace_back();
+    Variable& to = is_global
+                       ? tree_.globals[(from->isExternallyVisible() ? "" : path_ + ":") + symbol_of(from)]
+                       : tree_.locals.emplace_back();
     known = &to;
     if (to.is_defined) return &to;
-    to.kind = is_global ? Variable::Global : isa<clang::ParmVarDecl>(from) ? Variable::Parameter : from->isStaticLocal() ? Variable::StaticLocal : Variable::Local;
+    to.kind = is_global                       ? Variable::Global
+              : isa<clang::ParmVarDecl>(from) ? Variable::Parameter
+              : from->isStaticLocal()         ? Variable::StaticLocal
+                                              : Variable::Local;
     to.name = from->getNameAsString();
     if (is_global) to.container = scope_of(from->getDeclContext());
     to.type = type(from->getType());
@@ -283,11 +314,14 @@ const Variable* Copier::variable(const clang::VarDecl* from) {
     to.file = path_;
     to.position = position(from->getLocation());
     const clang::VarDecl* initialised = nullptr;
-    const clang::Expr* initialiser = to.kind == Variable::Parameter ? nullptr : from->getAnyInitializer(initialised);
+    const clang::Expr* initialiser =
+        to.kind == Variable::Parameter ? nullptr : from->getAnyInitializer(initialised);
     if (!initialiser || initialiser->isValueDependent()) return &to;
-    const bool may_be_constant = from->getType().isConstant(context_) && !is_foreign(from->getType()) &&
-                                 (from->hasGlobalStorage() || to.type->kind == Type::Array || from->isConstexpr());
-    if (const clang::APValue* value = may_be_constant ? initialised->evaluateValue() : nullptr) to.initialiser = constant(*value, from->getType());
+    const bool may_be_constant =
+        from->getType().isConstant(context_) && !is_foreign(from->getType()) &&
+        (from->hasGlobalStorage() || to.type->kind == Type::Array || from->isConstexpr());
+    if (const clang::APValue* value = may_be_constant ? initialised->evaluateValue() : nullptr)
+        to.initialiser = constant(*value, from->getType());
     to.is_constant = to.initialiser != nullptr;
     if (!to.initialiser && !is_global) to.initialiser = copy(initialiser);
     return &to;
@@ -305,10 +339,12 @@ void Copier::name_function(const clang::FunctionDecl* from, Function& to) {
     for (const clang::ParmVarDecl* parameter : from->parameters()) {
         const clang::QualType given = parameter->getType().getUnqualifiedType();
         const unsigned number = parameter->getFunctionScopeIndex();
-        const bool needs_cast = given->isEnumeralType() || given->isRValueReferenceType() || (is_overloaded && given->isArithmeticType());
+        const bool needs_cast = given->isEnumeralType() || given->isRValueReferenceType() ||
+                                (is_overloaded && given->isArithmeticType());
         const std::string operand = "$" + std::to_string(number + (to.self ? 1 : 0));
         to.signature += (number > 0 ? ", " : "") + spelling(given);
-        list += (number > 0 ? ", " : "") + (needs_cast ? "static_cast<" + spelling(given) + ">(" + operand + ")" : operand);
+        list += (number > 0 ? ", " : "") +
+                (needs_cast ? "static_cast<" + spelling(given) + ">(" + operand + ")" : operand);
     }
     to.signature = "(" + to.signature + (to.self && to.self->is_const ? ") const" : ")");
     to.call_text = (to.self ? "($0)->" + from->getNameAsString() + suffix : to.title) + "(" + list + ")";
@@ -320,7 +356,8 @@ Function* Copier::function(const clang::FunctionDecl* from) {
     const clang::FunctionDecl* definition = from->getDefinition();
     if (definition) from = definition;
     const std::string symbol = symbol_of(from);
-    Function& to = tree_.functions[(from->isExternallyVisible() && !from->isMain() ? "" : path_ + ":") + symbol];
+    Function& to =
+        tree_.functions[(from->isExternallyVisible() && !from->isMain() ? "" : path_ + ":") + symbol];
     known = &to;
     const bool is_marked = !is_library(from) && c::is_marked_passive(context_.getSourceManager(), from);
     to.is_passive = to.is_passive || is_marked;
@@ -343,10 +380,13 @@ Function* Copier::function(const clang::FunctionDecl* from) {
     to.position = position(from->getLocation());
     name_function(from, to);
     to.parameters.clear();
-    for (const clang::ParmVarDecl* parameter : from->parameters()) to.parameters.push_back(variable(parameter));
+    for (const clang::ParmVarDecl* parameter : from->parameters())
+        to.parameters.push_back(variable(parameter));
     if (method && !to.is_foreign && to.overridden.empty())
-        for (const clang::CXXMethodDecl* earlier : method->overridden_methods()) to.overridden.push_back(function(earlier));
-    if (definition && definition->getBody() && !(to.is_library && (to.is_foreign || to.has_c_linkage))) undefined_.emplace_back(definition, &to);
+        for (const clang::CXXMethodDecl* earlier : method->overridden_methods())
+            to.overridden.push_back(function(earlier));
+    if (definition && definition->getBody() && !(to.is_library && (to.is_foreign || to.has_c_linkage)))
+        undefined_.emplace_back(definition, &to);
     return &to;
 }
 
@@ -354,7 +394,8 @@ void Copier::define(const clang::FunctionDecl* from, Function& to) {
     current_ = from;
     captures_.clear();
     captured_this_ = nullptr;
-    if (const auto* method = dyn_cast<clang::CXXMethodDecl>(from); method && method->getParent()->isLambda() && method->getOverloadedOperator() == clang::OO_Call)
+    if (const auto* method = dyn_cast<clang::CXXMethodDecl>(from);
+        method && method->getParent()->isLambda() && method->getOverloadedOperator() == clang::OO_Call)
         method->getParent()->getCaptureFields(captures_, captured_this_);
     to.first_statement = position(from->getBody()->getBeginLoc());
     ++to.first_statement.column;
@@ -368,7 +409,8 @@ std::vector<ir::Diagnostic> copy_file(const std::string& path, const std::vector
     const auto unit = c::run_clang(path, flags, errors, given_files);
     if (!errors.empty()) return errors;
     Copier(unit->getASTContext(), path, tree).copy_all();
-    for (const auto& macro : unit->getPreprocessor().macros()) tree.names[path].insert(macro.first->getName().str());
+    for (const auto& macro : unit->getPreprocessor().macros())
+        tree.names[path].insert(macro.first->getName().str());
     return {};
 }
 

@@ -156,7 +156,8 @@ private:
     Code kept_call(const Node& node);
     void hand_back(const Function& from, Form form, const c::Function& to, const Codes& arguments);
     void call_routine(const Function& function, Code self, const Codes& arguments, Result& result);
-    void by_class(Code object, const Class& base, const std::function<const void*(const Class&)>& group, const std::function<void(const Class&)>& act);
+    void by_class(Code object, const Class& base, const std::function<const void*(const Class&)>& group,
+                  const std::function<void(const Class&)>& act);
     Code is_of_class(Code object, const std::vector<const Class*>& classes);
 
     // intrinsics.cpp

@@ -23,7 +23,8 @@ bool goes_by_pointer(const Type& type, Form form) {
 
 } // namespace
 
-Translation::Translation(const Tree& tree, std::vector<std::unique_ptr<c::Unit>>& units) : build(tree, *units.at(0)), units_(units) {
+Translation::Translation(const Tree& tree, std::vector<std::unique_ptr<c::Unit>>& units)
+    : build(tree, *units.at(0)), units_(units) {
     for (const auto& [key, function] : tree.functions) ++title_counts_[function.title];
 }
 
@@ -32,7 +33,9 @@ c::Unit& Translation::unit_of(const std::string& file) {
 }
 
 Code Translation::constant(const Node& value) {
-    const Syntax kind = value.kind == Kind::Integer ? Syntax::Integer : value.kind == Kind::Real ? Syntax::Real : Syntax::List;
+    const Syntax kind = value.kind == Kind::Integer ? Syntax::Integer
+                        : value.kind == Kind::Real  ? Syntax::Real
+                                                    : Syntax::List;
     Codes items;
     for (const Node* item : value.children)
         if (!is_empty(*item->type)) items.push_back(constant(*item));
@@ -46,9 +49,18 @@ const c::Declaration* Translation::outer_variable(const Variable& variable) {
     const c::Declaration*& known = variables_[&variable];
     if (known) return known;
     const c::Type* type = build.types.as_declared(*variable.type);
-    c::Declaration& made = unit_of(variable.file).declarations.emplace_back(c::Declaration{.kind = c::Declaration::Global, .name = variable.name,
-        .type = variable.type->is_const ? build.types.constant(type) : type, .initialiser = variable.is_constant ? constant(*variable.initialiser) : nullptr,
-        .is_static = variable.is_static || variable.is_constant, .is_defined = variable.is_defined, .is_thread_local = variable.is_thread_local, .is_system = variable.is_library, .position = variable.position});
+    c::Declaration& made =
+        unit_of(variable.file)
+            .declarations.emplace_back(c::Declaration{
+                .kind = c::Declaration::Global,
+                .name = variable.name,
+                .type = variable.type->is_const ? build.types.constant(type) : type,
+                .initialiser = variable.is_constant ? constant(*variable.initialiser) : nullptr,
+                .is_static = variable.is_static || variable.is_constant,
+                .is_defined = variable.is_defined,
+                .is_thread_local = variable.is_thread_local,
+                .is_system = variable.is_library,
+                .position = variable.position});
     if (!variable.is_constant) made.container = variable.container;
     known = &made;
     return known;
@@ -56,18 +68,29 @@ const c::Declaration* Translation::outer_variable(const Variable& variable) {
 
 void Translation::add_parameters(const Function& from, Form form, c::Function& to) {
     Layouts& types = build.types;
-    const auto add = [&](std::string name, const c::Type* type, bool is_reference, const ir::Position& position) {
+    const auto add = [&](std::string name, const c::Type* type, bool is_reference,
+                         const ir::Position& position) {
         name.erase(0, from.is_library ? name.find_first_not_of('_') : 0);
-        to.parameters.push_back(build.declaration({.kind = c::Declaration::Parameter, .name = std::move(name), .type = type, .written_type = type, .position = position, .is_reference = is_reference}));
+        to.parameters.push_back(build.declaration({.kind = c::Declaration::Parameter,
+                                                   .name = std::move(name),
+                                                   .type = type,
+                                                   .written_type = type,
+                                                   .position = position,
+                                                   .is_reference = is_reference}));
     };
-    const auto spelled = [&](const Type& type) { return form == Form::Callable ? types.as_declared(type) : types.of(type); };
+    const auto spelled = [&](const Type& type) {
+        return form == Form::Callable ? types.as_declared(type) : types.of(type);
+    };
     if (from.self) add("self", types.pointer_to(spelled(*from.self)), false, from.position);
     for (const Variable* parameter : from.parameters) {
         const Type& type = *parameter->type;
         const bool is_copied = type.kind != Type::Reference && goes_by_pointer(type, form);
-        add(parameter->name, is_copied ? types.pointer_to(spelled(type)) : spelled(type), form == Form::Callable && goes_by_pointer(type, form), parameter->position);
+        add(parameter->name, is_copied ? types.pointer_to(spelled(type)) : spelled(type),
+            form == Form::Callable && goes_by_pointer(type, form), parameter->position);
     }
-    if (has_result_parameter(from, form)) add(from.name + "_result", types.pointer_to(spelled(*from.type->element)), form == Form::Callable, from.position);
+    if (has_result_parameter(from, form))
+        add(from.name + "_result", types.pointer_to(spelled(*from.type->element)), form == Form::Callable,
+            from.position);
 }
 
 c::Function& Translation::declared(const Function& function, Form form) {
@@ -76,7 +99,8 @@ c::Function& Translation::declared(const Function& function, Form form) {
     c::Function& to = unit_of(function.file).functions.emplace_back();
     known = &to;
     to.name = function.self ? function.self->record->name + "_" + function.name : function.name;
-    to.result = has_result_parameter(function, form) ? build.types.nothing() : build.types.of(*function.type->element);
+    to.result = has_result_parameter(function, form) ? build.types.nothing()
+                                                     : build.types.of(*function.type->element);
     to.type = build.types.of(*function.type);
     add_parameters(function, form, to);
     to.is_variadic = function.is_variadic;
@@ -101,8 +125,10 @@ c::Function& Translation::declared(const Function& function, Form form) {
     to.binding = function.symbol;
     to.call_text = function.call_text;
     if (function.type->element->kind == Type::Reference) to.call_text = "(&" + to.call_text + ")";
-    if (function.type->element->is_enum) to.call_text = "static_cast<" + function.type->element->bare_spelling + ">(" + to.call_text + ")";
-    if (has_result_parameter(function, form)) to.call_text = "$" + std::to_string(to.parameters.size() - 1) + " = " + to.call_text;
+    if (function.type->element->is_enum)
+        to.call_text = "static_cast<" + function.type->element->bare_spelling + ">(" + to.call_text + ")";
+    if (has_result_parameter(function, form))
+        to.call_text = "$" + std::to_string(to.parameters.size() - 1) + " = " + to.call_text;
     return to;
 }
 
@@ -146,7 +172,9 @@ void Expander::expand(const Function& from, Form form, c::Function& to) {
     }
     if (form != Form::Inner)
         for (const c::Declaration* parameter : to.parameters)
-            if (form == Form::Callable || !has_result_parameter(from, form) || parameter != to.parameters.back()) borrowed_.emplace(parameter, nullptr);
+            if (form == Form::Callable || !has_result_parameter(from, form) ||
+                parameter != to.parameters.back())
+                borrowed_.emplace(parameter, nullptr);
     try {
         to.body = simplified(b_, b_.block(collect([&] { hand_back(from, form, to, arguments); })));
         c::any_node(to.body, [&](const c::Node& node) {

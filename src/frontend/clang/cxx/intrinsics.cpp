@@ -15,13 +15,19 @@ const Node* addressed(const Node& node) {
 } // namespace
 
 Code Expander::stop(const std::string& message) {
-    const c::Type* letters = b_.types.array_of(b_.types.scalar(ir::Type::I8), static_cast<std::int64_t>(message.size()) + 1, nullptr);
-    const std::string place = b_.position.file ? b_.position.file->substr(b_.position.file->rfind('/') + 1) + ":" + std::to_string(b_.position.line) + ": " : "";
-    return b_.text("std::fputs($0, stderr), std::abort()", {b_.make(Syntax::String, letters, {}, place + message + "\n")}, b_.types.nothing(), ir::Effect::Output);
+    const c::Type* letters = b_.types.array_of(b_.types.scalar(ir::Type::I8),
+                                               static_cast<std::int64_t>(message.size()) + 1, nullptr);
+    const std::string place = b_.position.file ? b_.position.file->substr(b_.position.file->rfind('/') + 1) +
+                                                     ":" + std::to_string(b_.position.line) + ": "
+                                               : "";
+    return b_.text("std::fputs($0, stderr), std::abort()",
+                   {b_.make(Syntax::String, letters, {}, place + message + "\n")}, b_.types.nothing(),
+                   ir::Effect::Output);
 }
 
 void Expander::keep_size(Code holds) {
-    emit(b_.choice(b_.make(Syntax::Unary, holds->type, {holds}, "!"), {stop("a derivative cannot resize a vector that it is given")}));
+    emit(b_.choice(b_.make(Syntax::Unary, holds->type, {holds}, "!"),
+                   {stop("a derivative cannot resize a vector that it is given")}));
 }
 
 /// std::min, max and clamp of numbers, with the ties of the library.
@@ -29,7 +35,9 @@ Code Expander::extremum(const Node& node) {
     const c::Type* type = b_.types.of(*node.type);
     const auto pick = [&](bool is_max, Code a, Code b) {
         const Code first = saved(a, "first"), second = saved(b, "second");
-        return b_.make(Syntax::Conditional, type, {is_max ? b_.binary("<", first, second) : b_.binary("<", second, first), second, first});
+        return b_.make(
+            Syntax::Conditional, type,
+            {is_max ? b_.binary("<", first, second) : b_.binary("<", second, first), second, first});
     };
     const std::string& name = node.function->name;
     const bool is_list = node.children.size() == 1;
@@ -48,9 +56,11 @@ Code Expander::extremum(const Node& node) {
 Code Expander::copy_range(const Node& node) {
     const c::Type* wide = b_.types.scalar(ir::Type::I64);
     const Code first = saved(value(node[0]), "first"), second = value(node[1]);
-    const Code count = saved(node[1].type->kind == Type::Pointer ? b_.binary("-", second, first, wide) : second, "count");
+    const Code count =
+        saved(node[1].type->kind == Type::Pointer ? b_.binary("-", second, first, wide) : second, "count");
     const Code to = saved(value(node[2]), "to");
-    count_to(b_.integer(0), count, [&](Code k) { copy(b_.element(to, k), b_.element(first, k), *node[2].type->element); });
+    count_to(b_.integer(0), count,
+             [&](Code k) { copy(b_.element(to, k), b_.element(first, k), *node[2].type->element); });
     return b_.binary("+", to, count, to->type);
 }
 
@@ -79,12 +89,18 @@ bool Expander::intrinsic(const Node& node, Code& result) {
         keep_size(value(node[0]));
     } else if (name == "__ebbtide_stop") {
         emit(stop(node[0][0].text));
-    } else if (node.type->kind == Type::Scalar && (((name == "min" || name == "max") && (count == 2 ? node[1].type->kind == Type::Scalar : count == 1 && node[0].text == "initializer_list")) || (name == "clamp" && count == 3))) {
+    } else if (node.type->kind == Type::Scalar &&
+               (((name == "min" || name == "max") &&
+                 (count == 2 ? node[1].type->kind == Type::Scalar
+                             : count == 1 && node[0].text == "initializer_list")) ||
+                (name == "clamp" && count == 3))) {
         result = extremum(node);
-    } else if ((name == "copy" || name == "copy_n") && count == 3 && is_pointer(0) && is_pointer(2) && node[2].type->element->kind == Type::Scalar) {
+    } else if ((name == "copy" || name == "copy_n") && count == 3 && is_pointer(0) && is_pointer(2) &&
+               node[2].type->element->kind == Type::Scalar) {
         result = copy_range(node);
-    } else if (name == "__builtin_memcpy" && addressed(node[0]) && addressed(node[1]) && node[2].kind == Kind::Integer &&
-               node[2].integer == addressed(node[0])->type->bytes && addressed(node[0])->type->spelling == addressed(node[1])->type->spelling) {
+    } else if (name == "__builtin_memcpy" && addressed(node[0]) && addressed(node[1]) &&
+               node[2].kind == Kind::Integer && node[2].integer == addressed(node[0])->type->bytes &&
+               addressed(node[0])->type->spelling == addressed(node[1])->type->spelling) {
         // How an implicit assignment copies an array.
         const Code target = stable(place(*addressed(node[0])));
         copy(target, stable(place(*addressed(node[1]))), *addressed(node[0])->type);

@@ -28,7 +28,8 @@ bool is_empty(const Class& record) {
 bool needs_destruction(const Class& record) {
     return record.destructor || record.is_polymorphic ||
            std::ranges::any_of(record.bases, [](const Class* base) { return needs_destruction(*base); }) ||
-           std::ranges::any_of(record.fields, [](const Field& field) { return cxx::needs_destruction(*field.type); });
+           std::ranges::any_of(record.fields,
+                               [](const Field& field) { return cxx::needs_destruction(*field.type); });
 }
 
 /// The name and the access of a field of the library, in an object of the real library.
@@ -52,18 +53,21 @@ std::optional<std::pair<std::string, std::string>> library_field(const Field& fi
 std::string opener(const Field& field, const std::string& name) {
     const std::string& owner = field.owner->spelling;
     const std::string tag = name + "_tag";
-    return "// " + name + " reaches a field that is not public.\nnamespace {\nstruct " + tag + " {\n    using type = " + (field.type->is_const ? "const " : "") + field.type->spelling +
-           ";\n    friend type " + owner + "::*ebbtide_member(" + tag + ");\n};\n" +
-           "template <" + tag + "::type " + owner + "::*member> struct " + name + "_opener {\n    friend " + tag + "::type " + owner +
-           "::*ebbtide_member(" + tag + ") { return member; }\n};\ntemplate struct " + name + "_opener<&" + owner + "::" + field.name +
-           ">;\ninline " + tag + "::type &" + name + "(const " + owner + " &object)\n{\n    return const_cast<" + owner +
-           " &>(object).*ebbtide_member(" + tag + "());\n}\n} // namespace\n";
+    return "// " + name + " reaches a field that is not public.\nnamespace {\nstruct " + tag +
+           " {\n    using type = " + (field.type->is_const ? "const " : "") + field.type->spelling +
+           ";\n    friend type " + owner + "::*ebbtide_member(" + tag + ");\n};\n" + "template <" + tag +
+           "::type " + owner + "::*member> struct " + name + "_opener {\n    friend " + tag + "::type " +
+           owner + "::*ebbtide_member(" + tag + ") { return member; }\n};\ntemplate struct " + name +
+           "_opener<&" + owner + "::" + field.name + ">;\ninline " + tag + "::type &" + name + "(const " +
+           owner + " &object)\n{\n    return const_cast<" + owner + " &>(object).*ebbtide_member(" + tag +
+           "());\n}\n} // namespace\n";
 }
 
 } // namespace
 
 bool derives_from(const Class& record, const Class& base) {
-    return &record == &base || std::ranges::any_of(record.bases, [&](const Class* next) { return derives_from(*next, base); });
+    return &record == &base ||
+           std::ranges::any_of(record.bases, [&](const Class* next) { return derives_from(*next, base); });
 }
 
 bool is_empty(const Type& type) { return type.kind == Type::Record && is_empty(*type.record); }
@@ -71,20 +75,28 @@ bool is_empty(const Type& type) { return type.kind == Type::Record && is_empty(*
 bool needs_destruction(const Type& type) {
     if (type.kind == Type::Array) return needs_destruction(*type.element);
     // A file is closed; the other foreign objects can wait for the end of the routine.
-    if (type.kind == Type::Foreign) return type.spelling.starts_with("std::basic_") && type.spelling.find("fstream<") != std::string::npos;
+    if (type.kind == Type::Foreign)
+        return type.spelling.starts_with("std::basic_") &&
+               type.spelling.find("fstream<") != std::string::npos;
     return type.kind == Type::Record && needs_destruction(*type.record);
 }
 
 bool is_c_type(const Type& type) {
     if (type.kind == Type::Callable)
-        return is_c_type(*type.element) && std::ranges::all_of(type.parameters, [](const Type* p) { return is_c_type(*p); });
-    if (type.kind != Type::Pointer && type.kind != Type::Array) return type.kind == Type::Void || type.kind == Type::Scalar;
+        return is_c_type(*type.element) &&
+               std::ranges::all_of(type.parameters, [](const Type* p) { return is_c_type(*p); });
+    if (type.kind != Type::Pointer && type.kind != Type::Array)
+        return type.kind == Type::Void || type.kind == Type::Scalar;
     const Type& element = *type.element;
     if (element.kind == Type::Foreign) return element.spelling.find("::") == std::string::npos;
-    return element.kind == Type::Record ? element.record->is_plain && element.record->bases.empty() && !element.record->is_library : is_c_type(element);
+    return element.kind == Type::Record
+               ? element.record->is_plain && element.record->bases.empty() && !element.record->is_library
+               : is_c_type(element);
 }
 
-bool is_vector(const Type& type) { return type.kind == Type::Record && type.record->is_library && type.record->name == "vector"; }
+bool is_vector(const Type& type) {
+    return type.kind == Type::Record && type.record->is_library && type.record->name == "vector";
+}
 
 const Type& referred(const Type& type) { return type.kind == Type::Reference ? *type.element : type; }
 
@@ -110,27 +122,40 @@ std::vector<const Function*> Layouts::targets(const Type& callable) const {
     const auto same = [](const Type* a, const Type* b) { return a->spelling == b->spelling; };
     std::vector<const Function*> found;
     for (const Function* function : address_taken_)
-        if (same(function->type->element, callable.element) && std::ranges::equal(function->type->parameters, callable.parameters, same))
+        if (same(function->type->element, callable.element) &&
+            std::ranges::equal(function->type->parameters, callable.parameters, same))
             found.push_back(function);
     return found;
 }
 
 bool Layouts::is_numbered(const Type& callable) const {
     return callable.kind == Type::Callable &&
-           (!is_c_type(callable) || std::ranges::any_of(targets(callable), [](const Function* f) { return f->is_hidden || (f->is_library && f->body); }));
+           (!is_c_type(callable) || std::ranges::any_of(targets(callable), [](const Function* f) {
+               return f->is_hidden || (f->is_library && f->body);
+           }));
 }
 
 const c::Type* Layouts::scalar(ir::Type type) {
-    static const char* const names[] = {"bool", "signed char", "short", "int", "long", "unsigned char", "unsigned short", "unsigned int", "unsigned long", "float", "double"};
+    static const char* const names[] = {"bool",          "signed char",   "short",          "int",
+                                        "long",          "unsigned char", "unsigned short", "unsigned int",
+                                        "unsigned long", "float",         "double"};
     const c::Type*& known = scalars_[type];
-    if (!known) known = &owner_.types.emplace_back(c::Type{.kind = c::Type::Scalar, .scalar = type, .spelling = names[static_cast<int>(type)], .bytes = ir::bytes_of(type)});
+    if (!known)
+        known = &owner_.types.emplace_back(c::Type{.kind = c::Type::Scalar,
+                                                   .scalar = type,
+                                                   .spelling = names[static_cast<int>(type)],
+                                                   .bytes = ir::bytes_of(type)});
     return known;
 }
 
 const c::Type* Layouts::pointer_to(const c::Type* element) {
     const c::Type*& known = pointers_[element];
     if (!known)
-        known = &owner_.types.emplace_back(c::Type{.kind = c::Type::Pointer, .element = element, .spelling = (element->is_const ? "const " : "") + element->spelling + " *", .bytes = 8});
+        known = &owner_.types.emplace_back(
+            c::Type{.kind = c::Type::Pointer,
+                    .element = element,
+                    .spelling = (element->is_const ? "const " : "") + element->spelling + " *",
+                    .bytes = 8});
     return known;
 }
 
@@ -144,8 +169,13 @@ const c::Type* Layouts::constant(const c::Type* type) {
 }
 
 const c::Type* Layouts::array_of(const c::Type* element, std::int64_t count, const c::Node* extent) {
-    return &owner_.types.emplace_back(c::Type{.kind = c::Type::Array, .element = element, .count = count, .extent = extent,
-        .spelling = element->spelling + "[" + (count < 0 ? "" : std::to_string(count)) + "]", .bytes = std::max<std::int64_t>(count, 0) * element->bytes});
+    return &owner_.types.emplace_back(
+        c::Type{.kind = c::Type::Array,
+                .element = element,
+                .count = count,
+                .extent = extent,
+                .spelling = element->spelling + "[" + (count < 0 ? "" : std::to_string(count)) + "]",
+                .bytes = std::max<std::int64_t>(count, 0) * element->bytes});
 }
 
 /// Only what a pointer leads to is const, because constructors assign to the rest.
@@ -156,28 +186,43 @@ const c::Type* Layouts::of(const Type& type) {
         made = of(root_of(*type.record), false);
     } else if (type.kind == Type::Array) {
         made = array_of(of(*type.element), type.count, nullptr);
-    } else if (is_numbered(type) || (type.element && type.kind != Type::Callable && is_numbered(*type.element))) {
+    } else if (is_numbered(type) ||
+               (type.element && type.kind != Type::Callable && is_numbered(*type.element))) {
         made = scalar(ir::Type::I32);
     } else if (type.kind == Type::Pointer || type.kind == Type::Reference) {
         const Type& element = *type.element;
-        made = pointer_to(element.kind == Type::Record ? of(root_of(*element.record), element.is_const) : element.is_const ? constant(of(element)) : of(element));
+        made = pointer_to(element.kind == Type::Record ? of(root_of(*element.record), element.is_const)
+                          : element.is_const           ? constant(of(element))
+                                                       : of(element));
     } else if (type.kind != Type::Void) {
-        const c::Type::Kind kind = type.kind == Type::Scalar ? c::Type::Scalar : type.kind == Type::Callable ? c::Type::Function : c::Type::Other;
-        made = &owner_.types.emplace_back(c::Type{.kind = kind, .scalar = type.scalar, .spelling = type.kind == Type::Scalar ? type.bare_spelling : type.spelling, .bytes = type.bytes});
+        const c::Type::Kind kind = type.kind == Type::Scalar     ? c::Type::Scalar
+                                   : type.kind == Type::Callable ? c::Type::Function
+                                                                 : c::Type::Other;
+        made = &owner_.types.emplace_back(
+            c::Type{.kind = kind,
+                    .scalar = type.scalar,
+                    .spelling = type.kind == Type::Scalar ? type.bare_spelling : type.spelling,
+                    .bytes = type.bytes});
     }
     return types_[&type] = made;
 }
 
 const c::Type* Layouts::as_declared(const Type& type) {
     if (type.kind == Type::Record) return of(*type.record, type.is_const);
-    const bool leads_to_record = (type.kind == Type::Pointer || type.kind == Type::Reference) && type.element->kind == Type::Record;
+    const bool leads_to_record =
+        (type.kind == Type::Pointer || type.kind == Type::Reference) && type.element->kind == Type::Record;
     return leads_to_record ? pointer_to(as_declared(*type.element)) : of(type);
 }
 
 const c::Type* Layouts::of(const Class& record, bool is_const) {
     const c::Type*& known = records_[{&record, is_const}];
     if (known) return known;
-    c::Type& to = owner_.types.emplace_back(c::Type{.kind = c::Type::Struct, .is_const = is_const, .spelling = record.spelling, .bytes = record.bytes, .position = record.position, .must_dissolve = !record.is_plain});
+    c::Type& to = owner_.types.emplace_back(c::Type{.kind = c::Type::Struct,
+                                                    .is_const = is_const,
+                                                    .spelling = record.spelling,
+                                                    .bytes = record.bytes,
+                                                    .position = record.position,
+                                                    .must_dissolve = !record.is_plain});
     known = &to;
     fields_[&to];
     std::vector<const Class*> owners;
@@ -186,7 +231,9 @@ const c::Type* Layouts::of(const Class& record, bool is_const) {
         std::string test;
         for (const Class* other : descendants(record)) {
             add_with_bases(*other, owners);
-            if (other->has_name && !other->is_abstract) test += "typeid($0) == typeid(" + other->spelling + ") ? " + std::to_string(number_of(*other)) + " : ";
+            if (other->has_name && !other->is_abstract)
+                test += "typeid($0) == typeid(" + other->spelling + ") ? " +
+                        std::to_string(number_of(*other)) + " : ";
         }
         to.fields.push_back({"class_number", scalar(ir::Type::I32), "(" + test + "0)"});
         to.declarations.emplace_back("#include <typeinfo>\n");
@@ -207,7 +254,8 @@ bool Layouts::holds(const Type& type, const Class& root, std::set<const Class*>&
     add_with_bases(held, owners);
     for (const Class* other : descendants(held)) add_with_bases(*other, owners);
     return std::ranges::any_of(owners, [&](const Class* owner) {
-        return std::ranges::any_of(owner->fields, [&](const Field& field) { return holds(*field.type, root, seen); });
+        return std::ranges::any_of(owner->fields,
+                                   [&](const Field& field) { return holds(*field.type, root, seen); });
     });
 }
 
@@ -238,8 +286,10 @@ std::string Layouts::access_of(const Field& field, const Class& record, c::Type&
     const std::string object = &owner == &record ? "$0" : "((" + owner.spelling + " &)$0)";
     if (field.name.empty()) return object;
     if (type.kind == Type::Reference)
-        return field.is_public ? "(&" + object + "." + field.name + ")"
-                               : "(*(" + std::string(type.element->is_const ? "const " : "") + type.element->spelling + " *const *)((const char *)&" + object + " + " + std::to_string(field.offset) + "))";
+        return field.is_public
+                   ? "(&" + object + "." + field.name + ")"
+                   : "(*(" + std::string(type.element->is_const ? "const " : "") + type.element->spelling +
+                         " *const *)((const char *)&" + object + " + " + std::to_string(field.offset) + "))";
     std::string access = object + "." + field.name;
     if (!field.is_public && owner.has_name) {
         std::string name = as_identifier(owner.spelling + "_") + field.name;

@@ -24,7 +24,9 @@ public:
     const c::Type* array_of(const c::Type* element, std::int64_t count, const c::Node* extent);
 
     /// Null stands for the number of the class.
-    const Field* field_at(const c::Type& record, std::int64_t index) const { return fields_.at(&record).at(index); }
+    const Field* field_at(const c::Type& record, std::int64_t index) const {
+        return fields_.at(&record).at(index);
+    }
     /// -1 if it has no such field.
     std::int64_t index_of(const c::Type& record, const Field* field) const;
     int number_of(const Class& record) const { return numbers_.at(&record); }

@@ -6,33 +6,63 @@
 namespace ebbtide::frontend::cxx {
 
 const std::map<std::string, std::string>& model_headers() {
-    static const std::map<std::string, std::string> headers{
-        {model_folder + "/ebbtide_model.h",
+    static const std::map<std::string, std::string> headers{{
+                                                                model_folder + "/ebbtide_model.h",
 #include "frontend/clang/cxx/models/shared.inc"
-        },
-        {model_folder + "/bits/stl_vector.h",
+                                                            },
+                                                            {
+                                                                model_folder + "/bits/stl_vector.h",
 #include "frontend/clang/cxx/models/vector.inc"
-        },
-        {model_folder + "/bits/unique_ptr.h",
+                                                            },
+                                                            {
+                                                                model_folder + "/bits/unique_ptr.h",
 #include "frontend/clang/cxx/models/unique_ptr.inc"
-        },
-        {model_folder + "/bits/std_function.h",
+                                                            },
+                                                            {
+                                                                model_folder + "/bits/std_function.h",
 #include "frontend/clang/cxx/models/function.inc"
-        },
+                                                            },
+                                                            {
+                                                                model_folder + "/bits/shared_ptr.h",
+#include "frontend/clang/cxx/models/shared_ptr.inc"
+                                                            },
+                                                            {
+                                                                model_folder + "/complex",
+#include "frontend/clang/cxx/models/complex.inc"
+                                                            },
+                                                            {model_folder + "/backward/auto_ptr.h", "\n"},
         {model_folder + "/bits/stl_bvector.h", "\n"},
-        {model_folder + "/bits/vector.tcc", "\n"}};
+                                                            {model_folder + "/bits/vector.tcc", "\n"}};
     return headers;
 }
 
 bool is_transparent_class(const std::string& name) {
-    static const std::set<std::string> names{"array", "pair", "__pair_base", "tuple", "_Tuple_impl", "_Head_base",
-        "initializer_list", "span", "__extent_storage", "__normal_iterator", "reverse_iterator", "move_iterator",
-        "back_insert_iterator", "reference_wrapper", "_Iter_comp_iter", "_Iter_comp_val", "_Val_comp_iter", "_Iter_pred", "_Iter_negate", "_Iter_equals_val"};
+    static const std::set<std::string> names{"array",
+                                             "pair",
+                                             "__pair_base",
+                                             "tuple",
+                                             "_Tuple_impl",
+                                             "_Head_base",
+                                             "initializer_list",
+                                             "span",
+                                             "__extent_storage",
+                                             "__normal_iterator",
+                                             "reverse_iterator",
+                                             "move_iterator",
+                                             "back_insert_iterator",
+                                             "reference_wrapper",
+                                             "_Iter_comp_iter",
+                                             "_Iter_comp_val",
+                                             "_Val_comp_iter",
+                                             "_Iter_pred",
+                                             "_Iter_negate",
+                                             "_Iter_equals_val"};
     return names.contains(name);
 }
 
 bool is_opaque_function(const std::string& name) {
-    static const std::set<std::string> names{"terminate", "sleep_for", "shuffle", "random_shuffle", "uncaught_exceptions"};
+    static const std::set<std::string> names{"terminate", "sleep_for", "shuffle", "random_shuffle",
+                                             "uncaught_exceptions"};
     return names.contains(name) || name.starts_with("__throw_");
 }
 

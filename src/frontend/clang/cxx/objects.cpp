@@ -11,7 +11,8 @@ Code Expander::materialise(const Node& node, std::size_t scope, const std::strin
     const Type& type = *node.type;
     std::string wish = !name.empty() ? name : type.kind == Type::Record ? type.record->name : "value";
     if (name.empty())
-        for (char& letter : wish) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+        for (char& letter : wish)
+            letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     const Code target = temporary(wish, local_type(type));
     initialise(target, type, node);
     if (needs_destruction(type)) scopes_[scope].push_back({target, &type});
@@ -25,7 +26,8 @@ void Expander::each_field(const Class& record, const std::function<void(const Fi
 
 void Expander::zero(Code target, const Type& type) {
     if (type.kind == Type::Array)
-        count_to(b_.integer(0), extent_of(target), [&](Code k) { zero(b_.element(target, k), *type.element); });
+        count_to(b_.integer(0), extent_of(target),
+                 [&](Code k) { zero(b_.element(target, k), *type.element); });
     else if (type.kind == Type::Record)
         each_field(*type.record, [&](const Field& field) { zero(member(target, &field), *field.type); });
     else if (type.kind == Type::Foreign)
@@ -34,20 +36,26 @@ void Expander::zero(Code target, const Type& type) {
         store(target, b_.zero(target->type));
 }
 
-Code Expander::extent_of(Code array) { return array->type->extent ? array->type->extent : b_.integer(array->type->count); }
+Code Expander::extent_of(Code array) {
+    return array->type->extent ? array->type->extent : b_.integer(array->type->count);
+}
 
 /// A borrowed vector gets the elements of the source.
 void Expander::copy(Code target, Code source, const Type& type) {
     if (type.kind == Type::Array) {
-        count_to(b_.integer(0), extent_of(target), [&](Code k) { copy(b_.element(target, k), b_.element(source, k), *type.element); });
+        count_to(b_.integer(0), extent_of(target),
+                 [&](Code k) { copy(b_.element(target, k), b_.element(source, k), *type.element); });
     } else if (is_vector(type)) {
         const Field &elements = type.record->fields[0], &count = type.record->fields[1];
         keep_size(b_.binary("==", member(target, &count), member(source, &count)));
         count_to(b_.integer(0), member(source, &count), [&](Code k) {
-            copy(b_.element(member(target, &elements), k), b_.element(member(source, &elements), k), *elements.type->element);
+            copy(b_.element(member(target, &elements), k), b_.element(member(source, &elements), k),
+                 *elements.type->element);
         });
     } else if (type.kind == Type::Record) {
-        each_field(*type.record, [&](const Field& field) { copy(member(target, &field), member(source, &field), *field.type); });
+        each_field(*type.record, [&](const Field& field) {
+            copy(member(target, &field), member(source, &field), *field.type);
+        });
     } else {
         store(target, source);
     }
@@ -55,7 +63,8 @@ void Expander::copy(Code target, Code source, const Type& type) {
 
 void Expander::note_class() {
     const Class& record = *frame().function->self->record;
-    if (record.is_polymorphic) store(member(frame().self, nullptr), b_.integer(b_.types.number_of(record), ir::Type::I32));
+    if (record.is_polymorphic)
+        store(member(frame().self, nullptr), b_.integer(b_.types.number_of(record), ir::Type::I32));
 }
 
 void Expander::initialise_field(Code object, const Field& field, const Node& value) {
@@ -80,16 +89,22 @@ void Expander::initialise_elements(Code target, const Type& type, const Node& va
             frame().index = outer;
         });
     };
-    const auto zero_from = [&](std::size_t first) { each(first, [&](Code element) { zero(element, type); }); };
+    const auto zero_from = [&](std::size_t first) {
+        each(first, [&](Code element) { zero(element, type); });
+    };
     if (value.kind == Kind::Zero) return zero_from(0);
-    if (value.kind == Kind::EachIndex) return each(0, [&](Code element) { initialise(element, type, value[0]); });
-    if (value.kind == Kind::Construct) return each(0, [&](Code element) { initialise(element, type, value); });
+    if (value.kind == Kind::EachIndex)
+        return each(0, [&](Code element) { initialise(element, type, value[0]); });
+    if (value.kind == Kind::Construct)
+        return each(0, [&](Code element) { initialise(element, type, value); });
     std::int64_t next = 0;
     if (value.kind == Kind::String) {
-        for (const char letter : value.text) store(b_.element(target, b_.integer(next++)), b_.integer(letter, ir::Type::I8));
+        for (const char letter : value.text)
+            store(b_.element(target, b_.integer(next++)), b_.integer(letter, ir::Type::I8));
         return zero_from(value.text.size());
     }
-    if (value.kind != Kind::List) refuse("this initialiser of an array is not supported", "assign to its elements in a loop");
+    if (value.kind != Kind::List)
+        refuse("this initialiser of an array is not supported", "assign to its elements in a loop");
     for (const Node* item : value.children) initialise(b_.element(target, b_.integer(next++)), type, *item);
     if (!value.filler) return zero_from(value.children.size());
     each(value.children.size(), [&](Code element) { initialise(element, type, *value.filler); });
@@ -97,7 +112,8 @@ void Expander::initialise_elements(Code target, const Type& type, const Node& va
 
 void Expander::initialise_aggregate(Code target, const Class& record, const Node& list) {
     if (list.children.size() != record.bases.size() + record.fields.size())
-        refuse("this initialiser of a '" + record.spelling + "' is not supported", "assign to its fields instead");
+        refuse("this initialiser of a '" + record.spelling + "' is not supported",
+               "assign to its fields instead");
     auto item = list.children.begin();
     for (std::size_t k = 0; k < record.bases.size(); ++k, ++item) initialise(target, *(*item)->type, **item);
     for (const Field& field : record.fields) initialise_field(target, field, **item++);
@@ -129,7 +145,8 @@ void Expander::initialise(Code target, const Type& type, const Node& value) {
         return;
     default:
         if (value.kind != Kind::Binary || value.text != ",")
-            refuse("this way to make a '" + type.spelling + "' (" + value.text + ") is not supported", "call one of its constructors");
+            refuse("this way to make a '" + type.spelling + "' (" + value.text + ") is not supported",
+                   "call one of its constructors");
         discard(value[0]);
         return initialise(target, type, value[1]);
     }
@@ -146,7 +163,8 @@ void Expander::destroy(Code object, const Class& record) {
 void Expander::destroy(Code object, const Type& type) {
     if (!needs_destruction(type)) return;
     if (type.kind == Type::Array)
-        count_to(b_.integer(0), extent_of(object), [&](Code k) { destroy(b_.element(object, k), *type.element); });
+        count_to(b_.integer(0), extent_of(object),
+                 [&](Code k) { destroy(b_.element(object, k), *type.element); });
     else if (type.kind == Type::Record)
         destroy(object, *type.record);
     else
@@ -158,9 +176,12 @@ void Expander::destroy_any(Code object, const Type& type) {
     if (type.kind != Type::Record || !type.record->is_polymorphic) return destroy(object, type);
     // A chain of such objects would be expanded without end.
     if (!being_destroyed_.insert(type.record).second)
-        refuse("a '" + type.spelling + "' owns another of its own kind", "let a std::vector outside own them, and keep plain pointers");
+        refuse("a '" + type.spelling + "' owns another of its own kind",
+               "let a std::vector outside own them, and keep plain pointers");
     const Codes steps = collect([&] {
-        by_class(object, *type.record, [](const Class& record) { return record.is_abstract ? nullptr : &record; }, [&](const Class& record) { destroy(object, record); });
+        by_class(
+            object, *type.record, [](const Class& record) { return record.is_abstract ? nullptr : &record; },
+            [&](const Class& record) { destroy(object, record); });
     });
     being_destroyed_.erase(type.record);
     out_->insert(out_->end(), steps.begin(), steps.end());
@@ -169,23 +190,30 @@ void Expander::destroy_any(Code object, const Type& type) {
 Code Expander::allocated(const Type& element, Code count) {
     const c::Type* held = b_.types.of(element);
     const c::Type* size = b_.types.scalar(ir::Type::U64);
-    const Code bytes = b_.make(Syntax::Binary, size, {b_.cast(count, size), b_.integer(held->bytes, ir::Type::U64)}, "*");
-    return b_.cast(b_.call("malloc", b_.types.pointer_to(b_.types.nothing()), {bytes}), b_.types.pointer_to(held));
+    const Code bytes =
+        b_.make(Syntax::Binary, size, {b_.cast(count, size), b_.integer(held->bytes, ir::Type::U64)}, "*");
+    return b_.cast(b_.call("malloc", b_.types.pointer_to(b_.types.nothing()), {bytes}),
+                   b_.types.pointer_to(held));
 }
 
 void Expander::release(Code pointer) {
-    if (is_borrowed(pointer)) refuse("this frees memory that the head receives", "free it after the head has returned");
+    if (is_borrowed(pointer))
+        refuse("this frees memory that the head receives", "free it after the head has returned");
     emit(b_.call("free", b_.types.nothing(), {b_.cast(pointer, b_.types.pointer_to(b_.types.nothing()))}));
 }
 
 Code Expander::new_object(const Node& node) {
     const Type& type = *node.type->element;
     if (type.kind == Type::Foreign)
-        refuse("'new' of a '" + type.spelling + "' is not supported", "declare a variable of that type instead");
+        refuse("'new' of a '" + type.spelling + "' is not supported",
+               "declare a variable of that type instead");
     const Code count = node.children[1] ? saved(value(node[1]), "count") : nullptr;
     if (count && needs_destruction(type))
-        refuse("'new[]' of a '" + type.spelling + "', which has a destructor, is not supported", "use a std::vector");
-    const Code pointer = node.children[0] ? b_.address(stable(b_.pointee(value(node[0])))) : saved(allocated(type, count ? count : b_.integer(1)), "allocated");
+        refuse("'new[]' of a '" + type.spelling + "', which has a destructor, is not supported",
+               "use a std::vector");
+    const Code pointer = node.children[0]
+                             ? b_.address(stable(b_.pointee(value(node[0]))))
+                             : saved(allocated(type, count ? count : b_.integer(1)), "allocated");
     if (node.children[2] && count) initialise_elements(pointer, type, node[2], count);
     if (node.children[2] && !count) initialise(b_.pointee(pointer), type, node[2]);
     return pointer;
@@ -197,7 +225,8 @@ void Expander::delete_object(const Node& node) {
     if (needs_destruction(type)) {
         pointer = saved(pointer, "deleted");
         Codes ending = collect([&] { destroy_any(b_.pointee(pointer), type); });
-        if (!ending.empty()) emit(b_.choice(b_.cast(pointer, b_.types.scalar(ir::Type::Bool)), std::move(ending)));
+        if (!ending.empty())
+            emit(b_.choice(b_.cast(pointer, b_.types.scalar(ir::Type::Bool)), std::move(ending)));
     }
     release(pointer);
 }

@@ -8,12 +8,17 @@ namespace {
 
 /// Whether a number that is put into such an object cannot come back out as a number.
 bool is_dead_end(const std::string& spelling) {
-    for (const char* start : {"std::basic_ostream<", "std::basic_ostringstream<", "std::basic_string<", "std::basic_string_view<", "std::chrono::", "std::ios_base", "std::basic_ios<", "std::_Set", "std::_Ios_"})
+    for (const char* start :
+         {"std::basic_ostream<", "std::basic_ostringstream<", "std::basic_string<", "std::basic_string_view<",
+          "std::chrono::", "std::ios_base", "std::basic_ios<", "std::_Set", "std::_Ios_"})
         if (spelling.starts_with(start)) return true;
-    return spelling.ends_with("_error") || spelling.ends_with("exception") || spelling == "std::invalid_argument" || spelling == "std::out_of_range";
+    return spelling.ends_with("_error") || spelling.ends_with("exception") ||
+           spelling == "std::invalid_argument" || spelling == "std::out_of_range";
 }
 
-bool is_shifted_stream(Code text) { return text->real != 0 && text->type->spelling.starts_with("std::basic_o"); }
+bool is_shifted_stream(Code text) {
+    return text->real != 0 && text->type->spelling.starts_with("std::basic_o");
+}
 
 ir::Effect effect_of(const Node& node) {
     if (node.function && node.function->never_returns) return ir::Effect::Output;
@@ -23,7 +28,8 @@ ir::Effect effect_of(const Node& node) {
         return type.kind == Type::Foreign && !is_dead_end(type.spelling);
     };
     const bool parses = node.function && node.function->name.starts_with("sto");
-    return parses || may_keep(&node) || std::ranges::any_of(node.children, may_keep) ? ir::Effect::External : ir::Effect::Output;
+    return parses || may_keep(&node) || std::ranges::any_of(node.children, may_keep) ? ir::Effect::External
+                                                                                     : ir::Effect::Output;
 }
 
 } // namespace
@@ -37,17 +43,22 @@ Code Expander::operand(const Node& node, const Type* wanted) {
     if (node.kind == Kind::Function) return b_.text(node.text, {}, own);
     if (node.kind == Kind::Unary && node[0].kind == Kind::Function) return operand(node[0], nullptr);
     if (node.kind == Kind::Copy) return operand(node[0], nullptr);
-    if (type.kind == Type::Record && (node.kind == Kind::Construct || node.kind == Kind::List) && type.record->has_name) return as_text(node);
+    if (type.kind == Type::Record && (node.kind == Kind::Construct || node.kind == Kind::List) &&
+        type.record->has_name)
+        return as_text(node);
     if (type.kind == Type::Array) {
         const Code array = place(node);
-        return array->kind == Syntax::String || array->kind == Syntax::Text ? array : b_.make(Syntax::Cast, b_.types.pointer_to(array->type->element), {array});
+        return array->kind == Syntax::String || array->kind == Syntax::Text
+                   ? array
+                   : b_.make(Syntax::Cast, b_.types.pointer_to(array->type->element), {array});
     }
     if (type.kind == Type::Record) {
         Code object = place(node);
         if (!is_vector(type) || may_change || is_borrowed(object)) return object;
         object = stable(object);
         const Code elements = member(object, &type.record->fields[0]);
-        return b_.text(type.spelling + "($0, $0 + $1)", {elements, member(object, &type.record->fields[1])}, own);
+        return b_.text(type.spelling + "($0, $0 + $1)", {elements, member(object, &type.record->fields[1])},
+                       own);
     }
     if (type.kind == Type::Foreign) return node.is_place ? place(node) : value(node);
     if (may_change && node.is_place) {
@@ -57,7 +68,9 @@ Code Expander::operand(const Node& node, const Type* wanted) {
     Code given = read(node);
     // What is expanded further to the right must not change it first.
     if (given->kind != Syntax::Text && type.kind == Type::Scalar) given = saved(given);
-    const bool needs_type = type.is_enum || (type.kind == Type::Scalar && (type.bytes < 4 || (given->kind == Syntax::Integer && type.spelling != "int")));
+    const bool needs_type =
+        type.is_enum || (type.kind == Type::Scalar &&
+                         (type.bytes < 4 || (given->kind == Syntax::Integer && type.spelling != "int")));
     return needs_type ? b_.text("static_cast<" + type.spelling + ">($0)", {given}, own) : given;
 }
 
@@ -70,14 +83,19 @@ Code Expander::as_text(const Node& node, Code object) {
     const std::size_t first = node.kind == Kind::Call && function->self ? 1 : 0;
     std::string pattern = node.kind == Kind::Call || node.kind == Kind::Construct ? node.text : "";
     if (pattern.empty()) {
-        for (std::size_t k = 0; k < holder.children.size(); ++k) pattern += (k > 0 ? ", $" : "$") + std::to_string(k);
+        for (std::size_t k = 0; k < holder.children.size(); ++k)
+            pattern += (k > 0 ? ", $" : "$") + std::to_string(k);
         pattern = (node.type->kind == Type::Array ? "" : node.type->spelling) + "{" + pattern + "}";
     }
     Codes parts;
-    for (std::size_t k = 0; k < holder.children.size() && pattern.find("$" + std::to_string(k)) != std::string::npos; ++k) {
+    for (std::size_t k = 0;
+         k < holder.children.size() && pattern.find("$" + std::to_string(k)) != std::string::npos; ++k) {
         const Node& part = holder[k];
         const Type changing{.kind = Type::Reference, .element = first > 0 ? function->self : nullptr};
-        const Type* wanted = k < first ? &changing : function && k - first < function->type->parameters.size() ? function->type->parameters[k - first] : nullptr;
+        const Type* wanted = k < first ? &changing
+                             : function && k - first < function->type->parameters.size()
+                                 ? function->type->parameters[k - first]
+                                 : nullptr;
         if (k == 0 && object)
             parts.push_back(object);
         else if (part.kind == Kind::List && part.type->kind == Type::Array)
@@ -100,15 +118,18 @@ Code Expander::foreign_reference(Code text) {
         return b_.pointee(text->children[0]);
     }
     if (text->type->kind != c::Type::Other)
-        refuse("a reference into a foreign container is kept", "copy the element to a variable, or keep such data in a std::vector");
+        refuse("a reference into a foreign container is kept",
+               "copy the element to a variable, or keep such data in a std::vector");
     return b_.pointee(saved(b_.address(text), "foreign"));
 }
 
 void Expander::initialise_foreign(Code target, const Type& type, const Node& value) {
     if (!type.is_assignable)
-        refuse("an object of the type '" + type.spelling + "' is not supported here", "move its use to a function of its own that carries no derivative");
+        refuse("an object of the type '" + type.spelling + "' is not supported here",
+               "move its use to a function of its own that carries no derivative");
     const Code given = this->value(value);
-    emit(b_.text("$0 = $1", {target, given}, b_.types.nothing(), is_dead_end(type.spelling) ? ir::Effect::Output : ir::Effect::External));
+    emit(b_.text("$0 = $1", {target, given}, b_.types.nothing(),
+                 is_dead_end(type.spelling) ? ir::Effect::Output : ir::Effect::External));
 }
 
 } // namespace ebbtide::frontend::cxx

@@ -36,7 +36,9 @@ std::string without_file(const std::string& head) {
     return squeezed(colon == std::string::npos || head[colon + 1] == ':' ? head : head.substr(colon + 1));
 }
 
-bool ends_with_name(const std::string& whole, const std::string& end) { return ("::" + whole).ends_with(end.starts_with("::") ? end : "::" + end); }
+bool ends_with_name(const std::string& whole, const std::string& end) {
+    return ("::" + whole).ends_with(end.starts_with("::") ? end : "::" + end);
+}
 
 /// It errs towards yes: the driver decides.
 bool may_be_head(const Function& function, const std::string& head) {
@@ -46,7 +48,8 @@ bool may_be_head(const Function& function, const std::string& head) {
         return function.position.line <= line && line <= function.end.line;
     }
     const std::string own = without_arguments(squeezed(function.title));
-    return ends_with_name(own, without_arguments(name)) || (function.self && function.self->record->name + "_" + function.name == name);
+    return ends_with_name(own, without_arguments(name)) ||
+           (function.self && function.self->record->name + "_" + function.name == name);
 }
 
 /// Text that instantiates the heads which are templates of this file, if nothing has.
@@ -57,15 +60,20 @@ std::string instantiations(const Tree& tree, const std::string& path, const std:
     for (const std::string& head : heads) {
         const std::size_t bracket = head.find('<');
         const std::string name = without_file(head);
-        const auto is_it = [&](const auto& entry) { return entry.second.body && ends_with_name(squeezed(entry.second.title), name); };
+        const auto is_it = [&](const auto& entry) {
+            return entry.second.body && ends_with_name(squeezed(entry.second.title), name);
+        };
         if (bracket == std::string::npos || std::ranges::any_of(tree.functions, is_it)) continue;
         const std::string rest = head.substr(bracket, head.find('(', head.rfind('>')) - bracket);
         for (const std::string& known : templates->second)
             if (ends_with_name(known, name.substr(0, name.find('<'))))
-                text += "template struct ebbtide_head<decltype(&" + known + rest + "), &" + known + rest + ">;\n";
+                text +=
+                    "template struct ebbtide_head<decltype(&" + known + rest + "), &" + known + rest + ">;\n";
     }
     // An explicit instantiation may name what is private.
-    return text.empty() ? "" : "\ntemplate <class T, T head> struct ebbtide_head { T get() { return head; } };\n" + text;
+    return text.empty()
+               ? ""
+               : "\ntemplate <class T, T head> struct ebbtide_head { T get() { return head; } };\n" + text;
 }
 
 std::vector<ir::Diagnostic> add_file(const File& file, const std::vector<std::string>& heads, Tree& tree) {
@@ -100,7 +108,8 @@ bool is_cxx_file(const std::string& path) {
     return suffixes.contains(std::filesystem::path(path).extension());
 }
 
-std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files, const std::vector<std::string>& heads) {
+std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
+                                                const std::vector<std::string>& heads) {
     Tree tree;
     std::vector<std::unique_ptr<c::Unit>> units;
     for (const File& file : files) {
@@ -110,13 +119,18 @@ std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files, 
         unit.errors = add_file(file, heads, tree);
         unit.names = std::move(tree.names[file.path]);
     }
-    if (units.empty() || std::ranges::any_of(units, [](const auto& unit) { return !unit->errors.empty(); })) return units;
+    if (units.empty() || std::ranges::any_of(units, [](const auto& unit) { return !unit->errors.empty(); }))
+        return units;
 
     Translation translation(tree, units);
     for (const auto& entry : tree.functions) {
         const Function& function = entry.second;
-        if (!function.body || function.is_library || function.is_constructor || (function.self && !function.self->record) || (function.self && !function.self->record->has_name)) continue;
-        const bool is_head = heads.empty() || std::ranges::any_of(heads, [&](const std::string& head) { return may_be_head(function, head); });
+        if (!function.body || function.is_library || function.is_constructor ||
+            (function.self && !function.self->record) || (function.self && !function.self->record->has_name))
+            continue;
+        const bool is_head = heads.empty() || std::ranges::any_of(heads, [&](const std::string& head) {
+                                 return may_be_head(function, head);
+                             });
         if (is_head || (function.has_c_linkage && function.name != "main"))
             translation.define(translation.declared(function, Form::Callable));
         else if (stays_a_routine(function))
@@ -127,7 +141,9 @@ std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files, 
         for (c::Function& function : unit->functions)
             if (!function.body && function.end.file) {
                 function.body = translation.build.block({});
-                function.refusals.push_back({function.position, "'" + function.name + "' is not reached from the head", "name it with --head"});
+                function.refusals.push_back({function.position,
+                                             "'" + function.name + "' is not reached from the head",
+                                             "name it with --head"});
             }
     return units;
 }

@@ -13,6 +13,7 @@ struct File {
 
 /// Gives the files as C, one unit each. Only the `heads`, the functions with C's linkage and what they call
 /// have their bodies; with no heads, all do. After an error, the units have nothing but `errors`.
-std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files, const std::vector<std::string>& heads);
+std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
+                                                const std::vector<std::string>& heads);
 
 } // namespace ebbtide::frontend::cxx

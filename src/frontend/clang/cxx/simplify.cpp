@@ -16,8 +16,10 @@ using Declared = const c::Declaration*;
 
 /// The local that the statement gives a value outright, or null.
 Declared assigned_by(Code statement) {
-    const bool assigns = statement->kind == Syntax::Assign && statement->text.empty() && (*statement)[0].kind == Syntax::Variable;
-    return assigns && (*statement)[0].variable->kind == c::Declaration::Local ? (*statement)[0].variable : nullptr;
+    const bool assigns = statement->kind == Syntax::Assign && statement->text.empty() &&
+                         (*statement)[0].kind == Syntax::Variable;
+    return assigns && (*statement)[0].variable->kind == c::Declaration::Local ? (*statement)[0].variable
+                                                                              : nullptr;
 }
 
 Code with_children(Builder& build, Code node, const std::function<Code(Code)>& change) {
@@ -28,7 +30,8 @@ Code with_children(Builder& build, Code node, const std::function<Code(Code)>& c
 }
 
 bool is_jump(Code node) {
-    return node->kind == Syntax::Goto || node->kind == Syntax::Return || node->kind == Syntax::Break || node->kind == Syntax::Continue;
+    return node->kind == Syntax::Goto || node->kind == Syntax::Return || node->kind == Syntax::Break ||
+           node->kind == Syntax::Continue;
 }
 
 /// Splits objects into their fields, and drops what is never read or never runs.
@@ -42,7 +45,8 @@ public:
     }
 
     Code visit(Code node) {
-        if (node->kind == Syntax::Member && (*node)[0].kind == Syntax::Variable && splits((*node)[0].variable)) {
+        if (node->kind == Syntax::Member && (*node)[0].kind == Syntax::Variable &&
+            splits((*node)[0].variable)) {
             build_.position = node->position;
             return build_.name(build_.part_of(*(*node)[0].variable, node->integer));
         }
@@ -57,17 +61,23 @@ public:
 
 private:
     bool splits(Declared variable) {
-        return variable->kind == c::Declaration::Local && variable->type->kind == c::Type::Struct && !censuses_[variable].is_used_whole &&
+        return variable->kind == c::Declaration::Local && variable->type->kind == c::Type::Struct &&
+               !censuses_[variable].is_used_whole &&
                std::ranges::none_of(variable->type->fields, &c::Field::is_bit_field);
     }
 
-    bool is_unread(Declared variable) { return variable->kind == c::Declaration::Local && censuses_[variable].reads == 0 && variable->type->kind != c::Type::Struct; }
+    bool is_unread(Declared variable) {
+        return variable->kind == c::Declaration::Local && censuses_[variable].reads == 0 &&
+               variable->type->kind != c::Type::Struct;
+    }
 
     Codes visit_items(std::span<const Code> items) {
         Codes kept;
         for (const Code item : items) {
             const bool is_reached = kept.empty() || !is_jump(kept.back());
-            if (is_reached || item->kind == Syntax::Label || item->kind == Syntax::Case || item->kind == Syntax::Declare) add(item, kept);
+            if (is_reached || item->kind == Syntax::Label || item->kind == Syntax::Case ||
+                item->kind == Syntax::Declare)
+                add(item, kept);
         }
         return kept;
     }
@@ -77,25 +87,30 @@ private:
             const Declared variable = (*item)[0].variable;
             build_.position = item->position;
             if (splits(variable))
-                for (std::size_t k = 0; k < variable->type->fields.size(); ++k) kept.push_back(build_.declare(build_.part_of(*variable, static_cast<std::int64_t>(k))));
+                for (std::size_t k = 0; k < variable->type->fields.size(); ++k)
+                    kept.push_back(build_.declare(build_.part_of(*variable, static_cast<std::int64_t>(k))));
             else if (!is_unread(variable))
                 kept.push_back(item);
             return;
         }
         if (item->kind == Syntax::Label && !targets_.contains(item->text)) return;
-        if (item->kind == Syntax::Label && !kept.empty() && kept.back()->kind == Syntax::Goto && kept.back()->text == item->text) kept.pop_back();
+        if (item->kind == Syntax::Label && !kept.empty() && kept.back()->kind == Syntax::Goto &&
+            kept.back()->text == item->text)
+            kept.pop_back();
         if (const Declared variable = assigned_by(item); variable && is_unread(variable)) {
             item = &c::without_casts((*item)[1]);
             if (c::callee_name(*item) == "malloc") item = item->children[1];
         }
-        if (c::callee_name(*item) == "free" && item->children.size() == 2 && c::is_null_pointer((*item)[1])) return;
+        if (c::callee_name(*item) == "free" && item->children.size() == 2 && c::is_null_pointer((*item)[1]))
+            return;
         if (item->kind == Syntax::If && (*item)[0].kind == Syntax::Integer) {
             if (const Code taken = item->children[(*item)[0].integer != 0 ? 1 : 2])
                 for (const Code inner : visit_items(taken->children)) kept.push_back(inner);
             return;
         }
         item = visit(item);
-        const bool is_empty_choice = item->kind == Syntax::If && (*item)[1].children.empty() && (!item->children[2] || (*item)[2].children.empty());
+        const bool is_empty_choice = item->kind == Syntax::If && (*item)[1].children.empty() &&
+                                     (!item->children[2] || (*item)[2].children.empty());
         if (is_empty_choice) item = item->children[0];
         if (!item->type || has_effects(item)) kept.push_back(item);
     }
@@ -121,12 +136,14 @@ public:
         case Syntax::Declare: return node;
         case Syntax::Case: facts_ = at_switch_; return node;
         case Syntax::Goto:
-            if (const auto [known, is_new] = at_labels_.emplace(node->text, facts_); !is_new) intersect(known->second, facts_);
+            if (const auto [known, is_new] = at_labels_.emplace(node->text, facts_); !is_new)
+                intersect(known->second, facts_);
             return node;
         case Syntax::Label:
             // Only the user's own labels can be reached from below.
             if (std::isdigit(static_cast<unsigned char>(node->text[0])) == 0) facts_.clear();
-            if (const auto known = at_labels_.find(node->text); known != at_labels_.end()) intersect(facts_, known->second);
+            if (const auto known = at_labels_.find(node->text); known != at_labels_.end())
+                intersect(facts_, known->second);
             return node;
         default: return simple(node);
         }
@@ -152,7 +169,9 @@ private:
         for (const Code node : nodes) accesses.add(node);
         const Footprint& writes = accesses.writes;
         if (writes.variables.empty() && writes.memory.empty() && !writes.is_all_memory) return;
-        std::erase_if(facts_, [&](const auto& fact) { return left_[fact.first].reads <= 0 || fact.second.reads->meets(writes); });
+        std::erase_if(facts_, [&](const auto& fact) {
+            return left_[fact.first].reads <= 0 || fact.second.reads->meets(writes);
+        });
     }
 
     void forget(Code node) { forget(std::span(&node, 1)); }
@@ -167,7 +186,9 @@ private:
         if (node->kind == Syntax::Variable) {
             const auto known = facts_.find(node->variable);
             --left_[node->variable].reads;
-            return known != facts_.end() && (known->second.depth < 0 || known->second.depth == depth_) ? known->second.value : node;
+            return known != facts_.end() && (known->second.depth < 0 || known->second.depth == depth_)
+                       ? known->second.value
+                       : node;
         }
         if (node->kind == Syntax::Statements) {
             const Facts outer = facts_;
@@ -175,17 +196,24 @@ private:
             facts_ = outer;
             return done;
         }
-        const bool names_place = node->kind == Syntax::Assign || node->kind == Syntax::Member || c::is_increment(*node) || is_unary(node, "&") || is_decay(node);
+        const bool names_place = node->kind == Syntax::Assign || node->kind == Syntax::Member ||
+                                 c::is_increment(*node) || is_unary(node, "&") || is_decay(node);
         bool is_first = true;
         return with_children(build_, node, [&](Code child) {
-            return (std::exchange(is_first, false) && names_place) || node->kind == Syntax::Clause ? place(child) : value(child);
+            return (std::exchange(is_first, false) && names_place) || node->kind == Syntax::Clause
+                       ? place(child)
+                       : value(child);
         });
     }
 
     Code simple(Code node) {
         // Its own store comes last, and so does the work of a function that it calls.
-        const bool acts_last = node->kind == Syntax::Assign || node->kind == Syntax::Call || node->kind == Syntax::Text || (node->type && c::is_increment(*node));
-        if (acts_last) forget(node->children); else forget(node);
+        const bool acts_last = node->kind == Syntax::Assign || node->kind == Syntax::Call ||
+                               node->kind == Syntax::Text || (node->type && c::is_increment(*node));
+        if (acts_last)
+            forget(node->children);
+        else
+            forget(node);
         node = value(node);
         forget(node);
         if (const Declared variable = assigned_by(node)) learn(variable, node->children[1]);
@@ -196,12 +224,16 @@ private:
         const c::Type& type = *variable->type;
         const Census& census = censuses_[variable];
         const bool is_object_pointer = type.kind == c::Type::Pointer && is_fixed_value(value);
-        if (census.is_exposed || (type.kind != c::Type::Scalar && type.kind != c::Type::Pointer) || !(variable->is_generated || is_object_pointer) || has_effects(value)) return;
+        if (census.is_exposed || (type.kind != c::Type::Scalar && type.kind != c::Type::Pointer) ||
+            !(variable->is_generated || is_object_pointer) || has_effects(value))
+            return;
         int size = 0;
         bool is_costly = false, is_text = false;
         c::any_node(value, [&](const c::Node& part) {
-            const bool computes = part.kind == Syntax::Binary || part.kind == Syntax::Call || part.kind == Syntax::Conditional;
-            is_costly = is_costly || ++size > 24 || (computes && part.type->kind == c::Type::Scalar && ir::is_real(part.type->scalar));
+            const bool computes =
+                part.kind == Syntax::Binary || part.kind == Syntax::Call || part.kind == Syntax::Conditional;
+            is_costly = is_costly || ++size > 24 ||
+                        (computes && part.type->kind == c::Type::Scalar && ir::is_real(part.type->scalar));
             is_text = is_text || part.kind == Syntax::Text;
             return false;
         });
@@ -210,8 +242,10 @@ private:
         accesses.add(value);
         if (!accesses.reads.variables.insert(variable).second) return;
         // A number is better kept than read again in a loop.
-        const bool stays_outside = is_costly || (type.kind == c::Type::Scalar && !accesses.reads.memory.empty());
-        facts_[variable] = {value, std::make_shared<Footprint>(std::move(accesses.reads)), stays_outside ? depth_ : -1};
+        const bool stays_outside =
+            is_costly || (type.kind == c::Type::Scalar && !accesses.reads.memory.empty());
+        facts_[variable] = {value, std::make_shared<Footprint>(std::move(accesses.reads)),
+                            stays_outside ? depth_ : -1};
     }
 
     Code branch(Code node) {
@@ -221,8 +255,10 @@ private:
         parts[1] = statement(node->children[1]);
         const Facts after_then = std::exchange(facts_, before);
         if (node->children[2]) parts[2] = statement(node->children[2]);
-        if (parts[0]->kind != Syntax::Integer) intersect(facts_, after_then);
-        else if (parts[0]->integer != 0) facts_ = after_then;
+        if (parts[0]->kind != Syntax::Integer)
+            intersect(facts_, after_then);
+        else if (parts[0]->integer != 0)
+            facts_ = after_then;
         return build_.rebuild(*node, std::move(parts));
     }
 
@@ -263,7 +299,8 @@ public:
         node = with_children(build_, node, [&](Code child) { return visit(child); });
         if (node->kind == Syntax::Directive) --directives_;
         if (node->kind == Syntax::Statements && node->type->kind == c::Type::Void) return sequence(node);
-        const bool is_wrapped = (node->kind == Syntax::For || node->kind == Syntax::Directive) && node->children[0] && (*node)[0].children.size() == 1;
+        const bool is_wrapped = (node->kind == Syntax::For || node->kind == Syntax::Directive) &&
+                                node->children[0] && (*node)[0].children.size() == 1;
         if (!is_wrapped) return node;
         Codes parts = node->children;
         parts[0] = parts[0]->children[0];
@@ -276,7 +313,8 @@ private:
         const Codes& items = (*node)[0].children;
         if (items.empty() || !std::ranges::all_of(items, &c::Node::type)) return node;
         Code all = items[0];
-        for (const Code item : std::span(items).subspan(1)) all = build_.make(Syntax::Binary, item->type, {all, item}, ",");
+        for (const Code item : std::span(items).subspan(1))
+            all = build_.make(Syntax::Binary, item->type, {all, item}, ",");
         return all;
     }
 
@@ -291,14 +329,16 @@ private:
                 parts[0] = build_.block({});
                 item = build_.rebuild(*item, std::move(parts));
             }
-            if (item->kind == Syntax::Label || item->kind == Syntax::Case || item->kind == Syntax::Goto) unmentioned.clear();
+            if (item->kind == Syntax::Label || item->kind == Syntax::Case || item->kind == Syntax::Goto)
+                unmentioned.clear();
             const Declared assigned = assigned_by(item);
             c::any_node(assigned ? item->children[1] : item, [&](const c::Node& part) {
                 unmentioned.erase(part.variable);
                 return false;
             });
             item = visit(item);
-            if (const auto declared = unmentioned.extract(assigned); declared && assigned->type->kind != c::Type::Struct) {
+            if (const auto declared = unmentioned.extract(assigned);
+                declared && assigned->type->kind != c::Type::Struct) {
                 const_cast<c::Declaration*>(assigned)->initialiser = item->children[1];
                 items[declared.mapped()] = nullptr;
                 build_.position = item->position;

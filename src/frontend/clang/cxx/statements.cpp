@@ -15,7 +15,8 @@ bool never_ends(const Node& node) {
 }
 
 bool is_jump(Code code) {
-    return code->kind == Syntax::Goto || code->kind == Syntax::Return || code->kind == Syntax::Break || code->kind == Syntax::Continue;
+    return code->kind == Syntax::Goto || code->kind == Syntax::Return || code->kind == Syntax::Break ||
+           code->kind == Syntax::Continue;
 }
 
 const Node* first_variable(const Node* node) {
@@ -27,14 +28,17 @@ const Node* first_variable(const Node* node) {
 
 } // namespace
 
-void Expander::refuse(const std::string& cause, const std::string& remedy) const { throw ir::Refusal(b_.position, cause, remedy); }
+void Expander::refuse(const std::string& cause, const std::string& remedy) const {
+    throw ir::Refusal(b_.position, cause, remedy);
+}
 
 void Expander::emit(Code statement) {
     if (!statement || (statement->type && !has_effects(statement))) return;
     if (statement->kind == Syntax::Text) {
         const bool is_chain = statement->real != 0;
         const std::string& text = statement->text;
-        c::Node* alone = b_.make(Syntax::Text, b_.types.nothing(), statement->children, is_chain ? text.substr(1, text.size() - 2) : text);
+        c::Node* alone = b_.make(Syntax::Text, b_.types.nothing(), statement->children,
+                                 is_chain ? text.substr(1, text.size() - 2) : text);
         alone->integer = statement->integer;
         statement = alone;
     }
@@ -93,7 +97,9 @@ void Expander::count_to(Code first, Code end, const std::function<void(Code)>& b
     });
     Codes steps = collect([&] { scoped([&] { body(index); }); });
     if (steps.empty()) return;
-    emit(b_.make(Syntax::For, nullptr, {b_.block(std::move(start)), b_.binary("<", index, b_.cast(end, wide)), b_.make(Syntax::Unary, wide, {index}, "++"), b_.block(std::move(steps))}));
+    emit(b_.make(Syntax::For, nullptr,
+                 {b_.block(std::move(start)), b_.binary("<", index, b_.cast(end, wide)),
+                  b_.make(Syntax::Unary, wide, {index}, "++"), b_.block(std::move(steps))}));
 }
 
 void Expander::statement(const Node& node) {
@@ -126,7 +132,9 @@ void Expander::block(const Node& node) {
     frame().block_scope = outer;
 }
 
-Code Expander::nested(const Node* node) { return node ? b_.block(collect([&] { block(*node); })) : nullptr; }
+Code Expander::nested(const Node* node) {
+    return node ? b_.block(collect([&] { block(*node); })) : nullptr;
+}
 
 Code Expander::loop_body(const Node& node, bool is_loop) {
     frame().break_scopes.push_back(scopes_.size());
@@ -141,16 +149,22 @@ void Expander::declare(const Variable& variable) {
     const Type& type = *variable.type;
     if (variable.is_constant || variable.kind == Variable::Global) return;
     if (variable.kind == Variable::StaticLocal && frames_.size() > 1)
-        refuse("'" + variable.name + "' is static inside a method, a template or a function of objects", "move it to namespace scope, or make it a member or a constexpr");
+        refuse("'" + variable.name + "' is static inside a method, a template or a function of objects",
+               "move it to namespace scope, or make it a member or a constexpr");
     if (variable.kind == Variable::StaticLocal) return declare_static(variable);
     Code& target = frame().places[&variable];
-    if (type.kind == Type::Reference) return scoped([&] { target = bound(*variable.initialiser, type, variable.name); });
+    if (type.kind == Type::Reference)
+        return scoped([&] { target = bound(*variable.initialiser, type, variable.name); });
     const bool is_result = variable.is_returned && frame().result.kind == Result::Object;
     if (is_result) {
         target = frame().result.at;
     } else {
-        std::string name = variable.name.substr(std::min(variable.name.find_first_not_of('_'), variable.name.size()));
-        c::Declaration* local = b_.declaration({.name = name.empty() ? "parts" : name, .type = local_type(type), .position = b_.position, .is_generated = frames_.size() > 1 || name != variable.name});
+        std::string name =
+            variable.name.substr(std::min(variable.name.find_first_not_of('_'), variable.name.size()));
+        c::Declaration* local = b_.declaration({.name = name.empty() ? "parts" : name,
+                                                .type = local_type(type),
+                                                .position = b_.position,
+                                                .is_generated = frames_.size() > 1 || name != variable.name});
         emit(b_.declare(local));
         target = b_.name(local);
     }
@@ -163,12 +177,23 @@ void Expander::declare_static(const Variable& variable) {
     const Type& type = *variable.type;
     const Node* given = variable.initialiser;
     Code first = nullptr;
-    const Codes before = collect([&] { first = given && type.kind == Type::Scalar ? full_value(*given) : nullptr; });
-    if (given && (!first || !before.empty() || c::any_node(first, [](const c::Node& part) { return part.kind == Syntax::Variable && !part.type->is_const; })))
-        refuse("the static '" + variable.name + "' gets its first value when the program runs", "move it to namespace scope");
+    const Codes before =
+        collect([&] { first = given && type.kind == Type::Scalar ? full_value(*given) : nullptr; });
+    if (given && (!first || !before.empty() || c::any_node(first, [](const c::Node& part) {
+            return part.kind == Syntax::Variable && !part.type->is_const;
+        })))
+        refuse("the static '" + variable.name + "' gets its first value when the program runs",
+               "move it to namespace scope");
     const bool is_formula = type.is_const && first;
-    const c::Declaration* kept = b_.declaration({.kind = is_formula ? c::Declaration::Local : c::Declaration::StaticLocal, .name = variable.name, .type = b_.types.of(type),
-        .initialiser = is_formula ? nullptr : first, .is_static = !is_formula, .is_defined = true, .is_thread_local = variable.is_thread_local, .position = variable.position});
+    const c::Declaration* kept =
+        b_.declaration({.kind = is_formula ? c::Declaration::Local : c::Declaration::StaticLocal,
+                        .name = variable.name,
+                        .type = b_.types.of(type),
+                        .initialiser = is_formula ? nullptr : first,
+                        .is_static = !is_formula,
+                        .is_defined = true,
+                        .is_thread_local = variable.is_thread_local,
+                        .position = variable.position});
     emit(b_.declare(kept));
     frame().places[&variable] = b_.name(kept);
     if (is_formula) store(b_.name(kept), first);
@@ -176,13 +201,15 @@ void Expander::declare_static(const Variable& variable) {
 
 const c::Type* Expander::local_type(const Type& type) {
     if (type.kind == Type::Foreign && !type.is_assignable)
-        refuse("a variable of the type '" + type.spelling + "' is not supported", "move its use to a function of its own that carries no derivative");
+        refuse("a variable of the type '" + type.spelling + "' is not supported",
+               "move its use to a function of its own that carries no derivative");
     if (type.kind != Type::Array || type.bytes > 0) return b_.types.of(type);
     // The extent must be a variable that stays, whatever is simplified.
     Code extent = nullptr;
     if (type.extent) {
         const Code length = full_value(*type.extent);
-        const c::Declaration* kept = b_.declaration({.name = "extent", .type = length->type, .initialiser = nullptr, .position = b_.position});
+        const c::Declaration* kept = b_.declaration(
+            {.name = "extent", .type = length->type, .initialiser = nullptr, .position = b_.position});
         emit(b_.declare(kept));
         store(extent = b_.name(kept), length);
     }
@@ -201,23 +228,30 @@ void Expander::leave(const Node& node) {
         case Result::Value: return store(result.at, read(*given));
         case Result::Address: return store(result.at, b_.address(place(*given)));
         case Result::Place: result.at = place(*given); break;
-        case Result::Returned: returned = type.kind == Type::Reference ? b_.address(place(*given)) : value(*given); break;
+        case Result::Returned:
+            returned = type.kind == Type::Reference ? b_.address(place(*given)) : value(*given);
+            break;
         case Result::Object:
-            const bool is_built = (given->kind == Kind::Construct || given->kind == Kind::Copy) && given->children.size() == 1 &&
-                                  (*given)[0].kind == Kind::Variable && (*given)[0].variable->is_returned;
+            const bool is_built = (given->kind == Kind::Construct || given->kind == Kind::Copy) &&
+                                  given->children.size() == 1 && (*given)[0].kind == Kind::Variable &&
+                                  (*given)[0].variable->is_returned;
             if (!is_built) initialise(result.at, type, *given);
             return;
         }
-        const bool ends_objects = std::ranges::any_of(std::span(scopes_).subspan(frame().first_scope), [](const auto& scope) { return !scope.empty(); });
+        const bool ends_objects = std::ranges::any_of(std::span(scopes_).subspan(frame().first_scope),
+                                                      [](const auto& scope) { return !scope.empty(); });
         if (ends_objects && returned) returned = saved(returned);
-        if (result.kind == Result::Place && (ends_objects || has_effects(result.at))) result.at = stable(result.at);
+        if (result.kind == Result::Place && (ends_objects || has_effects(result.at)))
+            result.at = stable(result.at);
     });
     end_scopes(frame().first_scope);
-    emit(result.kind == Result::Returned ? b_.make(Syntax::Return, nullptr, {returned}) : b_.make(Syntax::Goto, nullptr, {}, frame().label));
+    emit(result.kind == Result::Returned ? b_.make(Syntax::Return, nullptr, {returned})
+                                         : b_.make(Syntax::Goto, nullptr, {}, frame().label));
 }
 
 void Expander::directive(const Node& node) {
-    static const std::set<std::string> listing{"private", "firstprivate", "lastprivate", "linear", "reduction"};
+    static const std::set<std::string> listing{"private", "firstprivate", "lastprivate", "linear",
+                                               "reduction"};
     Codes parts{nullptr};
     for (const Node* clause : Arguments(node.children).subspan(1)) {
         Codes items;
@@ -225,10 +259,15 @@ void Expander::directive(const Node& node) {
             if (clause->text == "collapse") items.push_back(value(*item));
             const Node* named = listing.contains(clause->text) ? first_variable(item) : nullptr;
             // OpenACC's clauses may name a variable that the loop itself declares.
-            if (!named || (named->variable && named->variable->kind == Variable::Local && !named->variable->is_constant && !frame().places.contains(named->variable))) continue;
+            if (!named || (named->variable && named->variable->kind == Variable::Local &&
+                           !named->variable->is_constant && !frame().places.contains(named->variable)))
+                continue;
             const Code listed = place(*named);
-            if (clause->text != "reduction" && (listed->kind != Syntax::Variable || (named->type->kind == Type::Record && !named->type->record->is_plain)))
-                refuse("'" + clause->text + "' names an object or a member, which is not supported", "declare a variable of the thread's own inside the parallel region");
+            if (clause->text != "reduction" &&
+                (listed->kind != Syntax::Variable ||
+                 (named->type->kind == Type::Record && !named->type->record->is_plain)))
+                refuse("'" + clause->text + "' names an object or a member, which is not supported",
+                       "declare a variable of the thread's own inside the parallel region");
             items.push_back(listed);
         }
         parts.push_back(b_.make(Syntax::Clause, nullptr, std::move(items), clause->text));
@@ -253,7 +292,9 @@ void Expander::dispatch(const Node& node) {
         });
     case Kind::If: {
         const Code condition = full_value(node[0]);
-        if (condition->kind != Syntax::Integer) return emit(b_.make(Syntax::If, nullptr, {condition, nested(node.children[1]), nested(node.children[2])}));
+        if (condition->kind != Syntax::Integer)
+            return emit(b_.make(Syntax::If, nullptr,
+                                {condition, nested(node.children[1]), nested(node.children[2])}));
         if (const Node* taken = node.children[condition->integer != 0 ? 1 : 2]) block(*taken);
         return;
     }
@@ -267,27 +308,41 @@ void Expander::dispatch(const Node& node) {
                     statement(node[0]);
             });
             const Code condition = node.children[1] ? evaluated(node[1]) : nullptr;
-            Codes step = collect([&] { if (node.children[2]) statement(node[2]); });
-            emit(b_.make(Syntax::For, nullptr, {b_.block(std::move(start)), condition, b_.after(std::move(step), nullptr), loop_body(node[3], true)}));
+            Codes step = collect([&] {
+                if (node.children[2]) statement(node[2]);
+            });
+            emit(b_.make(Syntax::For, nullptr,
+                         {b_.block(std::move(start)), condition, b_.after(std::move(step), nullptr),
+                          loop_body(node[3], true)}));
         });
         frame().block_scope = outer;
         return;
     }
     case Kind::Do: return emit(b_.make(Syntax::Do, nullptr, {loop_body(node[0], true), evaluated(node[1])}));
-    case Kind::Switch: return emit(b_.make(Syntax::Switch, nullptr, {full_value(node[0]), loop_body(node[1], false)}));
-    case Kind::Case: return emit(b_.make(Syntax::Case, nullptr, {node.children[0] ? value(node[0]) : nullptr, node.children[1] ? value(node[1]) : nullptr}));
+    case Kind::Switch:
+        return emit(b_.make(Syntax::Switch, nullptr, {full_value(node[0]), loop_body(node[1], false)}));
+    case Kind::Case:
+        return emit(b_.make(
+            Syntax::Case, nullptr,
+            {node.children[0] ? value(node[0]) : nullptr, node.children[1] ? value(node[1]) : nullptr}));
     case Kind::Break:
     case Kind::Continue:
         end_scopes((node.kind == Kind::Break ? frame().break_scopes : frame().continue_scopes).back());
         return emit(b_.make(node.kind == Kind::Break ? Syntax::Break : Syntax::Continue));
     case Kind::Goto:
-        if (std::ranges::any_of(std::span(scopes_).subspan(frame().first_scope + 1), [](const auto& scope) { return !scope.empty(); }))
-            refuse("this 'goto' may leave the scope of an object that has a destructor", "use 'break' or 'return' instead");
+        if (std::ranges::any_of(std::span(scopes_).subspan(frame().first_scope + 1),
+                                [](const auto& scope) { return !scope.empty(); }))
+            refuse("this 'goto' may leave the scope of an object that has a destructor",
+                   "use 'break' or 'return' instead");
         [[fallthrough]];
-    case Kind::Label: return emit(b_.make(node.kind == Kind::Goto ? Syntax::Goto : Syntax::Label, nullptr, {}, node.text + " in " + frame().label));
+    case Kind::Label:
+        return emit(b_.make(node.kind == Kind::Goto ? Syntax::Goto : Syntax::Label, nullptr, {},
+                            node.text + " in " + frame().label));
     case Kind::Try:
-        if (!std::ranges::all_of(Arguments(node.children).subspan(1), [](const Node* handler) { return never_ends(*handler); }))
-            refuse("the program goes on after this 'try' has caught an exception", "catch it outside the head, or end the handler with 'throw' or 'exit'");
+        if (!std::ranges::all_of(Arguments(node.children).subspan(1),
+                                 [](const Node* handler) { return never_ends(*handler); }))
+            refuse("the program goes on after this 'try' has caught an exception",
+                   "catch it outside the head, or end the handler with 'throw' or 'exit'");
         return block(node[0]);
     default: return scoped([&] { discard(node); });
     }

@@ -108,10 +108,10 @@ enum class Kind {
     Variable,
     Function,
     This,
-    Read,        ///< The number or pointer in an lvalue.
-    Unary,       ///< These five are as in C's tree.
+    Read,  ///< The number or pointer in an lvalue.
+    Unary, ///< These five are as in C's tree.
     Binary,
-    Assign,      ///< Also of a Record whose assignment is trivial.
+    Assign, ///< Also of a Record whose assignment is trivial.
     Conditional,
     Subscript,
     Cast,        ///< operand. Conversions between a class and its bases leave no node.
@@ -127,8 +127,8 @@ enum class Kind {
     Temporary,   ///< value. `integer` is 1 if a reference prolongs its life.
     List,        ///< bases and fields, or leading elements; `filler` gives the other elements.
     Zero,
-    InObject,   ///< A field's default value, in which `this` is the object that is being built.
-    EachIndex,  ///< The value of each element of an array, in terms of an Index.
+    InObject,  ///< A field's default value, in which `this` is the object that is being built.
+    EachIndex, ///< The value of each element of an array, in terms of an Index.
     Index,
     New,    ///< place, count, initialiser
     Delete, ///< pointer. `integer` is 1 for an array.
@@ -186,8 +186,8 @@ struct Tree {
     std::map<std::string, std::set<std::string>> templates;
 };
 
-/// Runs Clang on `path`, and adds the user's code and what that reaches. If there are errors, it adds nothing.
-/// `given_files` has texts by path, which stand in for files.
+/// Runs Clang on `path`, and adds the user's code and what that reaches. If there are errors, it adds
+/// nothing. `given_files` has texts by path, which stand in for files.
 std::vector<ir::Diagnostic> copy_file(const std::string& path, const std::vector<std::string>& flags,
                                       const std::map<std::string, std::string>& given_files, Tree& tree);
 

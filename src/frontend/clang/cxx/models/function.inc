@@ -61,5 +61,17 @@ public:
     friend bool operator==(const function& f, nullptr_t) noexcept { return !f.is_set; }
     friend bool operator!=(const function& f, nullptr_t) noexcept { return f.is_set; }
 };
+
+#if __cpp_deduction_guides >= 201606
+template <class Method> struct __function_guide_helper {};
+template <class R, class F, bool N, class... A> struct __function_guide_helper<R (F::*)(A...) noexcept(N)> {
+    using type = R(A...);
+};
+template <class R, class F, bool N, class... A> struct __function_guide_helper<R (F::*)(A...) const noexcept(N)> {
+    using type = R(A...);
+};
+template <class R, class... A> function(R (*)(A...)) -> function<R(A...)>;
+template <class F, class S = typename __function_guide_helper<decltype(&F::operator())>::type> function(F) -> function<S>;
+#endif
 } // namespace std
 )model"

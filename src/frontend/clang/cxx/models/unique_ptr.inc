@@ -13,7 +13,6 @@ R"model(
 #endif
 
 namespace std {
-template <class> class auto_ptr;
 
 template <class T> struct default_delete {
     constexpr default_delete() noexcept = default;
@@ -38,7 +37,6 @@ public:
     unique_ptr(unique_ptr&& other) noexcept : target(other.release()), deleter(std::forward<D>(other.deleter)) {}
     template <class U, class E, class = typename enable_if<is_convertible<U*, T*>::value>::type>
     unique_ptr(unique_ptr<U, E>&& other) noexcept : target(other.release()), deleter(other.get_deleter()) {}
-    template <class U> unique_ptr(auto_ptr<U>&& other) noexcept;
     ~unique_ptr() { __drop(); }
     unique_ptr& operator=(unique_ptr&& other) noexcept { reset(other.release()); return *this; }
     template <class U, class E, class = typename enable_if<is_convertible<U*, T*>::value>::type>
