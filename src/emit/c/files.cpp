@@ -134,7 +134,9 @@ std::string outer_declarations(const Unit& unit, const std::string& users_text,
         return declared.insert(name).second && !mentions(users_text, name);
     };
     for (const auto& [var, stand_in] : unit.exported) {
-        const std::string name = !var->host.empty() ? c::shared_name(var) : (var->container.empty() ? "" : var->container + "::") + var->name;
+        const std::string name = !var->host.empty()
+                                     ? c::shared_name(var)
+                                     : (var->container.empty() ? "" : var->container + "::") + var->name;
         variables += "__typeof__(" + name + ") *" + stand_in->name.substr(2, stand_in->name.size() - 3) +
                      " = &" + name + ";\n";
     }
@@ -297,8 +299,8 @@ OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
             .text = paragraphs({opening, users_text,
                                 comment(banner(unit.source) + notice) +
                                     borrowed_includes(job, unit, users_text) + includes_of(file),
-                                type_helpers(unit, job.program, code), statics.definitions, declarations, join(file.helpers, ""),
-                                code}),
+                                type_helpers(unit, job.program, code), statics.definitions, declarations,
+                                join(file.helpers, ""), code}),
             .replaces = unit.replaces ? unit.source : "",
             .beside = unit.replaces ? "" : unit.source};
 }

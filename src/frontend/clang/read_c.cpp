@@ -34,7 +34,9 @@ std::vector<std::string> clang_flags(const Sources& sources, const std::string& 
     // g++ accepts these.
     if (is_cxx) flags.insert(flags.end(), {"-Wno-c++11-narrowing", "-Wno-register"});
     // glibc defines these for gcc alone.
-    if (!is_cxx) flags.insert(flags.end(), {"-DCMPLX(x,y)=__builtin_complex((double)(x),(double)(y))", "-DCMPLXF(x,y)=__builtin_complex((float)(x),(float)(y))"});
+    if (!is_cxx)
+        flags.insert(flags.end(), {"-DCMPLX(x,y)=__builtin_complex((double)(x),(double)(y))",
+                                   "-DCMPLXF(x,y)=__builtin_complex((float)(x),(float)(y))"});
     if (const auto folder = folder_of_omp_header())
         flags.insert(flags.end(), {"-idirafter", *folder, "-D__malloc__(x)="});
     const std::set<std::string> whole{"-ansi", "-funsigned-char", "-fsigned-char", "-fshort-enums"};

@@ -22,6 +22,18 @@ bool same_type(const c::Type* a, const c::Type* b) {
                       : a->spelling == b->spelling;
 }
 
+bool same_place(Code a, Code b) {
+    return a->kind == b->kind && a->variable == b->variable && a->integer == b->integer &&
+           (a->kind != Syntax::Member || same_place(a->children[0], b->children[0]));
+}
+
+/// The variable, or field of one, that `pointer` is the address of; or null.
+Code known_target(Code pointer) {
+    if (pointer->kind == Syntax::Cast && is_struct_pointer(pointer->type))
+        return known_target(pointer->children[0]);
+    return is_unary(pointer, "&") && is_static_place(pointer->children[0]) ? pointer->children[0] : nullptr;
+}
+
 /// Small enough to mean the same in every integer type but `bool`.
 bool is_small(Code node) {
     return node->kind == Syntax::Integer && node->integer >= 0 && node->integer <= 1 << 20;
@@ -116,6 +128,11 @@ Code Builder::folded(const c::Node& node) {
     const std::string& op = node.text;
     if ((op == "&&" || op == "||") && node[0].kind == Syntax::Integer)
         return node.children[(node[0].integer != 0) == (op == "&&") ? 1 : 0];
+    // As in `this != &other`.
+    if (const Code left = known_target(node.children[0]), right = known_target(node.children[1]);
+        left && (op == "==" || op == "!=") &&
+        (right ? left->type->spelling == right->type->spelling : c::is_null_pointer(node[1])))
+        return integer((right && same_place(left, right)) == (op == "==") ? 1 : 0, ir::Type::Bool);
     const auto is_zero = [](Code x) { return x->kind == Syntax::Integer && x->integer == 0; };
     if ((op == "+" || op == "-") && is_zero(node.children[1])) return node.children[0];
     if (op == "+" && is_zero(node.children[0])) return node.children[1];
@@ -174,6 +191,8 @@ Code Builder::cast(Code value, const c::Type* type) {
     if (is_integer(type) && type->scalar == ir::Type::Bool &&
         (value->kind == Syntax::Integer || c::is_null_pointer(*value)))
         return integer(c::is_null_pointer(*value) ? 0 : 1, ir::Type::Bool);
+    if (is_integer(type) && type->scalar == ir::Type::Bool && known_target(value))
+        return integer(1, ir::Type::Bool);
     if (is_integer(type) && type->bytes >= 4 && is_small(value)) return integer(value->integer, type->scalar);
     // To a type that is at least as wide, and back again.
     if (value->kind == Syntax::Cast && is_integer(type) && is_integer(value->type) &&
@@ -262,6 +281,9 @@ Code Builder::text(const std::string& pattern, const Codes& parts, const c::Type
         const bool continues = k == 0 && pattern == "($0 << $1)" && part->real != 0;
         return continues ? inner.substr(1, inner.size() - 2) : inner;
     });
+    // A real that comes out of a foreign object may have gone in with a derivative.
+    if (effect == ir::Effect::None && type->kind == c::Type::Scalar && ir::is_real(type->scalar))
+        effect = ir::Effect::External;
     // Marks a chain of `<<`, which needs no brackets on the left of another.
     node->real = pattern == "($0 << $1)" ? 1 : 0;
     node->integer = static_cast<std::int64_t>(effect);

@@ -57,10 +57,11 @@ bool is_of_c_library(const Function& function) {
 
 } // namespace
 
-bool stays_a_routine(const Function& function) {
+bool stays_a_routine(const Function& function, const Layouts& types) {
     if (function.is_library || function.self) return false;
     return is_c_type(*function.type->element) &&
            std::ranges::all_of(function.type->parameters, [&](const Type* type) {
+               if (type->kind == Type::Pointer && types.is_numbered(*type->element)) return false;
                return is_c_type(*type) ||
                       (type->kind == Type::Reference && type->element->kind == Type::Scalar &&
                        !type->element->is_enum && !function.is_inline);
@@ -174,8 +175,8 @@ Code Expander::routine_call(const Function& function, Form form, Codes arguments
 }
 
 void Expander::call_routine(const Function& function, Code self, const Codes& arguments, Result& result) {
-    const bool is_kept = !function.body || function.is_passive || stays_a_routine(function);
-    if (is_kept && !stays_a_routine(function) && !can_be_called(function))
+    const bool is_kept = !function.body || function.is_passive || stays_a_routine(function, b_.types);
+    if (is_kept && !stays_a_routine(function, b_.types) && !can_be_called(function))
         refuse("'" + function.title + "' " +
                    (function.body ? "is passive, but generated code cannot call it"
                                   : "is needed, but its source was not given"),
@@ -206,7 +207,8 @@ void Expander::call_routine(const Function& function, Code self, const Codes& ar
 }
 
 void Expander::invoke(const Function& function, Code self, const Codes& arguments, Result& result) {
-    if (!function.body || function.is_passive || stays_a_routine(function) || is_recursive(function))
+    if (!function.body || function.is_passive || stays_a_routine(function, b_.types) ||
+        is_recursive(function))
         call_routine(function, self, arguments, result);
     else
         expand_body(function, self, arguments, result);
@@ -300,12 +302,12 @@ Code Expander::call(const Node& node, Code target, bool is_read) {
     const bool is_virtual = node.integer != 0;
     if (function.is_foreign ||
         (!function.body && !is_virtual &&
-         (function.is_library || !(stays_a_routine(function) || can_be_called(function)))))
+         (function.is_library || !(stays_a_routine(function, b_.types) || can_be_called(function)))))
         return as_it_is(nullptr);
     // A static method may be called through an object.
     const bool has_object =
         function.self || (node.children.size() > function.parameters.size() && !function.is_variadic);
-    if (stays_a_routine(function) && !has_object) return kept_call(node);
+    if (stays_a_routine(function, b_.types) && !has_object) return kept_call(node);
 
     Code self = has_object ? place(node[0]) : nullptr;
     if (self && self->kind == Syntax::Text && function.is_library) return as_it_is(self);
@@ -342,8 +344,8 @@ Code Expander::call_through(const Node& node, Code target, bool is_read) {
         return b_.make(Syntax::Call, b_.types.of(*node.type), std::move(parts));
     }
     if (is_borrowed(callee))
-        refuse("this pointer to a function of objects or references is set outside the head",
-               "call the function by its name, or choose it inside the head");
+        refuse("this function of objects or references is chosen outside the head",
+               "call it by its name, or choose it inside the head");
     const Code number = saved(callee, "callee");
     const Codes arguments = bind_all(given, callable, nullptr);
     Result result = prepare_result(*callable.element, target, is_read, nullptr);

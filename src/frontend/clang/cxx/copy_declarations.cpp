@@ -126,6 +126,7 @@ bool Copier::is_foreign(const clang::CXXRecordDecl* record) {
                        return is_foreign(base.getType());
                    });
     const std::string name = record->getNameAsString();
+    if (name == "allocator") return false;
     // A tag or a function object, such as std::plus<>.
     const bool is_empty = is_complete && record->isEmpty() &&
                           (record->isTriviallyCopyable() || name.find("allocator") != std::string::npos) &&

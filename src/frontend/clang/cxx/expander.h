@@ -46,7 +46,7 @@ private:
 };
 
 /// Whether calls of it stay calls, as in C.
-bool stays_a_routine(const Function& function);
+bool stays_a_routine(const Function& function, const Layouts& types);
 
 class Expander {
 public:

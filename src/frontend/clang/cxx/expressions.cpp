@@ -71,8 +71,8 @@ void Expander::store(Code target, Code value) {
     const Field* field =
         target->kind == Syntax::Member ? b_.types.field_at(*(*target)[0].type, target->integer) : nullptr;
     if (target->kind == Syntax::Member &&
-        (!field ||
-         (field->owner->is_library && field->owner->name != "pair" && field->owner->name != "complex")) &&
+        (!field || (field->owner->is_library &&
+                    (field->owner->name == "vector" || field->owner->name.ends_with("_ptr")))) &&
         is_borrowed(target->children[0]))
         refuse("this changes the size or the storage of a '" + (*target)[0].type->spelling +
                    "' that the head receives",
@@ -85,6 +85,12 @@ void Expander::store(Code target, Code value) {
 }
 
 Code Expander::member(Code object, const Field* field) {
+    const bool is_only_modelled = field && field->owner->is_library &&
+                                  (field->owner->name == "function" ||
+                                   field->owner->name == "__vector_iterator" || field->name == "owners");
+    if (is_only_modelled && is_borrowed(object))
+        refuse("a '" + object->type->spelling + "' that the head receives is not supported here",
+               "make it inside the head, or choose a head that does");
     const Code found = b_.member(object, field);
     if (!found)
         refuse("a '" + object->type->spelling +
@@ -136,7 +142,8 @@ Code Expander::assignment(const Node& node) {
     Code given = node.kind == Kind::Assign ? value(node[1]) : nullptr;
     Code target = nullptr;
     const Codes finding = collect([&] { target = place(node[0]); });
-    if (given && !finding.empty() && has_effects(given)) given = saved(given);
+    if (given && !finding.empty() && given->type->kind != c::Type::Other && given->kind != Syntax::Text)
+        given = saved(given);
     out_->insert(out_->end(), finding.begin(), finding.end());
     if (target->kind == Syntax::Text) {
         const Codes parts = given ? Codes{target, given} : Codes{target};
@@ -278,7 +285,15 @@ Code Expander::value(const Node& node) {
     case Kind::Real: return translation_.constant(node);
     case Kind::This: return b_.address(frame().self);
     case Kind::Index: return frame().index;
-    case Kind::Read: return read(node[0]);
+    case Kind::Read: {
+        const Code found = read(node[0]);
+        if (node.type->kind == Type::Pointer && b_.types.is_numbered(*node.type->element) &&
+            is_borrowed(found))
+            refuse("this pointer to a function is set outside the head, and may lead to a lambda or to a "
+                   "function of objects",
+                   "call the function by its name, or choose it inside the head");
+        return found;
+    }
     case Kind::Cast:
     case Kind::DynamicCast: return converted(node);
     case Kind::Call: return call(node);

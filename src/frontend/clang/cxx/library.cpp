@@ -31,7 +31,7 @@ const std::map<std::string, std::string>& model_headers() {
 #include "frontend/clang/cxx/models/complex.inc"
                                                             },
                                                             {model_folder + "/backward/auto_ptr.h", "\n"},
-        {model_folder + "/bits/stl_bvector.h", "\n"},
+                                                            {model_folder + "/bits/stl_bvector.h", "\n"},
                                                             {model_folder + "/bits/vector.tcc", "\n"}};
     return headers;
 }

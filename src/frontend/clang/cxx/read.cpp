@@ -133,7 +133,7 @@ std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
                              });
         if (is_head || (function.has_c_linkage && function.name != "main"))
             translation.define(translation.declared(function, Form::Callable));
-        else if (stays_a_routine(function))
+        else if (stays_a_routine(function, translation.build.types))
             translation.declared(function, Form::Callable);
     }
     // They are known by their signatures, as the routines of a rule must be.

@@ -237,7 +237,9 @@ private:
             is_text = is_text || part.kind == Syntax::Text;
             return false;
         });
-        if ((is_costly && census.reads > 1) || size > 400 || (is_text && !value->children.empty())) return;
+        if ((is_costly && census.reads > 1) || size > 400 ||
+            (is_text && (!value->children.empty() || type.kind == c::Type::Scalar)))
+            return;
         Accesses accesses{build_.types, censuses_};
         accesses.add(value);
         if (!accesses.reads.variables.insert(variable).second) return;

@@ -104,6 +104,7 @@ template <class T, class C, class R> basic_ostream<C, R>& operator<<(basic_ostre
 template <class T, class C, class R> basic_istream<C, R>& operator>>(basic_istream<C, R>&, complex<T>&);
 #undef __EBBTIDE_Z
 
+#if __cplusplus >= 201402L
 inline namespace literals {
 inline namespace complex_literals {
 constexpr complex<double> operator""i(long double x) { return {0, static_cast<double>(x)}; }
@@ -112,5 +113,6 @@ constexpr complex<float> operator""if(long double x) { return {0, static_cast<fl
 constexpr complex<float> operator""if(unsigned long long x) { return {0, static_cast<float>(x)}; }
 } // namespace complex_literals
 } // namespace literals
+#endif
 } // namespace std
 )model"
