@@ -253,7 +253,8 @@ Value lower_call(Context& context, const Node& node) {
     }
     for (const Call& call : calls) {
         if (call.source || is_declarable(context, call)) continue;
-        if (&call.callee == callee) return opaque_call(context, node);
+        if (&call.callee == callee || (calls.size() == 1 && call.callee.has("Library")))
+            return opaque_call(context, node);
         unsupported(context, node, call.quoted_name() + " may be called here, and its source was not given",
                     "add its file to the command");
     }

@@ -180,11 +180,6 @@ Value opaque_call(Context& context, const Node& call) {
         lower_opaque(context, call);
         return {};
     }
-    if (!is(call, "FunctionReference") || bound_designator(call))
-        unsupported(context, call,
-                    "'" + std::string(call.text) +
-                        "' calls a procedure that has no source, which is not supported here",
-                    "move it into a routine that carries no derivative");
     SnippetWriter writer(context);
     const std::string text = writer.rewritten(call, call.text);
     const std::string name = callee_of(call)->name + "_result";

@@ -47,6 +47,7 @@ struct Run {
     bool declarations_only = false;
     std::unique_ptr<Tree> tree = std::make_unique<Tree>();
     std::vector<Flang::Scanned> files;
+    Survey survey;
 
     void start() {
         const ScratchFolder scratch;
@@ -69,7 +70,6 @@ struct Run {
 
     void analyse(const std::string& scratch) {
         Flang flang(*tree);
-        Survey survey;
         for (const InputFile& file : settings.files) {
             files.push_back(flang.scan(file));
             survey.add(files.back().text, file.fixed_form);
@@ -91,7 +91,8 @@ struct Run {
             const Flang::Scanned scanned = flang.scan(file);
             if (!scanned.errors.empty() || !flang.parse(scanned.number).empty())
                 throw ir::Refusal({std::make_shared<const std::string>(settings.files.front().path)},
-                                  "the .mod file of a library could not be understood: " + source.substr(0, source.find('\n')),
+                                  "the .mod file of a library could not be understood: " +
+                                      source.substr(0, source.find('\n')),
                                   "add the source of that module to the command");
             survey.add(scanned.text, false);
             parsed.push_back(scanned.number);
@@ -99,12 +100,15 @@ struct Run {
         analyse_in_order(flang, parsed, survey.compile_order(), scratch);
         libraries.restore_names(*tree);
         // gfortran has accepted the libraries; what Flang makes unusable there shows where it is used.
-        const auto in_library = [&](const ir::Diagnostic& error) { return error.position.file->starts_with(scratch); };
+        const auto in_library = [&](const ir::Diagnostic& error) {
+            return error.position.file->starts_with(scratch);
+        };
         if (!tree->files.empty()) std::erase_if(tree->errors, in_library);
     }
 
     /// Flang would reorder modules itself, but overlooks the `use` statements inside their procedures.
-    void analyse_in_order(Flang& flang, const std::vector<std::size_t>& parsed, const std::vector<std::size_t>& order, const std::string& scratch) {
+    void analyse_in_order(Flang& flang, const std::vector<std::size_t>& parsed,
+                          const std::vector<std::size_t>& order, const std::string& scratch) {
         std::vector<std::size_t> ordered;
         ordered.reserve(order.size());
         for (const std::size_t k : order) ordered.push_back(parsed[k]);
@@ -149,8 +153,17 @@ bool lacks_data(const Symbol& symbol) {
 }
 
 /// After any error Flang ignores all DATA statements, so they are analysed again without the code.
-void recover_data(Settings& settings, Tree& tree) {
+void recover_data(const Run& run) {
+    Tree& tree = *run.tree;
     if (std::ranges::none_of(tree.symbols, lacks_data)) return;
+    std::set<std::size_t> with_data;
+    for (std::size_t k = 0; k < tree.files.size(); ++k)
+        if (!outermost(tree.files[k], "DataStmt").empty()) with_data.insert(k);
+    Settings settings = run.settings;
+    settings.files.clear();
+    for (const std::size_t k : run.survey.compile_order(with_data))
+        if (k < run.files.size()) settings.files.push_back(run.settings.files[k]);
+    if (settings.files.empty()) return;
     Run declarations{settings, true};
     declarations.start();
     const auto key = [](const Symbol& symbol) {
@@ -180,7 +193,7 @@ std::unique_ptr<Tree> parse(Settings settings, bool tolerant) {
         std::erase_if(tree.errors, is_harmless);
         if (tree.files.empty() || (!tree.errors.empty() && !(tolerant && confine_errors(tree))))
             refuse(std::move(tree.errors));
-        recover_data(settings, tree);
+        recover_data(run);
         return std::move(run.tree);
     }
 }

@@ -6,20 +6,18 @@
 namespace ebbtide::frontend::fortran {
 namespace {
 
-bool is_in_name(char character) {
-    return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
-
-/// Flang keeps no text for some designators. The statement around one ends with a line break.
+/// Flang keeps no text for some designators, nor for the object of a bound call.
 std::string_view text_of(const Node& designator) {
     if (!designator.text.empty()) return designator.text;
-    const char* const start = text_of(designator.children.front()).data();
-    const char* end = start;
-    for (int depth = 0; *end != '\n'; ++end) {
-        if (depth == 0 && !is_in_name(*end) && *end != '%' && *end != '(' && *end != ' ') break;
-        depth += *end == '(' ? 1 : *end == ')' ? -1 : 0;
+    const std::string_view base = text_of(designator.children.front());
+    if (is(designator, "StructureComponent")) {
+        const std::string_view name = designator.children.back().text;
+        return {base.data(), name.data() + name.size()};
     }
-    return {start, end};
+    const char* end = base.data() + base.size();
+    for (int depth = 0; *end != '\n' && (*end != ')' || depth > 1); ++end)
+        depth += *end == '(' ? 1 : *end == ')' ? -1 : 0;
+    return {base.data(), end + 1};
 }
 
 bool is_designator(const Node& node) {
@@ -114,7 +112,10 @@ void SnippetWriter::add(const Node& node) {
                                     : is(part, "AcImpliedDoControl") ? child(part, "Name")
                                                                      : nullptr)
                 if (!is(*index, "Designator")) varying_.insert(index->symbol);
+    if (is_call(node) && add_library_call(node)) return;
     if (is_call(node) && !is(node, "AssignmentStmt")) return add_call(node);
+    if (is_call(node))
+        unsupported(context_, "a defined assignment is not supported here", "call its subroutine by name");
     if (node.symbol && node.symbol->has("Namelist")) return add_namelist(node);
     if (node.symbol && node.symbol->has("PARAMETER")) return replace(node.text, constant(node));
     if (is_designator(node)) {
@@ -138,6 +139,7 @@ bool SnippetWriter::import(const Symbol& symbol, std::string_view local) {
         (symbol.has("ProcEntity") && symbol.has("EXTERNAL") && !has_interface(symbol)))
         return false;
     ir::Import import = import_of(symbol);
+    import.is_private = import.is_private && !symbol.has("Library");
     import.local = local == import.name ? "" : std::string(local);
     if (std::ranges::count(snippet_.imports, import) == 0) snippet_.imports.push_back(std::move(import));
     return true;
@@ -154,6 +156,24 @@ std::string SnippetWriter::constant(const Node& name) {
         return literal(*symbol.initial, symbol.type, is_kind);
     if (category != Category::Real && import(symbol, name.text)) return std::string(name.text);
     return value(lower_designator(context_, name), false);
+}
+
+/// One through an operator or a binding, which keeps its form. Returns false for any other call.
+bool SnippetWriter::add_library_call(const Node& call) {
+    const Node* bound = bound_designator(call);
+    if (!bound && (is(call, "CallStmt") || is(call, "FunctionReference"))) return false;
+    const std::vector<Target> targets = targets_of(context_.global.catalogue, call);
+    const auto is_library = [](const Target& target) { return target.procedure->has("Library"); };
+    if (targets.empty() || !std::ranges::all_of(targets, is_library)) return false;
+    calls_library_ = true;
+    const Symbol& callee = *callee_of(call);
+    if (!bound) import(callee, callee.import_name);
+    if (bound && !passed_index(callee)) add(bound->children.front());
+    const Nodes actuals = arguments_of(call);
+    for (std::size_t k = 0; k < actuals.size(); ++k)
+        if (actuals[k])
+            add_argument(*actuals[k], k < callee.members.size() ? callee.members[k] : nullptr, true);
+    return true;
 }
 
 void SnippetWriter::add_call(const Node& call) {
@@ -203,9 +223,7 @@ bool SnippetWriter::hoist(const Node& call) {
 void SnippetWriter::add_argument(const Node& actual, const Symbol* dummy, bool may_write) {
     if (is(actual, "AltReturnSpec"))
         unsupported(context_, "an alternate return is not supported", "return a code in an argument");
-    if (!may_write || !is_designator(actual) || base_symbol(actual)->has("PARAMETER") ||
-        !is(actual, "Designator"))
-        return add(actual);
+    if (!may_write || !is_designator(actual) || base_symbol(actual)->has("PARAMETER")) return add(actual);
     const bool is_input =
         dummy && (dummy->has("VALUE") || (dummy->has("INTENT_IN") && !dummy->has("POINTER")));
     if (dummy && is_handle(*dummy) && !dummy->has("INTENT_IN"))

@@ -25,6 +25,7 @@ private:
     using Edits = std::map<const char*, std::pair<std::size_t, std::string>>;
 
     void add(const Node& node);
+    bool add_library_call(const Node& call);
     void add_call(const Node& call);
     bool hoist(const Node& call);
     void add_argument(const Node& actual, const Symbol* dummy, bool may_write);

@@ -157,6 +157,12 @@ std::set<std::string> Survey::missing_modules() const {
 }
 
 std::vector<std::size_t> Survey::compile_order() const {
+    std::set<std::size_t> all;
+    while (all.size() < used_modules.size()) all.insert(all.size());
+    return compile_order(all);
+}
+
+std::vector<std::size_t> Survey::compile_order(const std::set<std::size_t>& wanted) const {
     std::vector<std::size_t> order;
     std::vector<bool> seen(used_modules.size());
     const std::function<void(std::size_t)> add_file = [&](std::size_t k) {
@@ -166,7 +172,7 @@ std::vector<std::size_t> Survey::compile_order() const {
             if (!name.empty() && modules.contains(name)) add_file(modules.at(name));
         order.push_back(k);
     };
-    for (std::size_t k = 0; k < used_modules.size(); ++k) add_file(k);
+    std::ranges::for_each(wanted, add_file);
     return order;
 }
 

@@ -1,5 +1,7 @@
 #include "frontend/fortran/library/libraries.h"
 
+#include "frontend/fortran/query.h"
+
 #include <algorithm>
 #include <filesystem>
 
@@ -85,6 +87,9 @@ void Libraries::restore_names(Tree& tree) const {
         if (!is_operator(import.name)) symbol.name = import.name;
         if (scopes.contains(import.module)) symbol.scope = scopes.at(import.module);
         symbol.traits.insert("Library");
+        // Only an operator or a binding leads to it, so a call must stay as it is written.
+        if (is_procedure(symbol) && (!imports_.contains(key) || is_operator(import.name)))
+            symbol.traits.insert("PRIVATE");
         if (!facts.is_external) symbol.traits.erase("EXTERNAL");
         if (!facts.binding.empty()) {
             symbol.traits.insert("BIND_C");
