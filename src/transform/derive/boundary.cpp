@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/derive/entry_storage.h"
 #include "transform/derive/hidden_globals.h"
 #include "transform/derive/rehearsal.h"
 #include "transform/rules/stop.h"
@@ -316,6 +317,11 @@ Routine Boundary::finish(DerivedHead derived, Shadows& shadows) {
     }
     for (const Var& var : shadows.active()) {
         if (!shadows.is_active(var) || !is_array(var) || is_own(var) || listed_.contains(var)) continue;
+        if (moves(var) && !shadows.plan().boxed.contains(var) && !uses_entry_storage(derivation_.program, request_.head, var)) {
+            frame_.entry.push_back(ir::bind(shadows.of(var), nullptr));
+            frame_.needs_scope |= request_.mode == Mode::Tangent;
+            continue;
+        }
         const bool is_open_table = !var->links.empty() && !can_measure(var, head_.language) && !moves(var);
         if (const auto box = is_open_table ? covering_extent(derivation_.program, head_, var, frame_.entry) : std::nullopt)
             allocate_like(*box, shadows.of(address(var)), false, frame_);

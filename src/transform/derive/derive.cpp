@@ -60,6 +60,8 @@ std::vector<Protection> plan_protection(const Request& request, const Boundary& 
         if ((var->scope == Scope::Parameter && var->storage == Storage::Value) ||
             !has_alias_in(overwritten, var))
             continue;
+        // It may share a class with what is written, but cannot be written itself.
+        if (var->intent == Intent::In && var->storage == Storage::Reference && var->links.empty()) continue;
         const Var shadow = boundary.shadow_in_place(var);
         const bool input_only = !request.of.contains(var);
         if (!boundary.restores(var) && (tangent ? input_only : !request.keep_value))

@@ -59,7 +59,14 @@ public:
     void add() {
         std::vector<std::string> keys = routines_named(program_, text_.name);
         std::erase_if(keys, [&](const std::string& key) { return program_.routines.at(key).is_passive; });
-        if (keys.size() != 1) {
+        // A front end declares a routine once for each way in which it is called.
+        const auto is_another = [&](const std::string& key) {
+            const Routine& first = program_.routines.at(keys[0]);
+            const Routine& other = program_.routines.at(key);
+            return other.name != first.name || other.container != first.container ||
+                   (other.origin != Origin::External && other.position.line != first.position.line);
+        };
+        if (keys.empty() || std::ranges::any_of(keys, is_another)) {
             std::string candidates;
             for (const std::string& key : keys) candidates += " " + key;
             throw Refusal(
@@ -68,12 +75,27 @@ public:
                     (keys.empty() ? "', which the files neither define nor call" : "', which is ambiguous"),
                 keys.empty() ? "write it as in the source" : "name one of:" + candidates);
         }
-        Routine& routine = program_.routines.at(keys[0]);
+        for (const std::string& key : keys) add_to(key);
+        const Routine& original = program_.routines.at(keys[0]);
+        for (const std::string& key : with_variants(program_, keys)) {
+            Routine& copy = program_.routines.at(key);
+            const auto is_alike = [&](const Var& a, const Var& b) { return is_passed_alike(a, b, copy.language); };
+            if (copy.rule) continue;
+            if (!std::ranges::equal(original.parameters, copy.parameters, is_alike))
+                throw Refusal(original.position, "'" + original.name + "' is given a routine, or two pointers into one array, so it cannot have a rule",
+                              "give the rule to a routine that calls it");
+            copy.rule = original.rule;
+        }
+    }
+
+private:
+    void add_to(const std::string& key) {
+        Routine& routine = program_.routines.at(key);
         Rule rule{.tangent = find_derivative(routine, Mode::Tangent),
                   .adjoint = find_derivative(routine, Mode::Adjoint)};
-        const Stmt* call = first_call(keys[0]);
+        const Stmt* call = first_call(key);
         const bool is_undeclared = routine.origin == Origin::External && call != nullptr &&
-                                   routine.parameters.size() != call->arguments.size();
+                                   (routine.parameters.size() != call->arguments.size() || (!routine.parameters.empty() && routine.parameters[0]->name == "arg1"));
         if (is_undeclared && !declare_by_derivative(routine, rule, *call)) declare_by_call(routine, *call);
         rule.wrt = positions_of(routine, text_.wrt);
         rule.of = positions_of(routine, text_.of);
@@ -92,7 +114,6 @@ public:
         borrow_extents(routine, rule);
     }
 
-private:
     std::string find_derivative(const Routine& routine, Mode mode) const {
         std::string found;
         for (const auto& [key, other] : program_.routines)

@@ -202,7 +202,7 @@ void apply_directives(Program& program) {
             entry->second = Listing(*position.file, language).directives(position.file, errors);
         return std::ranges::any_of(entry->second, test);
     };
-    std::vector<std::string> with_marks;
+    std::vector<std::string> marked;
     for (auto& [key, routine] : program.routines) {
         const Position& at = routine.position;
         const auto marks_it = [&, &own = routine](const Directive& directive) {
@@ -212,10 +212,14 @@ void apply_directives(Program& program) {
                    (own.language == Language::Fortran && !directive.is_region && !own.body.empty() &&
                     lines.first > at.line && lines.last < first_line_of(own));
         };
-        // An undeclared routine has the position of a call, and a generated one that of its cause.
-        if (routine.origin == Origin::User || !routine.host.empty() ||
-            (routine.origin == Origin::External && routine.language == Language::C))
-            routine.is_passive |= any_directive(at, routine.language, marks_it);
+        // An undeclared routine has the position of a call, and a front end's helper that of its cause.
+        const bool is_declared_there = routine.origin == Origin::External ? routine.language == Language::C
+                                       : routine.origin == Origin::User || !routine.host.empty() || !routine.aliases.empty();
+        if (is_declared_there && any_directive(at, routine.language, marks_it)) marked.push_back(key);
+    }
+    for (const std::string& key : with_variants(program, marked)) program.routines.at(key).is_passive = true;
+    std::vector<std::string> with_marks;
+    for (const auto& [key, routine] : program.routines) {
         const Language language = routine.language;
         if (!routine.is_passive && any_stmt(routine.body, [&](const Stmt& stmt) {
                 return any_directive(stmt.position, language,

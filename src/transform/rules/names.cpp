@@ -48,6 +48,23 @@ std::vector<std::string> routines_named(const Program& program, const std::strin
     return keys;
 }
 
+std::vector<std::string> with_variants(const Program& program, std::vector<std::string> keys) {
+    const std::size_t named = keys.size();
+    for (const auto& [key, copy] : program.routines) {
+        if (copy.origin != Origin::Generated || !copy.position.file || std::ranges::count(keys, key) > 0) continue;
+        for (std::size_t k = 0; k < named; ++k) {
+            const Routine& original = program.routines.at(keys[k]);
+            const Position& at = original.position;
+            if (!at.file || *at.file != *copy.position.file || at.line != copy.position.line ||
+                at.column != copy.position.column || !copy.name.starts_with(original.name))
+                continue;
+            keys.push_back(key);
+            break;
+        }
+    }
+    return keys;
+}
+
 VarSet variables_named(const Program& program, const std::vector<std::string>& heads,
                        const std::string& name) {
     const std::size_t split = name.rfind("::");

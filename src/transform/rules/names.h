@@ -14,6 +14,9 @@ bool is_spelt(const std::string& given, const std::string& name, ir::Language la
 /// The keys of the routines that `g`, `module::g` or `file.c:g` stands for.
 std::vector<std::string> routines_named(const ir::Program& program, const std::string& name);
 
+/// `keys`, and the copies that a front end has made of those routines for particular calls.
+std::vector<std::string> with_variants(const ir::Program& program, std::vector<std::string> keys);
+
 /// What `x`, `a%b`, `routine::x` or `module::x` stands for in all that the heads reach. A bare name is the
 /// heads' own or a global, and only failing those any other routine's.
 ir::VarSet variables_named(const ir::Program& program, const std::vector<std::string>& heads,

@@ -14,7 +14,7 @@ void make_passive(Program& program, const std::vector<std::string>& heads,
     for (const std::string& given : names) {
         const std::string name = without_blanks(given);
         VarSet variables = variables_named(program, heads, name);
-        const std::vector<std::string> routines = routines_named(program, name);
+        const std::vector<std::string> routines = with_variants(program, routines_named(program, name));
         for (const std::string& key : routines) {
             Routine& routine = program.routines.at(key);
             variables.erase(routine.result); // A Fortran function's result has its name.
