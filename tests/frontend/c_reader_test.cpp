@@ -186,6 +186,49 @@ TEST_F(CReader, DoesNotTrustLoopsThatCarryValues) {
             << body;
 }
 
+TEST_F(CReader, DoesNotTrustLoopsThatKnowTheirThread) {
+    EXPECT_FALSE(first(ir::Kind::For, R"(
+        #pragma omp parallel
+        { double *mine = y + omp_get_thread_num();
+          #pragma omp for
+          for (int i = 0; i < n; i++) *mine = *mine * x[i]; })")
+                     .parallel.independent);
+}
+
+TEST_F(CReader, ReadsOpenAccAsParallelism) {
+    const auto is_independent = [&](const std::string& directives,
+                                    const std::string& body = "y[k[i]] = x[i];") {
+        return first(ir::Kind::For, "double t[2], s = 0; int j;\n#pragma acc " + directives +
+                                        "\nfor (int i = 0; i < n; i++) {" + body + "}")
+            .parallel.independent;
+    };
+    EXPECT_TRUE(is_independent("parallel loop"));
+    EXPECT_TRUE(is_independent("kernels\n#pragma acc loop independent"));
+    EXPECT_TRUE(is_independent("parallel\n#pragma acc loop gang"));
+    EXPECT_TRUE(is_independent("parallel loop private(t) reduction(+:s)",
+                               "for (j = 0; j < 2; j++) s += t[j] = x[i];"));
+    EXPECT_FALSE(is_independent("kernels loop"));
+    EXPECT_FALSE(is_independent("parallel loop seq"));
+    EXPECT_FALSE(is_independent("parallel private(t)\n#pragma acc loop gang", "t[0] = x[i]; y[i] = t[0];"));
+}
+
+TEST_F(CReader, KeepsFieldsOfOneStructPlain) {
+    const ir::Routine routine = read(R"(typedef struct { int n; double *u; } grid;
+        static double *at(const grid *g, int i) { return &g->u[i]; }
+        static void halve(grid *g, int i) { *at(g, i) /= 2; }
+        void f(grid *g) { double *u = g->u; for (int i = 0; i < g->n; i++) { *at(g, i) += u[0]; halve(g, i); } })");
+    EXPECT_THAT(routine.parameters.at(0)->shape, IsEmpty());
+    ASSERT_EQ(routine.body.size(), 1);
+    ASSERT_EQ(routine.body[0].kind, ir::Kind::For);
+    EXPECT_FALSE(
+        ir::any_stmt(routine.body, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Bind; }));
+}
+
+TEST_F(CReader, DoesNotCountToAFieldThatACalleeChanges) {
+    first(ir::Kind::While, "list a = {n}; for (int i = 0; i < a.n; i++) drop(&a);",
+          "typedef struct { int n; } list; static void drop(list *a) { a->n--; }");
+}
+
 TEST_F(CReader, KeepsDeclaredExtentsThatAreNotHints) {
     const auto upper = [&](const std::string& text) {
         return read(text).parameters.back()->shape.at(0).upper;
@@ -228,7 +271,7 @@ TEST_F(CReader, IgnoresEncodingAndLineEnds) {
 TEST_F(CReader, KeepsOutputAsText) {
     const ir::Stmt print = first(ir::Kind::Opaque, R"(fprintf(stderr, "\"%g\"\n", x[0]);)");
     ASSERT_EQ(print.arguments.size(), 1);
-    EXPECT_EQ(print.text, R"(fprintf(stderr, "\"%g\"\n", )" + print.arguments[0]->var->name + ");");
+    EXPECT_EQ(print.snippet->text, R"(fprintf(stderr, "\"%g\"\n", $0);)");
     EXPECT_EQ(print.effect, ir::Effect::Output);
     EXPECT_EQ(first(ir::Kind::Opaque, "fwrite(x, 8, 1, file);", "FILE *file;").effect, ir::Effect::External);
     EXPECT_EQ(first(ir::Kind::Opaque, R"(scanf("%lf", y);)").written.size(), 1);
@@ -239,12 +282,16 @@ TEST_F(CReader, NotesWhatItCannotLower) {
         {"union { double a; long b; } u = {x[0]}; y[0] = u.a;", "union"},
         {"y[0] = *(const long *)x;", "bytes of one type"},
         {"memcpy(k, x, 8);", "bytes of one type"},
-        {"double **rows = 0; y[0] = rows[1][0];", "arrays of pointers"},
-        {"double (*g)(double) = 0;", "function pointers"},
-        {"static double s; s += x[0];", "static inside a function"},
+        {"struct { double a, b; } s = {1, 2}; y[0] = (&s.a)[n];", "may run into the next"},
+        {"struct { double a, b; } s; memset(&s.a, 0, 16);", "may run into the next"},
+        {"struct pair { double a, b; } *s = (struct pair *)y;", "bytes of one type"},
+        {"void *p = n ? (void *)y : (void *)k; *(double *)p = 1;", "bytes of one type"},
+        {"struct { int n; double a[]; } *s = malloc(64);", "size of each element"},
+        {"double *p = y, **all[] = {&p}, ***kept = all;", "cannot be followed"},
+        {"y = realloc(y, 64);", "length is not known"},
+        {"while (n--) y = __builtin_alloca(8);", "in a loop"},
+        {"static double s; struct { double s; } t = {1}; s += t.s;", "has its name"},
         {"long double s = x[0];", "long double"},
-        {"y[omp_get_thread_num()] = 0;", "omp_get_thread_num"},
-        {"y[0] = x < y;", "same array"},
         {"goto in; while (n--) { in: y[n] = 0; }", "jumps into"},
         {"__asm__(\"nop\");", "not supported"}};
     for (const auto& [body, cause] : cases) {
@@ -254,7 +301,7 @@ TEST_F(CReader, NotesWhatItCannotLower) {
         EXPECT_EQ(routine.unsupported[0].position.line, 2) << body;
         EXPECT_FALSE(routine.unsupported[0].remedy.empty());
     }
-    EXPECT_EQ(kernel("y[0] = *(const long *)x;\nif (n) y[1] = x < y;").unsupported.size(), 2);
+    EXPECT_EQ(kernel("y[0] = *(const long *)x;\nif (n) y[1] = *(double *)k;").unsupported.size(), 2);
 }
 
 TEST_F(CReader, RefusesBadFiles) {

@@ -62,10 +62,10 @@ Place outer_place(const Var& var) {
 
 /// Whether a pointer to it, or to a struct in it, is ever kept.
 bool is_pointed_at(Lowering& l, Slot slot, const Type& type) {
-    return type.kind == Type::Struct && (l.flows.is_addressed(slot) ||
-                                         std::ranges::any_of(l.layouts.fields(type), [&](const Field& field) {
-                                             return is_pointed_at(l, &field, *field.type);
-                                         }));
+    return type.kind == Type::Struct &&
+           (l.flows.escapes(slot) || std::ranges::any_of(l.layouts.fields(type), [&](const Field& field) {
+                return is_pointed_at(l, &field, *field.type);
+            }));
 }
 
 /// Where text can go that follows the declaration; no file if there is no such place.

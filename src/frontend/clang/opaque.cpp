@@ -179,11 +179,9 @@ bool lower_opaque(Lowering& l, const Node& call, const Expr& target, Block& out)
     const Function& callee = l.linker.definition(*call[0].function);
     const std::string name = library_name(l, call);
     const bool prints = only_output.contains(name) || stream_output.contains(name);
-    const bool is_untyped = ends_in_void(*callee.result) ||
-                            std::ranges::any_of(callee.parameters, [](const Declaration* parameter) {
-                                return ends_in_void(*parameter->type);
-                            });
-    const bool stays = name.empty() ? !callee.body && is_untyped : prints || !is_numeric(callee);
+    const bool stays = name.empty()
+                           ? !callee.body && ends_in_void(*callee.result) && callee.result->kind != Type::Void
+                           : prints || !is_numeric(callee);
     if (!stays && !callee.is_variadic) return false;
 
     const auto arguments = std::span(call.children).subspan(1);
