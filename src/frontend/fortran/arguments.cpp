@@ -155,7 +155,7 @@ bool starts_sequence(const Value& actual) {
 Arguments pass_arguments(Context& context, const Call& call, const std::vector<Value>& actuals) {
     Arguments arguments;
     for (std::size_t k = 0; k < actuals.size(); ++k) {
-        if (call.source && call.source->given.contains(call.dummy(k))) continue;
+        if (call.source && (!call.dummy(k) || call.source->given.contains(call.dummy(k)))) continue;
         Expr argument = pass(context, call, k, actuals[k], arguments);
         arguments.list.push_back(std::move(argument));
     }

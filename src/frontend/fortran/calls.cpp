@@ -41,6 +41,8 @@ void check_callee(const Context& context, const Call& call) {
         !has_interface(call.interface()) || call.actuals.size() == call.interface().members.size();
     for (std::size_t k = 0; k < call.actuals.size(); ++k)
         complete = complete && (call.actuals[k] || (call.dummy(k) && call.dummy(k)->has("OPTIONAL")));
+    for (std::size_t k = 0; call.source && complete && k < call.actuals.size(); ++k)
+        complete = (call.dummy(k) == nullptr) == (call.actuals[k] && is(*call.actuals[k], "AltReturnSpec"));
     if (!complete) refuse(" is not given exactly its arguments", "make the call agree with the definition");
 }
 
@@ -131,11 +133,17 @@ void emit_call(Context& context, const Call& call, const std::vector<Value>& act
         arguments.list.push_back(value.is_handle ? handle_address(value) : address_of(value));
     else if (call.is_function())
         result = element(value);
+    const Nodes labels = call.is_function() ? Nodes() : outermost(call.node, "AltReturnSpec");
+    if (!labels.empty()) result = ir::load(ir::temporary("way_out", ir::Type::I32));
     if (call.source) pass_captures(context, call, arguments.list);
     const std::string key =
         call.source ? routine_key(*call.source) : declare_external(context, call, actuals, result);
     emit(context, ir::call(key, std::move(arguments.list), result, call.node.position));
     for (const auto& [actual, copy] : arguments.copies) copy_elements(context, actual, copy);
+    for (std::size_t k = 0; k < labels.size(); ++k)
+        emit(context,
+             ir::if_then(ir::apply(Op::Equal, {result, ir::integer(static_cast<std::int64_t>(k) + 1)}),
+                         jump_to(context, labels[k]->children[0].label)));
 }
 
 ir::Stmt stop_for_lack_of_target(const Context& context, const Symbol& callee) {
@@ -212,10 +220,7 @@ Value expand(Context& context, const Node& call, const Symbol& callee) {
             value = remember(context, dummy->name, value);
         context.aliases[dummy] = actuals[k].object ? actuals[k] : scalar_value(value);
     }
-    const Value value = lower_value(context, body);
-    if ((value.type == ir::Type::Object) != (type_of(context, call) == ir::Type::Object))
-        unsupported(context, call, "a statement function that converts to or from complex is not supported",
-                    "write the conversion out");
+    const Value value = converted(context, lower_value(context, body), call.type);
     return value.object ? as_expression(value)
                         : scalar_value(ir::convert(element(value), type_of(context, call)));
 }
@@ -260,10 +265,11 @@ Value lower_call(Context& context, const Node& node) {
     }
     std::vector<Value> actuals;
     for (const Node* actual : calls.front().actuals) {
-        if (actual && !is(*actual, "Expr") && !is(*actual, "DataRef") && !is(*actual, "Variable"))
-            unsupported(context, node, "alternate returns, %VAL and %REF are not supported",
-                        "pass a plain argument");
-        const bool is_data = actual && !names_procedure(*actual) && !is_null(*actual);
+        const bool is_label = actual && is(*actual, "AltReturnSpec") && calls.front().source;
+        if (actual && !is_label && !is(*actual, "Expr") && !is(*actual, "DataRef") &&
+            !is(*actual, "Variable"))
+            unsupported(context, node, "%VAL and %REF are not supported", "pass a plain argument");
+        const bool is_data = actual && !is_label && !names_procedure(*actual) && !is_null(*actual);
         actuals.push_back(is_data ? lower_storage(context, *actual) : Value());
     }
     if (calls.front().interface().has("ELEMENTAL") && std::ranges::any_of(actuals, &Value::is_array))

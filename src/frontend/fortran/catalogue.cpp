@@ -8,7 +8,8 @@ namespace ebbtide::frontend::fortran {
 namespace {
 
 bool has_jump(const Node& code) {
-    return std::ranges::any_of(std::array{"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt"},
+    return std::ranges::any_of(std::array{"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt", "ErrLabel",
+                                          "EndLabel", "EorLabel", "AltReturnSpec"},
                                [&](const char* jump) { return !outermost(code, jump).empty(); });
 }
 
@@ -64,7 +65,8 @@ Procedure& add_one(const Symbol* symbol, const Node& node, const Procedure* host
     }
     if (!host)
         catalogue.keys.insert((procedure.container.empty() ? "" : procedure.container + "::") + symbol->name);
-    if (host || has_result_argument(*symbol)) {
+    // One with alternate returns becomes a function that gives the number of the label to go to, or 0.
+    if (host || has_result_argument(*symbol) || std::ranges::count(symbol->members, nullptr) > 0) {
         const std::string stem = host ? host->symbol->name + "_" + symbol->name : symbol->name + "_into";
         procedure.lifted_name = unused_name(stem, catalogue.names);
         catalogue.names.insert(procedure.lifted_name);

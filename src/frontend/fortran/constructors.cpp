@@ -1,5 +1,5 @@
 // Array constructors, with implied DO loops.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -36,7 +36,7 @@ ImpliedDo lower_control(Context& context, const Node& loop) {
             children(loop, "AcValue")};
 }
 
-Piece join(Context& context, const Nodes& items);
+Piece join(Context& context, const Nodes& items, const DataType& type);
 
 Piece piece_of(Context& context, const Value& value) {
     Exprs strides = {ir::integer(1)};
@@ -53,34 +53,35 @@ Piece piece_of(Context& context, const Value& value) {
     return {strides.back(), store};
 }
 
-Piece piece_of(Context& context, const ImpliedDo& loop) {
+Piece piece_of(Context& context, const ImpliedDo& loop, const DataType& type) {
     // A trial iteration, whose statements are dropped, gives the length of each.
     const Expr probe = ir::load(ir::temporary("i", ir::Type::I32));
     Expr each;
     block_of(context, [&] {
-        loop.in_iteration(context, probe, [&] { each = tidy(join(context, loop.items).length); });
+        loop.in_iteration(context, probe, [&] { each = tidy(join(context, loop.items, type).length); });
     });
     if (ir::any_node(each, [&](const Expr& node) {
             return node->var && node->var->id >= probe->var->id && node->var->generated;
         }))
         unsupported(context, "the iterations of this implied DO give different numbers of elements",
                     "fill the array in a DO loop");
-    const auto store = [&context, loop, each](const Value& vector, const Expr& start) {
+    const auto store = [&context, loop, each, type](const Value& vector, const Expr& start) {
         loop_nest(context, {{loop.count}}, [&](const Exprs& offsets) {
             loop.in_iteration(context, offsets[0], [&] {
-                join(context, loop.items).store(vector, ir::add(start, ir::mul(each, offsets[0])));
+                join(context, loop.items, type).store(vector, ir::add(start, ir::mul(each, offsets[0])));
             });
         });
     };
     return {ir::mul(each, clamped(loop.count)), store};
 }
 
-Piece join(Context& context, const Nodes& items) {
+Piece join(Context& context, const Nodes& items, const DataType& type) {
     std::vector<std::pair<Piece, Expr>> placed;
     Expr length = ir::integer(0);
     for (const Node* item : items) {
-        placed.emplace_back(is(*item, "AcImpliedDo") ? piece_of(context, lower_control(context, *item))
-                                                     : piece_of(context, lower_value(context, *item)),
+        placed.emplace_back(is(*item, "AcImpliedDo")
+                                ? piece_of(context, lower_control(context, *item), type)
+                                : piece_of(context, converted(context, lower_value(context, *item), type)),
                             length);
         length = tidy(ir::add(length, placed.back().first.length));
     }
@@ -110,7 +111,7 @@ Value lower_constructor(Context& context, const Node& constructor) {
         if (inner.size() == 1 && is(*inner[0], "Expr") && inner[0]->rank == 0)
             return as_rule(context, lower_control(context, *items[0]), type);
     }
-    const Piece all = join(context, items);
+    const Piece all = join(context, items, constructor.type);
     Value vector = result_array(context, constructor, "items", {{all.length}});
     all.store(vector, ir::integer(0));
     return vector;

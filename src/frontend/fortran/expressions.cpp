@@ -53,7 +53,8 @@ Value merge_records(Context& context, const Node& call) {
 }
 
 Value lower_on_objects(Context& context, const Node& call, const std::string& name) {
-    if (name == "reshape" || name == "transpose" || name == "spread" || name == "cshift" || name == "pack")
+    if (name == "reshape" || name == "transpose" || name == "spread" || name == "cshift" || name == "pack" ||
+        name == "transfer")
         if (std::optional<Value> value = lower_rearrangement(context, call, name)) return std::move(*value);
     if (takes_or_gives(call, Category::Character)) return lower_string_operation(context, call);
     if (name == "merge") return merge_records(context, call);
@@ -89,11 +90,48 @@ Value lower_operation(Context& context, const Node& expr) {
                        [op = found->second](const Exprs& elements) { return ir::apply(op, elements); });
 }
 
+/// One that the IR has no operation for, and that neither takes nor gives the value of a real.
+bool is_passive_intrinsic(const Node& call, const std::string& name) {
+    static const std::set<std::string_view> names = {"command_argument_count",
+                                                     "iargc",
+                                                     "getpid",
+                                                     "time",
+                                                     "time8",
+                                                     "this_image",
+                                                     "num_images",
+                                                     "is_contiguous",
+                                                     "is_iostat_end",
+                                                     "is_iostat_eor",
+                                                     "iall",
+                                                     "iany",
+                                                     "iparity",
+                                                     "parity",
+                                                     "bge",
+                                                     "bgt",
+                                                     "ble",
+                                                     "blt",
+                                                     "maskl",
+                                                     "maskr",
+                                                     "merge_bits",
+                                                     "dshiftl",
+                                                     "dshiftr",
+                                                     "sizeof",
+                                                     "storage_size",
+                                                     "c_sizeof",
+                                                     "selected_int_kind",
+                                                     "selected_real_kind",
+                                                     "irand",
+                                                     "rand"};
+    return names.contains(name) || (name == "transfer" && !holds_reals(call.type) &&
+                                    !holds_reals(arguments_of(call, {"source"})[0]->type));
+}
+
 Value lower_function(Context& context, const Node& call) {
     const Symbol* callee = callee_of(call);
     if (callee && is_from_ieee_module(*callee) && callee->name.starts_with("ieee_is_finite"))
         return *lower_elemental(context, call, "ieee_is_finite");
     if (!callee || !is_intrinsic(*callee)) return lower_call(context, call);
+    if (is_passive_intrinsic(call, callee->name)) return opaque_call(context, call);
     if (std::optional<Value> value = lower_inquiry(context, call, callee->name)) return std::move(*value);
     for (const Category category : {Category::Character, Category::Derived, Category::Complex})
         if (takes_or_gives(call, category)) return lower_on_objects(context, call, callee->name);

@@ -1,5 +1,5 @@
 // Allocatables and pointers. A local one whose bounds never change gets them as its declared shape.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -225,7 +225,7 @@ void lower_allocate(Context& context, const Node& statement) {
                          else if (symbol.type.is_polymorphic)
                              copy_dynamic(context, fresh, value, given);
                          else
-                             copy_elements(context, fresh, value);
+                             copy_elements(context, fresh, converted(context, value, symbol.type));
                      }));
         note_allocated(context, handle.var);
     }

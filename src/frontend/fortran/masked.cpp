@@ -1,5 +1,5 @@
 // WHERE and FORALL.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -27,7 +27,8 @@ std::pair<Value, Value> lower_sides(Context& context, const Node& assignment) {
         unsupported(context, assignment, "a defined assignment under a mask is not supported",
                     "write it as a loop");
     Value target = lower_designator(context, assignment.children[0]);
-    return {std::move(target), lower_value(context, assignment.children[1])};
+    return {std::move(target),
+            converted(context, lower_value(context, assignment.children[1]), assignment.children[0].type)};
 }
 
 using ElementAction = std::function<void(const Exprs&)>;

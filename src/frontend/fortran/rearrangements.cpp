@@ -55,6 +55,47 @@ Value lower_reshape(Context& context, const Node& call) {
     });
 }
 
+bool is_made_of_reals(const DataType& type) {
+    return type.category == Category::Real || type.category == Category::Complex;
+}
+
+/// Between reals and complex numbers of one kind, where the bits mean the same.
+std::optional<Value> lower_transfer(Context& context, const Node& call) {
+    const Nodes arguments = arguments_of(call, {"source", "mold", "size"});
+    const DataType& from = arguments[0]->type;
+    if (!is_made_of_reals(from) || !is_made_of_reals(call.type) || from.kind != call.type.kind ||
+        arguments[2])
+        return std::nullopt;
+    const Value given = lower_value(context, *arguments[0]);
+    Value source = given.is_array()
+                       ? flattened(context, given)
+                       : new_array(context, "flat", given.type, {{ir::integer(1)}}, given.object);
+    if (!given.is_array()) copy_elements(context, source, given);
+    const Object object = object_type(context, call.type);
+    const Expr count = clamped(source.axes[0].extent);
+    const auto half = [](const Expr& pair, int part) { return ir::add(ir::mul(ir::integer(2), pair), part); };
+    Value result = as_expression(source);
+    if (source.object && !object) {
+        result = new_array(context, "parts", type_of(context, call), {{ir::mul(ir::integer(2), count)}});
+        loop_nest(context, {{count}}, [&](const Exprs& k) {
+            const Expr number = source.at(k);
+            for (const int part : {0, 1})
+                emit(context, ir::assign(result.at({half(k[0], part)}),
+                                         field_of(number, source.object->fields[part])));
+        });
+    } else if (object && !source.object) {
+        result = new_array(context, "numbers", ir::Type::Object,
+                           {{ir::divide(ir::add(count, 1), ir::integer(2))}}, object);
+        loop_nest(context, {{ir::divide(count, ir::integer(2))}}, [&](const Exprs& k) {
+            for (const int part : {0, 1}) {
+                const Expr value = source.at({half(k[0], part)});
+                emit(context, ir::assign(field_of(result.at(k), object->fields[part]), value));
+            }
+        });
+    }
+    return call.rank > 0 ? result : element_value(result, {ir::integer(0)});
+}
+
 Value lower_spread(Context& context, const Node& call) {
     const Nodes arguments = arguments_of(call, {"source", "dim", "ncopies"});
     const Value source = stored(context, lower_value(context, *arguments[0]));
@@ -199,6 +240,7 @@ Value lower_shift(Context& context, const Node& call, bool circular) {
 
 std::optional<Value> lower_rearrangement(Context& context, const Node& call, std::string_view name) {
     if (name == "reshape") return lower_reshape(context, call);
+    if (name == "transfer") return lower_transfer(context, call);
     if (name == "spread") return lower_spread(context, call);
     if (name == "pack") return lower_pack(context, call);
     if (name == "unpack") return lower_unpack(context, call);

@@ -1,5 +1,5 @@
 // Components, constructors and the lives of records.
-#include "frontend/fortran/lowering.h"
+#include "frontend/fortran/passive.h"
 
 #include <algorithm>
 
@@ -74,10 +74,7 @@ void give_component(Context& context, const Value& record, const Symbol& part, c
     const Value target = component(record, required_field(context, part));
     if (is_procedure(part)) return point_procedure(context, target, &expr);
     if (is_null(expr)) return emit(context, part.has("POINTER") ? binding(target, nullptr) : release(target));
-    if ((part.type.category == Category::Complex) != (expr.type.category == Category::Complex))
-        unsupported(context, expr, "a conversion to or from complex in a constructor is not supported",
-                    "write it out with CMPLX or REAL");
-    assign_component(context, target, lower_value(context, expr), expr.type);
+    assign_component(context, target, converted(context, lower_value(context, expr), part.type), expr.type);
 }
 
 const Symbol* find_component(const Symbol& type, std::string_view name) {

@@ -57,10 +57,8 @@ void clear_on_entry(Context& context, const Symbol& symbol, const Var& var) {
 
 Var lower_parameter(Context& context, const Symbol* symbol) {
     Var var;
-    const Scoped position(context.position, symbol ? symbol->position : context.position);
+    const Scoped position(context.position, symbol->position);
     attempt(context, [&] {
-        if (!symbol)
-            unsupported(context, "an alternate return is not supported", "return a code in an argument");
         var = variable(context, *symbol);
         clear_on_entry(context, *symbol, var);
     });
@@ -93,9 +91,11 @@ void lower_interface(Context& context, ir::Routine& routine) {
     if (has_result_argument(symbol)) parameters.push_back(symbol.result);
     parameters.insert(parameters.end(), procedure.captured.begin(), procedure.captured.end());
     for (const Symbol* parameter : parameters)
-        if (!procedure.given.contains(parameter))
+        if (parameter && !procedure.given.contains(parameter))
             routine.parameters.push_back(lower_parameter(context, parameter));
     attempt(context, [&] { copy_changed_values(context, routine.parameters); });
+    if (std::ranges::count(symbol.members, nullptr) > 0)
+        routine.result = context.variables[nullptr] = remember(context, "way_out", ir::integer(0))->var;
     if (!symbol.result || has_result_argument(symbol)) return;
     attempt(context, [&] { routine.result = variable(context, *symbol.result); });
     if (routine.result) return;
@@ -195,7 +195,7 @@ void refuse_callers_of_lifted(ProgramContext& global) {
 const ir::Routine& lower_procedure(ProgramContext& global, const Procedure& procedure) {
     ir::Routine routine = lowered(global, procedure);
     if (!procedure.host && !procedure.general) {
-        if (has_result_argument(*procedure.symbol)) routine.aliases = {procedure.symbol->name};
+        if (!procedure.lifted_name.empty()) routine.aliases = {procedure.symbol->name};
         if (!routine.unsupported.empty()) call_original_instead(global, procedure, routine);
     }
     return global.program.routines[routine_key(procedure)] = std::move(routine);

@@ -107,8 +107,10 @@ void lower_call_statement(Context& context, const Node& call) {
 }
 
 void lower_return(Context& context, const Node& statement) {
-    if (!statement.children.empty())
-        unsupported(context, "an alternate return is not supported", "return a code in an argument");
+    // The null symbol is the `*` among the dummy arguments.
+    if (!statement.children.empty() && context.variables.contains(nullptr))
+        emit(context, ir::assign(ir::load(context.variables.at(nullptr)),
+                                 lower_scalar(context, statement.children[0])));
     emit(context, ir::Stmt{.kind = ir::Kind::Return});
 }
 

@@ -191,6 +191,8 @@ Value list_of(const Exprs& items) {
 
 void loop_nest(Context& context, const std::vector<Axis>& axes,
                const std::function<void(const Exprs&)>& body) {
+    if (!axes.empty() && !axes.back().extent)
+        unsupported(context, "the extent of an assumed-size array is not known", "declare its last bound");
     const Scoped depth(context.nest_depth, context.nest_depth + static_cast<int>(axes.size()));
     Exprs offsets(axes.size());
     loops_from(context, axes, axes.size(), offsets, [&] { body(offsets); });
@@ -233,6 +235,9 @@ Value new_array(Context& context, const std::string& name, ir::Type type, const 
     if (type == ir::Type::Object && !object)
         unsupported(context, "this needs a temporary array of a type for which that is not supported",
                     "write it as a loop");
+    if (!axes.empty() && !axes.back().extent)
+        unsupported(context, "this needs a copy of an assumed-size array, whose extent is not known",
+                    "declare its last bound");
     const Var var = ir::temporary(name, type);
     var->object = storable(context, object, true);
     std::vector<Axis> own = axes;

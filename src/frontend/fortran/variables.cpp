@@ -106,6 +106,10 @@ const Procedure* owner_of(const Catalogue& catalogue, const Symbol& local) {
 Var make_static(Context& context, const Symbol& symbol) {
     ir::Variable made = properties_of(context, symbol);
     if (!is_handle(symbol)) made.shape = declared_bounds(context, symbol);
+    // A constant declared as `x(*)` has the shape of its value.
+    for (std::size_t k = 0; symbol.initial && k < made.shape.size(); ++k)
+        if (!made.shape[k].upper)
+            made.shape[k].upper = ir::add(made.shape[k].lower, symbol.initial->extents[k] - 1);
     std::ranges::reverse(made.shape);
     if (!is_constant(context, symbol)) {
         made.scope = ir::Scope::Global;

@@ -92,7 +92,7 @@ subroutine f_dispatch(n, x, y)
   integer :: k
   allocate (linear :: slots(1)%it)
   allocate (slots(2)%it, source=power(scale=x(1), exponent=0.1d0*x(2)))
-  slots(3)%it = slots(2)%it
+  allocate (slots(3)%it, source=slots(2)%it)
   y = x
   do k = 1, 3
     select type (it => slots(k)%it)

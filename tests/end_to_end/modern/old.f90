@@ -17,12 +17,20 @@ subroutine shrink(m, a)
   end do
 end subroutine
 
+subroutine clip(a, *)
+  real(8) a
+  a = a*a
+  if (a > -1) return 1
+end subroutine
+
 subroutine f_old(n, x, y)
   integer, intent(in) :: n
   real(8), intent(in) :: x(n)
   real(8), intent(out) :: y(n)
   logical(1) :: large(n)
   real(8) :: s
+  complex(8) :: z(n/2)
+  integer, parameter :: picks(*) = [2, 5]
   integer :: m
   y = x
   s = x(2)
@@ -33,4 +41,9 @@ subroutine f_old(n, x, y)
   large = mod([(m, m=1, n)], 3) == 0
   where (large) y = y*s
   y(1) = y(findloc(large, .true._1, 1, back=.true.))
+  z = transfer(y, z)
+  y = transfer(z*z(1), y)
+  call clip(y(2), *10)
+  y = 0
+10 y(4) = sum(y(picks))
 end subroutine
