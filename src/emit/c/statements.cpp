@@ -29,6 +29,21 @@ std::string rows_of(const Var& var, std::size_t dimension, std::size_t& next, Ex
     return "{" + join(rows) + "}";
 }
 
+/// Nothing unless it is a string of plain characters.
+std::optional<std::string> as_string(const Var& var) {
+    if (var->spelling != "char" || var->shape.size() != 1 || is_unwritten(var, 0) ||
+        !is_constant(var->values.back(), 0))
+        return std::nullopt;
+    std::string literal = "\"";
+    for (const Expr& value : std::span(var->values).first(var->values.size() - 1)) {
+        const std::int64_t code = value->integer;
+        if (code != '\n' && (code < ' ' || code > '~' || code == '?')) return std::nullopt;
+        if (code == '\n' || code == '"' || code == '\\') literal += '\\';
+        literal += code == '\n' ? 'n' : static_cast<char>(code);
+    }
+    return literal + '"';
+}
+
 } // namespace
 
 bool begins_life(const Stmt& stmt) { return stmt.kind == Kind::Allocate && !handle_at(stmt.target); }
@@ -41,6 +56,7 @@ Var as_c_sees(const Var& parameter, const Routine& routine) {
 }
 
 std::string table(const Var& var, Expressions& text) {
+    if (const auto literal = as_string(var)) return *literal;
     std::size_t next = 0;
     return rows_of(var, 0, next, text);
 }

@@ -17,6 +17,24 @@ ir::ObjectType::Form form_of(const Type& type) {
                                         : Form::Other;
 }
 
+bool is_unnamed(const Type& type) { return type.spelling.find("(unnamed") != std::string::npos; }
+
+/// A field's type that has no name is spelled through the field, and so are those of its own fields.
+void name_field_types(const ir::ObjectType& record) {
+    for (const ir::Var& field : record.fields) {
+        if (!field->object || !field->access.empty() ||
+            field->object->spelling.text.find("(unnamed") == std::string::npos)
+            continue;
+        std::string lvalue = "((" + record.spelling.text + " *)0)->" + field->name;
+        for (std::size_t d = field->unit_dimensions.size(); d < field->shape.size(); ++d) lvalue += "[0]";
+        auto& type = const_cast<ir::ObjectType&>(*field->object);
+        type.spelling.text = "__typeof__(" + lvalue + ")";
+        type.name = field->name;
+        type.must_dissolve = false;
+        name_field_types(type);
+    }
+}
+
 } // namespace
 
 bool Layouts::lay_out(const Type& type, const Type* void_pointee, ir::Variable& variable) {
@@ -102,6 +120,7 @@ const Layouts::Object& Layouts::object(const Type& given) {
         if (fits) object.type->fields.push_back(object.fields.back());
         object.type->has_hidden_fields |= !fits && !is_padding;
     }
+    if (!type.must_dissolve && !is_unnamed(type)) name_field_types(*object.type);
     return object;
 }
 

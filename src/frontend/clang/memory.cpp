@@ -180,7 +180,9 @@ void lower_alloca(Lowering& l, const Node& call, const Place& handle, Block& out
 
 const Var& length_of(Lowering& l, const Var& handle) {
     Var& length = l.lengths[handle];
-    if (!length) length = ir::temporary(handle->name + "_length", ir::Type::I64);
+    if (length) return length;
+    length = ir::temporary(handle->name + "_length", ir::Type::I64);
+    length->position = l.position;
     return length;
 }
 
@@ -296,11 +298,12 @@ void track_lengths(Lowering& l) {
         const auto [handle, length] =
             *std::ranges::find_if(l.lengths, [&](const auto& entry) { return !done.contains(entry.first); });
         done.insert(handle);
+        l.position = length->position;
         ir::for_each_block(l.routine.body, [&, &handle = handle, &length = length](Block& block) {
             for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
                 const Expr value = length_after(l, *stmt, handle);
                 if (ir::is_constant(value, -1))
-                    l.routine.unsupported.push_back(unknown_length(stmt->position, handle));
+                    l.routine.unsupported.push_back(unknown_length(length->position, handle));
                 if (value)
                     stmt = std::next(block.insert(stmt, ir::assign(ir::load(length), value, stmt->position)));
             }

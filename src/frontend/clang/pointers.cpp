@@ -122,8 +122,10 @@ Pointer lower_statement_pointer(Lowering& l, const Node& block, Block& out, cons
 /// A routine or a text can only set a handle that is a variable, and has rows of no fixed length.
 void receive_pointer(Lowering& l, const Place& target, const Type* pointee, const Node& source, Block& out) {
     const Var& handle = target.at.var;
-    const bool is_direct = source.kind == Syntax::Call && target.at.subscripts.size() == 1 &&
-                           handle->spelling != "void" && !handle->owner;
+    const bool has_body =
+        source.kind == Syntax::Call && source[0].function && l.linker.definition(*source[0].function).body;
+    const bool is_direct =
+        has_body && target.at.subscripts.size() == 1 && handle->spelling != "void" && !handle->owner;
     const Var received = is_direct ? handle : make_local(l, handle_for(target.at, "_new"));
     if (source.kind == Syntax::Text)
         lower_text(l, source, source.text, static_cast<ir::Effect>(source.integer), ir::address(received),

@@ -77,7 +77,8 @@ Holding holding_of(const Lowering& l, Slot slot, const Type& type) {
 bool can_split(Lowering& l, const Type& record) {
     const std::size_t count = l.layouts.fields(record).size();
     for (std::size_t k = 0; k < count; ++k)
-        if (!l.layouts.field(record, k)) return false;
+        if (const Var field = l.layouts.field(record, k); !field || (field->object && field->access == "$0"))
+            return false;
     return !l.linker.definition(record).has_hidden_fields;
 }
 
@@ -107,6 +108,8 @@ Place make_object(Lowering& l, const Declaration& declaration, Slot slot, Holdin
     }
     if (holding == Holding::Element) variable.shape = {dimension_of(ir::integer(1))};
     lay_out(l, type, nullptr, declaration, variable);
+    if (type.kind == Type::Union && variable.object->must_dissolve)
+        refuse_type(declaration.position, type, "'" + declaration.name + "'");
     const Var var = make_local(l, variable);
     begin_life(l, var, type, out);
     return {Place::Number, start_of(var)};
