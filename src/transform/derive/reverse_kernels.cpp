@@ -257,6 +257,11 @@ Block Reverser::replayed_body(const Nest& nest) {
             original && !innermost.parallel.privates.contains(original))
             shared_shadows.insert(var);
     remove_dead_code(body, effects, shared_shadows);
+    // With arrays of its own, the replay does not keep those of the forward sweep alive.
+    VarMap<Var> own;
+    for (const Var& var : iteration.retained)
+        if (var->alias_class == 0) own[var] = make_variable(*var);
+    rename(body, own);
     return body;
 }
 

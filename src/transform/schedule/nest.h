@@ -5,6 +5,12 @@
 
 namespace ebbtide::transform {
 
+/// The loops around a place, those of the callers too.
+struct Depth {
+    int loops = 0;
+    int over_data = 0; ///< Those whose index is in a subscript, unlike a count of steps or iterations.
+};
+
 /// What the passes know at one place in a routine.
 struct Site {
     const ir::Program& program;
@@ -12,7 +18,7 @@ struct Site {
     std::int64_t grain;
     bool may_thread;
     analysis::Facts facts = {};
-    int loops_around = 0; ///< Those of the callers too.
+    Depth around = {};
 };
 
 /// Inclusive bounds for each loop of a nest, outermost first.

@@ -20,10 +20,31 @@ namespace {
 Block schedule(Block block, const Site& site);
 std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split);
 
+Depth within(const Stmt& stmt, Depth outside) {
+    constexpr std::int64_t most_stages = 8;
+    if (!is_loop(stmt)) return outside;
+    const auto is_indexed = [&](const Expr& node) {
+        return node->var && !node->operands.empty() && variables_of(node).contains(stmt.index);
+    };
+    const bool walks_data = stmt.index && constant_value(trips_of(stmt)).value_or(most_stages + 1) > most_stages &&
+                            any_stmt(stmt.body, [&](const Stmt& inner) {
+                                bool found = false;
+                                for_each_expr(inner, [&](const Expr& expr) { found = found || any_node(expr, is_indexed); });
+                                return found;
+                            });
+    return {outside.loops + 1, outside.over_data + (walks_data ? 1 : 0)};
+}
+
+/// A single loop within two loops over data works on a small piece. A low grain asks for threads regardless.
+bool works_on_a_piece(const Stmt& loop, const Site& site) {
+    constexpr std::int64_t real_grain = 256;
+    return site.around.over_data >= 2 && site.grain >= real_grain && !any_stmt(loop.body, is_loop) && !any_stmt(loop.body, calls_routine);
+}
+
 void schedule_inside(Stmt& loop, const Site& site, bool may_thread) {
     Site inside = site;
     inside.may_thread &= may_thread;
-    ++inside.loops_around;
+    inside.around = within(loop, site.around);
     enter(inside.facts, enclosure_of(loop));
     loop.body = schedule(std::move(loop.body), inside);
     if (loop.parallel.independent) complete_privates(loop, site);
@@ -199,12 +220,14 @@ Block schedule(Block block, const Site& site) {
     for (std::size_t k = 0; k < block.size(); ++k) {
         Stmt& stmt = block[k];
         if (stmt.kind == Kind::For) {
-            parts[k] = schedule_loop(stmt, fresh, site);
+            Site own = site;
+            own.may_thread &= !works_on_a_piece(stmt, site);
+            parts[k] = schedule_loop(stmt, fresh, own);
             forget_used(fresh, stmt);
         } else {
             forget_used(fresh, stmt);
             Site inside = site;
-            inside.loops_around += stmt.kind == Kind::While ? 1 : 0;
+            inside.around = within(stmt, site.around);
             stmt.body = schedule(std::move(stmt.body), inside);
             stmt.otherwise = schedule(std::move(stmt.otherwise), site);
             note_allocation(fresh, parts[k].emplace_back(std::move(stmt)));
@@ -221,10 +244,13 @@ Expr with_signed_subscripts(const Expr& node) {
     return node->op == Op::Load && any_node(node, is_wide_unsigned) ? tidy_subscripts(node) : node;
 }
 
-void note_depths(const Block& block, int depth, std::map<std::string, int>& deepest_call) {
+void note_depths(const Block& block, Depth depth, std::map<std::string, Depth>& deepest_call) {
     for (const Stmt& stmt : block) {
-        if (calls_routine(stmt)) deepest_call[stmt.callee] = std::max(deepest_call[stmt.callee], depth);
-        note_depths(stmt.body, depth + (is_loop(stmt) ? 1 : 0), deepest_call);
+        if (calls_routine(stmt)) {
+            Depth& known = deepest_call[stmt.callee];
+            known = {std::max(known.loops, depth.loops), std::max(known.over_data, depth.over_data)};
+        }
+        if (any_stmt(stmt.body, calls_routine)) note_depths(stmt.body, within(stmt, depth), deepest_call);
         note_depths(stmt.otherwise, depth, deepest_call);
     }
 }
@@ -243,7 +269,7 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
     constexpr long largest_grain = 1 << 24;
     const EffectAnalysis effects(program);
     std::set<std::string> called_on_threads;
-    std::map<std::string, int> deepest_call;
+    std::map<std::string, Depth> deepest_call;
     for (const Wave& wave : callers_first_waves(program, callees_first(program))) {
         for (const std::string& key : wave)
             note_depths(program.routines.at(key).body, deepest_call[key], deepest_call);

@@ -107,7 +107,7 @@ Expr repeated_in_bounds(const Stmt& loop) {
 bool may_often_be_short(const Stmt& loop, const Site& site) {
     constexpr std::size_t most_statements = 6;
     const bool is_slight = loop.body.size() <= most_statements && !any_stmt(loop.body, is_loop);
-    return site.loops_around >= (is_slight ? 1 : 2);
+    return is_slight && site.around.over_data >= 1;
 }
 
 /// Gives each iteration its own part of each sum, and adds the parts afterwards.
