@@ -5,6 +5,7 @@
 #include "ebbtide_runtime.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +14,15 @@
 
 enum {
     LINE = 64,
-    CLASSES = 4 * 50,      /* four to each doubling, from one line up */
-    THREAD_ARENAS = 64,    /* for small blocks; one more holds all the large ones */
-    LARGE = 256 * 1024,    /* from here on, blocks are shared between threads and staggered */
-    HUGE_PAGE = 2 << 20,   /* from here on, blocks ask for huge pages */
-    STAGGER = 4096 + 576,  /* moves a block to other cache sets at every level */
-    ALWAYS_KEPT = 4 << 20, /* bytes that an arena may keep, however little was ever in use */
-    PIECE = 256 * 1024     /* bytes that a thread fills at a time */
+    CLASSES = 4 * 50,        /* four to each doubling, from one line up */
+    THREAD_ARENAS = 64,      /* for small blocks; one more holds all the large ones */
+    LARGE = 256 * 1024,      /* from here on, blocks are shared between threads and staggered */
+    HUGE_PAGE = 2 << 20,     /* from here on, blocks ask for huge pages */
+    STAGGER = 4096 + 576,    /* moves a block to other cache sets at every level */
+    ALWAYS_KEPT = 4 << 20,   /* bytes that an arena may keep, however little was ever in use */
+    SPARE_CLASSES = 25,      /* up to a tape's first chunk */
+    MOST_SPARE = 128 * 1024, /* bytes that a thread keeps at hand */
+    PIECE = 256 * 1024       /* bytes that a thread fills at a time */
 };
 
 /* Lies just before the bytes that the caller sees. */
@@ -38,6 +41,10 @@ typedef struct Arena {
     uint64_t clock;
     Header* free_blocks[CLASSES];
     uint64_t last_used[CLASSES];
+    /* Small blocks that the arena's first thread freed and takes again without the lock. They count as in
+     * use. */
+    Header* spares[SPARE_CLASSES];
+    _Atomic size_t spare_bytes;
 } Arena;
 
 typedef struct Scope {
@@ -52,6 +59,7 @@ static Arena arenas[THREAD_ARENAS + 1];
 static Arena* const shared_arena = &arenas[THREAD_ARENAS];
 static unsigned threads_seen; /* under the shared arena's lock */
 static _Thread_local Arena* own_arena;
+static _Thread_local Arena* arena_with_spares; /* its own, if it was the first there */
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 
 static void start(void) {
@@ -72,7 +80,8 @@ static Arena* arena_for(size_t bytes) {
     if (!own_arena) {
         pthread_once(&started, start);
         pthread_mutex_lock(&shared_arena->lock);
-        own_arena = &arenas[threads_seen++ % THREAD_ARENAS];
+        own_arena = &arenas[threads_seen % THREAD_ARENAS];
+        if (threads_seen++ < THREAD_ARENAS) arena_with_spares = own_arena;
         pthread_mutex_unlock(&shared_arena->lock);
     }
     return bytes < LARGE ? own_arena : shared_arena;
@@ -133,15 +142,34 @@ static void leave_scope(Header* header) {
     pthread_mutex_unlock(&scopes_lock);
 }
 
-void* ebbtide_allocate(int64_t count, size_t element_bytes) {
-    size_t bytes = 0;
-    if (count > 0 &&
-        (__builtin_mul_overflow(count, element_bytes, &bytes) || bytes > bytes_of_class(CLASSES - 1)))
-        out_of_memory((double)count * (double)element_bytes);
-    const int size_class = class_of(bytes);
-    bytes = bytes_of_class(size_class);
-    Arena* arena = arena_for(bytes);
+static size_t spare_bytes(Arena* arena) {
+    return atomic_load_explicit(&arena->spare_bytes, memory_order_relaxed);
+}
 
+static Header* take_spare(int size_class) {
+    Arena* arena = arena_with_spares;
+    Header* header = arena && size_class < SPARE_CLASSES ? arena->spares[size_class] : NULL;
+    if (!header) return NULL;
+    arena->spares[size_class] = header->next;
+    atomic_store_explicit(&arena->spare_bytes, spare_bytes(arena) - bytes_of_class(size_class),
+                          memory_order_relaxed);
+    return header;
+}
+
+static int keep_as_spare(Header* header) {
+    Arena* arena = header->arena;
+    if (arena != arena_with_spares || header->size_class >= SPARE_CLASSES || spare_bytes(arena) >= MOST_SPARE)
+        return 0;
+    header->next = arena->spares[header->size_class];
+    arena->spares[header->size_class] = header;
+    atomic_store_explicit(&arena->spare_bytes, spare_bytes(arena) + bytes_of_class(header->size_class),
+                          memory_order_relaxed);
+    return 1;
+}
+
+static Header* take_block(int size_class) {
+    const size_t bytes = bytes_of_class(size_class);
+    Arena* arena = arena_for(bytes);
     pthread_mutex_lock(&arena->lock);
     arena->in_use += bytes;
     if (arena->in_use > arena->peak) arena->peak = arena->in_use;
@@ -156,7 +184,28 @@ void* ebbtide_allocate(int64_t count, size_t element_bytes) {
         evict(arena, 2 * arena->peak - arena->in_use + ALWAYS_KEPT);
     }
     pthread_mutex_unlock(&arena->lock);
-    if (!header) header = fresh_block(arena, size_class, serial);
+    return header ? header : fresh_block(arena, size_class, serial);
+}
+
+static void return_block(Header* header) {
+    Arena* arena = header->arena;
+    const size_t bytes = bytes_of_class(header->size_class);
+    pthread_mutex_lock(&arena->lock);
+    header->next = arena->free_blocks[header->size_class];
+    arena->free_blocks[header->size_class] = header;
+    arena->in_use -= bytes;
+    arena->kept += bytes;
+    pthread_mutex_unlock(&arena->lock);
+}
+
+void* ebbtide_allocate(int64_t count, size_t element_bytes) {
+    size_t bytes = 0;
+    if (count > 0 &&
+        (__builtin_mul_overflow(count, element_bytes, &bytes) || bytes > bytes_of_class(CLASSES - 1)))
+        out_of_memory((double)count * (double)element_bytes);
+    const int size_class = class_of(bytes);
+    Header* header = take_spare(size_class);
+    if (!header) header = take_block(size_class);
     header->is_in_scope = own_scope != NULL;
     if (own_scope) enter_scope(header);
     return header + 1;
@@ -171,15 +220,9 @@ void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
 void ebbtide_free(const void* block) {
     if (!block) return;
     Header* header = (Header*)block - 1;
+    if (!header->arena) return; /* a reservation, which its maker releases */
     if (header->is_in_scope) leave_scope(header);
-    Arena* arena = header->arena;
-    const size_t bytes = bytes_of_class(header->size_class);
-    pthread_mutex_lock(&arena->lock);
-    header->next = arena->free_blocks[header->size_class];
-    arena->free_blocks[header->size_class] = header;
-    arena->in_use -= bytes;
-    arena->kept += bytes;
-    pthread_mutex_unlock(&arena->lock);
+    if (!keep_as_spare(header)) return_block(header);
 }
 
 void ebbtide_open_scope(void) {
@@ -222,6 +265,9 @@ void ebbtide_unreserve(void* middle) {
 }
 
 void ebbtide_trim(void) {
+    for (int size_class = 0; size_class < SPARE_CLASSES; size_class++)
+        for (Header* spare = take_spare(size_class); spare; spare = take_spare(size_class))
+            return_block(spare);
     pthread_once(&started, start);
     for (Arena* arena = arenas; arena <= shared_arena; arena++) {
         pthread_mutex_lock(&arena->lock);
@@ -236,7 +282,7 @@ static size_t total(int of_kept) {
     pthread_once(&started, start);
     for (Arena* arena = arenas; arena <= shared_arena; arena++) {
         pthread_mutex_lock(&arena->lock);
-        bytes += of_kept ? arena->kept : arena->in_use;
+        bytes += of_kept ? arena->kept + spare_bytes(arena) : arena->in_use - spare_bytes(arena);
         pthread_mutex_unlock(&arena->lock);
     }
     return bytes;

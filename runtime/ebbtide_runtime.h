@@ -21,7 +21,7 @@ void ebbtide_free(const void* block);
  * pages that are touched cost anything. */
 void* ebbtide_reserve(void);
 void ebbtide_unreserve(void* middle);
-/* Gives the kept blocks back to the system. */
+/* Gives the kept blocks back to the system, but for about 128 KB that each other thread has at hand. */
 void ebbtide_trim(void);
 size_t ebbtide_bytes_in_use(void);
 size_t ebbtide_bytes_kept(void);
