@@ -74,21 +74,23 @@ bool is_called_from_users_text(const Program& program, const Routine& routine) {
     });
 }
 
-/// Gives a derivative the namespace and the linkage of its original. Helpers have C's, so that any file can
-/// call them. In C++, one has a `call_text` exactly if it has the linkage of C++.
+/// Afterwards a generated routine has a `call_text` exactly if it has the linkage of C++, as the derivative
+/// of such a function has, and what goes with that. The others have C's, so that any file can call them.
 void settle_linkage(Program& program, const std::vector<Unit>& units) {
     for (const Unit& unit : units)
         for (const std::string& key : unit.keys) {
             Routine& routine = program.routines.at(key);
-            const Routine* original =
-                unit.is_cxx && !routine.is_private ? c::original_of(program, routine) : nullptr;
-            routine.call_text.clear();
-            routine.container = original ? original->container : "";
-            if (!original || original->call_text.empty() || routine.binds_to_c) continue;
-            std::vector<std::string> operands(routine.parameters.size());
-            for (std::size_t k = 0; k < operands.size(); ++k) operands[k] = "$" + std::to_string(k);
-            routine.call_text = (routine.container.empty() ? "" : routine.container + "::") + routine.name +
-                                "(" + join(operands) + ")";
+            const auto is_beside = [&](const std::string& other) {
+                const Routine& derived = program.routines.at(other);
+                return !derived.is_private && !derived.call_text.empty() &&
+                       derived.position.line == routine.position.line;
+            };
+            const bool is_public = unit.is_cxx && !routine.is_private;
+            if (!is_public) routine.container.clear();
+            const bool is_mangled = is_public && !routine.binds_to_c &&
+                                    !routine.name.starts_with("ebbtide_") &&
+                                    std::ranges::any_of(unit.keys, is_beside);
+            routine.call_text = is_mangled ? routine.name : "";
         }
 }
 
@@ -111,6 +113,17 @@ std::string with_linkage(const Routine& routine, const c::File& file, const std:
         routine.origin == Origin::Generated && is_called_from_users_text(file.job.program, routine);
     return in_scope(routine.language == Language::C ? routine.container : "",
                     routine.call_text.empty() && !is_settled, text);
+}
+
+/// Whether a generated routine calls it from outside its namespace.
+bool is_called_from_outside(const Program& program, const std::string& key) {
+    const Routine& routine = program.routines.at(key);
+    return routine.language == Language::C && !routine.container.empty() &&
+           std::ranges::any_of(program.routines, [&](const auto& entry) {
+               const Routine& caller = entry.second;
+               return caller.origin == Origin::Generated && caller.container != routine.container &&
+                      std::ranges::count(callees_of(caller), key) > 0;
+           });
 }
 
 /// A variable of C++ is declared already, unless another file of the user's keeps it to itself.
@@ -158,6 +171,9 @@ std::string outer_declarations(const Unit& unit, const std::string& users_text,
                     : !callee.is_private && callee.call_text.empty() && is_new(callee.name))
                 routines += with_linkage(
                     callee, file, c::prototype(callee, callee.is_private && !shared.contains(called), file));
+            if (is_generated && is_called_from_outside(program, called) &&
+                std::ranges::count(unit.keys, called) == 0)
+                routines += "using " + callee.container + "::" + callee.name + ";\n";
         }
     }
     return variables + routines;
@@ -291,6 +307,8 @@ OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
         const bool is_static =
             routine.is_private && !shared.contains(key) && !is_called_from_users_text(job.program, routine);
         definitions.push_back(with_linkage(routine, file, c::definition(routine, is_static, file)));
+        if (is_called_from_outside(job.program, key))
+            definitions.back() += "using " + routine.container + "::" + routine.name + ";\n";
     }
     const std::string code = paragraphs(definitions);
     if (code.find("std::abort()") != std::string::npos) file.system_headers.insert({"cstdio", "cstdlib"});

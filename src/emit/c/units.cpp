@@ -13,10 +13,6 @@ namespace {
 
 using namespace ir;
 
-bool same_place(const Position& a, const Position& b) {
-    return a.file && b.file && *a.file == *b.file && a.line == b.line && a.column == b.column;
-}
-
 class Planner {
 public:
     explicit Planner(Job& job) : job_(job), program_(job.program) {}
@@ -71,14 +67,12 @@ private:
         return usual;
     }
 
-    std::string usual_home(const Routine& routine, const std::string& callers) {
+    std::string usual_home(const std::string& key, const std::string& callers) {
+        const Routine& routine = program_.routines.at(key);
         if (const SourceFile* own = file_of(program_, routine.position); own && own->language == Language::C)
             return own->path;
         if (!callers.empty()) return callers;
-        for (const auto& [key, other] : program_.routines)
-            if (other.origin == Origin::User && same_place(other.position, routine.position) &&
-                !file_in_key(key).empty())
-                return file_in_key(key);
+        if (std::string path = file_in_key(key); !path.empty()) return path;
         const auto first = std::ranges::find(program_.files, Language::C, &SourceFile::language);
         if (first == program_.files.end()) return routine.name + ".c";
         return file_of(program_, routine.position) ? first->path : file_with(routine.position, first->path);
@@ -97,7 +91,7 @@ private:
 
     void place(const std::string& key) {
         Routine& routine = program_.routines.at(key);
-        const std::string usual = usual_home(routine, homes_[key]);
+        const std::string usual = usual_home(key, homes_[key]);
         const VarSet variables = variables_of(routine);
         VarMap<std::string> statics;
         std::map<std::string, std::string> static_callees;
@@ -211,12 +205,5 @@ private:
 } // namespace
 
 std::vector<Unit> plan_units(Job& job) { return Planner(job).plan(); }
-
-const Routine* original_of(const Program& program, const Routine& generated) {
-    for (const auto& [key, routine] : program.routines)
-        if (routine.origin == Origin::User && same_place(routine.position, generated.position))
-            return &routine;
-    return nullptr;
-}
 
 } // namespace ebbtide::emit::c

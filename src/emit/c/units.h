@@ -21,7 +21,4 @@ struct Unit {
 /// additions to it.
 std::vector<Unit> plan_units(Job& job);
 
-/// The user's routine that a generated one was made from, or null.
-const ir::Routine* original_of(const ir::Program& program, const ir::Routine& generated);
-
 } // namespace ebbtide::emit::c

@@ -49,18 +49,24 @@ std::optional<std::pair<std::string, std::string>> library_field(const Field& fi
     return std::nullopt;
 }
 
-/// Defines a function that reaches a private field. Explicit instantiation is exempt from access checks.
+/// Defines a function that reaches a field which is not public. An explicit instantiation may name one.
 std::string opener(const Field& field, const std::string& name) {
+    const Type& type = referred(*field.type);
     const std::string& owner = field.owner->spelling;
-    const std::string tag = name + "_tag";
-    return "// " + name + " reaches a field that is not public.\nnamespace {\nstruct " + tag +
-           " {\n    using type = " + (field.type->is_const ? "const " : "") + field.type->spelling +
-           ";\n    friend type " + owner + "::*ebbtide_member(" + tag + ");\n};\n" + "template <" + tag +
-           "::type " + owner + "::*member> struct " + name + "_opener {\n    friend " + tag + "::type " +
-           owner + "::*ebbtide_member(" + tag + ") { return member; }\n};\ntemplate struct " + name +
-           "_opener<&" + owner + "::" + field.name + ">;\ninline " + tag + "::type &" + name + "(const " +
-           owner + " &object)\n{\n    return const_cast<" + owner + " &>(object).*ebbtide_member(" + tag +
-           "());\n}\n} // namespace\n";
+    const std::string held = (type.is_const ? "const " : "") + type.spelling;
+    const std::string tag = as_identifier(owner + "_") + name;
+    const std::string opening = "// " + name + " reaches " + owner + "::" + field.name + ".\nnamespace {\n";
+    // No pointer to a member leads to a reference.
+    if (field.type->kind == Type::Reference)
+        return opening + "inline " + held + " *" + name + "(const " + owner + " &object)\n{\n    return *(" +
+               held + " *const *)((const char *)&object + " + std::to_string(field.offset) + ");\n}\n}\n\n";
+    return opening + "struct " + tag + " {\n    using type = " + held + ";\n    using member = type " +
+           owner + "::*;\n    friend member opened(" + tag +
+           ");\n};\ntemplate <class Tag, typename Tag::member member> struct " + tag +
+           "_key {\n    friend typename Tag::member opened(Tag) { return member; }\n};\ntemplate struct " +
+           tag + "_key<" + tag + ", &" + owner + "::" + field.name + ">;\ninline " + tag + "::type &" + name +
+           "(const " + owner + " &object)\n{\n    return const_cast<" + owner + " &>(object).*opened(" + tag +
+           "());\n}\n}\n\n";
 }
 
 } // namespace
@@ -285,16 +291,12 @@ std::string Layouts::access_of(const Field& field, const Class& record, c::Type&
     // A cast in C's style also reaches a private base.
     const std::string object = &owner == &record ? "$0" : "((" + owner.spelling + " &)$0)";
     if (field.name.empty()) return object;
-    if (type.kind == Type::Reference)
-        return field.is_public
-                   ? "(&" + object + "." + field.name + ")"
-                   : "(*(" + std::string(type.element->is_const ? "const " : "") + type.element->spelling +
-                         " *const *)((const char *)&" + object + " + " + std::to_string(field.offset) + "))";
     std::string access = object + "." + field.name;
+    if (type.kind == Type::Reference) access = "(&" + access + ")";
     if (!field.is_public && owner.has_name) {
-        std::string name = as_identifier(owner.spelling + "_") + field.name;
-        to.declarations.push_back(opener(field, "private_" + name));
-        access = "private_" + name + "(" + object + ")";
+        const std::string name = "private_" + field.name.substr(0, field.name.find_last_not_of('_') + 1);
+        to.declarations.push_back(opener(field, name));
+        access = name + "(" + object + ")";
     }
     return type.is_enum && !field.is_bit_field ? "((" + type.bare_spelling + " &)" + access + ")" : access;
 }
