@@ -265,6 +265,30 @@ void Boundary::add_copy(const Var& var, Shadows& shadows) {
     }
 }
 
+void Boundary::add_work(const Var& var, Shadows& shadows) {
+    const Program& program = derivation_.program;
+    const Expr shadow = shadows.of(address(var));
+    const bool is_moved = moves(var);
+    frame_.needs_scope |= is_moved && request_.mode == Mode::Tangent;
+    if (is_moved && shadow->operands.empty() && !uses_entry_storage(program, request_.head, var))
+        return frame_.entry.push_back(ir::bind(shadow->var, nullptr));
+    if (can_measure(var, head_.language) || head_.language != Language::C)
+        return add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
+    if (var->links.empty() && (is_moved || !shadow->operands.empty())) {
+        // The shadow's handle may end up anywhere, so another keeps the reservation.
+        const Var storage = shadows.spare_handle(address(var));
+        Stmt reservation = allocate_pooled(storage, storage->shape, true);
+        reservation.bounds[0].upper = reservation.bounds[0].lower;
+        Stmt release = free_pooled(storage);
+        reservation.unbounded = release.unbounded = true;
+        append(frame_.entry, {reservation, {.kind = Kind::Bind, .target = shadow, .value = address(storage)}});
+        return frame_.release.push_back(std::move(release));
+    }
+    const auto box = var->links.empty() || is_moved ? std::nullopt : covering_extent(program, head_, var, frame_.entry);
+    if (box) return allocate_like(*box, shadow, false, frame_);
+    add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
+}
+
 std::vector<Var> Boundary::signature() const {
     std::vector<Var> parameters;
     const auto add_derivative = [&](const Var& var) {
@@ -315,19 +339,8 @@ Routine Boundary::finish(DerivedHead derived, Shadows& shadows) {
                                     .value = address(supplied_.at(var))});
         }
     }
-    for (const Var& var : shadows.active()) {
-        if (!shadows.is_active(var) || !is_array(var) || is_own(var) || listed_.contains(var)) continue;
-        if (moves(var) && !shadows.plan().boxed.contains(var) && !uses_entry_storage(derivation_.program, request_.head, var)) {
-            frame_.entry.push_back(ir::bind(shadows.of(var), nullptr));
-            frame_.needs_scope |= request_.mode == Mode::Tangent;
-            continue;
-        }
-        const bool is_open_table = !var->links.empty() && !can_measure(var, head_.language) && !moves(var);
-        if (const auto box = is_open_table ? covering_extent(derivation_.program, head_, var, frame_.entry) : std::nullopt)
-            allocate_like(*box, shadows.of(address(var)), false, frame_);
-        else
-            add_work_shadow(derivation_, head_, var, moves(var), shadows, frame_);
-    }
+    for (const Var& var : shadows.active())
+        if (shadows.is_active(var) && is_array(var) && !is_own(var) && !listed_.contains(var)) add_work(var, shadows);
 
     Routine routine = std::move(derived.routine);
     Block body;

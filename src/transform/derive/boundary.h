@@ -35,6 +35,7 @@ private:
     ir::Var supplied_for(const ir::Var& var, Shadows& shadows);
     std::vector<ir::Var> signature() const;
 
+    void add_work(const ir::Var& var, Shadows& shadows);
     void add_copy(const ir::Var& var, Shadows& shadows);
     std::optional<Extent> extent_on_entry(const Extent& now, const ir::Expr& copy);
     ir::Block fit(const ir::Var& var, const Extent& extent, bool may_allocate) const;
