@@ -96,6 +96,19 @@ TEST(FortranForm, ParallelLoopsAreIndependentOnlyWhereThatIsSound) {
     EXPECT_FALSE(is_independent(loop("lastprivate(s)", "s = x(i)")));
     EXPECT_FALSE(is_independent(loop("", "if (x(i) > 1) s = 1")));
     EXPECT_FALSE(is_independent(loop("", "!$omp critical\ny(1) = y(1)*x(i)\n!$omp end critical")));
+    const std::string binned = "!$omp atomic\ny(int(x(i))) = y(int(x(i))) + x(i)";
+    EXPECT_TRUE(is_independent(loop("", binned)));
+    EXPECT_FALSE(is_independent(loop("private(w)", binned + "\nw = y(1)")));
+    const std::string scatter = "\ndo i = 1, n\nt = x(i)\ny(int(t)) = t\nend do\ny(1) = t";
+    EXPECT_TRUE(is_independent("!$acc parallel loop" + scatter));
+    EXPECT_TRUE(is_independent("!$acc kernels loop independent private(t)" + scatter));
+    EXPECT_FALSE(is_independent("!$acc kernels loop private(t)" + scatter));
+    EXPECT_FALSE(is_independent("!$acc parallel loop seq" + scatter));
+    EXPECT_FALSE(is_independent("real, save :: v(2)\n!$omp threadprivate(v)\n" +
+                                loop("", "v(1) = x(i)\ny(i) = v(1)")));
+    EXPECT_FALSE(
+        is_independent("integer omp_get_thread_num\n" +
+                       loop("private(k)", "k = omp_get_thread_num() + 1\nw(k) = x(i)\ny(i) = w(k)")));
     EXPECT_FALSE(is_independent("do concurrent (i=2:n)\ny(1) = x(i)\ny(i) = y(1)\nend do"));
     const std::string shared_out =
         "!$omp do\ndo i = 1, n\nm = max(m, i)\ny(i) = m\nend do\n!$omp end parallel";
@@ -123,15 +136,36 @@ TEST(FortranForm, OpaqueTextStandsAlone) {
         end)",
                                    ir::Kind::Opaque);
     ASSERT_EQ(opaque.size(), 5U);
-    EXPECT_EQ(opaque[0].text, "write (6, '(''n ='', i4)') n, 'it''s',(x(i)*2.0_8, i=1, 10)");
+    EXPECT_EQ(opaque[0].snippet->text, "write (6, '(''n ='', i4)') $0, 'it''s',($1($2)*2.0_8, $2=1, 10)");
     EXPECT_THAT(names(opaque[0].written), ElementsAre("i"));
-    EXPECT_EQ(opaque[0].arguments.size(), 3U);
     EXPECT_EQ(opaque[0].effect, ir::Effect::Output);
-    EXPECT_EQ(opaque[1].text, "print *, shown");
+    EXPECT_EQ(opaque[1].snippet->text, "print *, g($0)");
+    EXPECT_THAT(opaque[1].snippet->declarations, ElementsAre("real(4), external :: g"));
     EXPECT_EQ(opaque[2].effect, ir::Effect::External);
     EXPECT_THAT(names(opaque[2].written), ElementsAre("t"));
     EXPECT_THAT(names(opaque[3].written), ElementsAre("t"));
-    EXPECT_EQ(opaque[4].text, "error stop 'negative'");
+    EXPECT_EQ(opaque[4].snippet->text, "error stop 'negative'");
+}
+
+TEST(FortranForm, ACommonBlockKeepsTheNamesThatItsDeclarationsAgreeOn) {
+    const ir::Program program =
+        read("subroutine g\ncommon /c/ k, m, a(2, 3), b(2), unread(5)\na = b(2)\nend\n" +
+             kernel("common /c/ i, j, u(2, 3), p, q\nu(1, 1) = q + i"));
+    const ir::Stmt& assignment = program.routines.at("f").body.at(0);
+    Words layout;
+    for (const ir::Var& var : assignment.target->var->common->variables)
+        layout.push_back(var->name + ":" + std::to_string(var->shape.size()));
+    EXPECT_THAT(layout, ElementsAre("i:0", "unused:1", "a:2", "b:1", "unused:1"));
+}
+
+TEST(FortranFiles, EachHasItsOwnFlagsAndAUseInAProcedureOrdersThem) {
+    const Folder folder;
+    const std::string user =
+        folder.add("a.F90", "module a\ncontains\nsubroutine f(x)\nuse z\nx = k*N\nend\nend\n");
+    const std::string used = folder.add("z.F90", "module z\ninteger, parameter :: k = N\nend\n");
+    const ir::Program program =
+        frontend::read_fortran({{user, used}, {}, {{user, {"-DN=3"}}, {used, {"-DN=5"}}}});
+    EXPECT_TRUE(ir::is_constant(program.routines.at("a::f").body.at(0).value, 15));
 }
 
 TEST(FortranFiles, AnyOrderWithOneVariableForAllUses) {
@@ -182,31 +216,27 @@ TEST(FortranErrors, AllAreListedWithTheirPlaces) {
 
 TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
     const std::pair<const char*, const char*> cases[] = {
-        {"common /c/ w\ny = w", "COMMON"},
-        {"real :: calls = 0\ncalls = calls + 1\ny = calls", "saved"},
-        {"complex :: z\nz = x(1)", "complex"},
-        {"y = abs(cmplx(x, y))", "complex"},
-        {"type t\nreal a\nend type\ntype(t) :: v\ny = v%a", "derived type"},
-        {"equivalence (a, b)\na = 1", "EQUIVALENCE"},
+        {"equivalence (a, k)\na = 1\ny = k", "another type"},
+        {"real a(2, 2), b(4)\nequivalence (a, b)\nb = 1\ny(1:2) = sum(a, 1)", "another shape"},
         {"real(16) :: q\nq = 1", "kind 16"},
         {"if (n > 1) goto 2\n1 y = y*2\n2 y = y + 1\nif (y(1) < 9) goto 1", "middle"},
-        {"read (*, *, end=9) y\n9 continue", "jump"},
-        {"y(1) = dgamma(x(1))", "gfortran only"},
-        {"interface\nsubroutine g() bind(c, name='G')\nend\nend interface\ncall g", "another name"},
+        {"y(1) = dcotan(x(1))", "gfortran only"},
         {"y = transfer(x, y)", "transfer"},
-        {"!$ integer, external :: omp_get_thread_num\n!$ y = omp_get_thread_num()", "threads"},
-        {"call inner\ncontains\nsubroutine inner\ncomplex z\nz = 1\nend subroutine", "complex"},
+        {"k = transfer(real(x(1)), k)", "transfer"},
+        {"integer omp_get_thread_num\n!$omp parallel\ny(omp_get_thread_num() + 1) = 1\n!$omp end parallel",
+         "share of the work"},
+        {"call inner\ncontains\nsubroutine inner\nreal(16) q\nq = 1\nend subroutine", "kind 16"},
     };
     for (const auto& [body, cause] : cases) EXPECT_THAT(reasons(kernel(body)), HasSubstr(cause)) << body;
-    EXPECT_THAT(reasons("subroutine g(v)\nreal v(2)\nend\n" + kernel("call g(y)")),
+    EXPECT_THAT(reasons("subroutine g(v)\nreal v(2)\nv = 1\nend\n" + kernel("call g(y)")),
                 HasSubstr("another type"));
 }
 
 TEST(FortranErrors, UnusedVariablesDoNotMatterAndParametersRemain) {
-    EXPECT_EQ(reasons(kernel("complex z(3)\ncharacter(9) s\ncommon /c/ w\ny = x")), "");
-    const ir::Program program = read("subroutine f(s, x)\ncharacter(*) s\nreal(8), optional :: x(:)\nend\n");
+    EXPECT_EQ(reasons(kernel("real(16) z(3)\ncommon /c/ w\ny = x")), "");
+    const ir::Program program = read("subroutine f(s, x)\nreal(16) s\nreal(8), optional :: x(:)\nend\n");
     const ir::Routine& routine = program.routines.at("f");
-    EXPECT_EQ(routine.unsupported.size(), 2U);
+    EXPECT_EQ(routine.unsupported.size(), 1U);
     EXPECT_EQ(routine.parameters.at(1)->type, ir::Type::F64);
     EXPECT_TRUE(routine.parameters.at(1)->assumed_shape);
 }

@@ -145,8 +145,9 @@ ir::Block jump_to(Context& context, std::uint64_t label) {
 
 std::vector<std::uint64_t> jump_targets(const Node& statement) {
     std::vector<std::uint64_t> labels;
-    static const std::set<std::string_view> jumps = {"GotoStmt", "ComputedGotoStmt", "ArithmeticIfStmt",
-                                                     "ErrLabel", "EndLabel",         "EorLabel"};
+    static const std::set<std::string_view> jumps = {"GotoStmt",     "ComputedGotoStmt", "ArithmeticIfStmt",
+                                                     "ErrLabel",     "EndLabel",         "EorLabel",
+                                                     "AltReturnSpec"};
     if (!jumps.contains(statement.kinds.front())) return labels;
     for (const Node* label : children(statement, "Label")) labels.push_back(label->label);
     return labels;

@@ -112,9 +112,11 @@ Var private_copy(Context& context, const Var& outer, bool initialised) {
     return copy;
 }
 
+bool is_part_of(const Var& part, const Var& var) { return part == var || ir::is_within(part, var); }
+
 bool names(const Expr& expr, const Var& var) {
     return ir::any_node(expr, [&](const Expr& node) {
-        return node->var && (ir::is_within(node->var, var) || ir::is_within(var, node->var));
+        return node->var && (is_part_of(node->var, var) || is_part_of(var, node->var));
     });
 }
 
@@ -123,7 +125,7 @@ bool is_only_accumulated(const ir::Block& body, const Var& var) {
         bool used = stmt.index == var;
         ir::for_each_expr(stmt, [&](const Expr& expr) {
             used = used || (names(expr, var) &&
-                            !(stmt.accumulate && expr == stmt.target && ir::is_within(expr->var, var)));
+                            !(stmt.accumulate && expr == stmt.target && is_part_of(expr->var, var)));
         });
         return used;
     });
@@ -144,7 +146,7 @@ bool is_written_by_index(const ir::Stmt& loop, const Var& array) {
 bool assigns_only_arrays(const ir::Stmt& loop, const Var& record) {
     return !ir::any_stmt(loop.body, [&](const ir::Stmt& stmt) {
         if (ir::intersects(stmt.written, {record})) return true;
-        if (!stmt.target || !ir::is_within(stmt.target->var, record)) return false;
+        if (!stmt.target || !is_part_of(stmt.target->var, record)) return false;
         const bool is_fixed = std::ranges::all_of(stmt.target->operands, [](const Expr& subscript) {
             return ir::integer_value(subscript).has_value();
         });

@@ -184,13 +184,16 @@ void recover_data(const Run& run) {
 
 } // namespace
 
-std::unique_ptr<Tree> parse(Settings settings, bool tolerant) {
+std::unique_ptr<Tree> parse(Settings settings, const std::vector<std::string>& heads) {
     for (;;) {
         Run run{settings};
         run.start();
         Tree& tree = *run.tree;
         if (!tree.errors.empty() && run.ignore_faulty_directives()) continue;
         std::erase_if(tree.errors, is_harmless);
+        const bool tolerant =
+            std::ranges::any_of(heads, is_region) ||
+            std::ranges::any_of(tree.symbols, [&](const Symbol& symbol) { return is_head(symbol, heads); });
         if (tree.files.empty() || (!tree.errors.empty() && !(tolerant && confine_errors(tree))))
             refuse(std::move(tree.errors));
         recover_data(run);

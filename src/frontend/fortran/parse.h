@@ -5,8 +5,8 @@
 
 namespace ebbtide::frontend::fortran {
 
-/// Throws ir::Refusal with all errors. With `tolerant`, only if some cannot be confined to procedures: see
-/// confine_errors.
-std::unique_ptr<Tree> parse(Settings settings, bool tolerant);
+/// Throws ir::Refusal with all errors. If one of `heads` is in these files, only if some cannot be confined
+/// to procedures: see confine_errors.
+std::unique_ptr<Tree> parse(Settings settings, const std::vector<std::string>& heads);
 
 } // namespace ebbtide::frontend::fortran

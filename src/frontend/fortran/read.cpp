@@ -71,16 +71,10 @@ std::set<std::string> outer_names(const Tree& tree) {
     return names;
 }
 
-/// As in `main.f90:120-480`.
-bool is_region(const std::string& head) {
-    const std::size_t colon = head.find_last_not_of("0123456789-");
-    return colon != std::string::npos && head[colon] == ':' && head.find('-', colon) != std::string::npos;
-}
-
 ir::Program read(const Sources& sources) {
     if (sources.files.empty()) return {};
     const Settings settings = settings_for(sources);
-    const std::unique_ptr<Tree> tree = parse(settings, !sources.heads.empty());
+    const std::unique_ptr<Tree> tree = parse(settings, sources.heads);
     annotate_transfers(*tree);
     const std::vector<CommonLayout> layouts = unify_storage(*tree, sources.heads);
     ProgramContext global{.logical_kind = settings.dialect.integer_kind};

@@ -98,7 +98,7 @@ bool SnippetWriter::varies(const Node& node) const {
     bool found = false;
     for (const Node& part : node.children)
         walk(part, [&](const Node& inner) {
-            found = found || (is(inner, "Designator") && varying_.contains(inner.symbol));
+            found = found || (is(inner, "Designator") && varying_.contains(base_symbol(inner)));
             return !found;
         });
     return found;
@@ -123,7 +123,8 @@ void SnippetWriter::add(const Node& node) {
         const bool is_handle = is(node, "AllocateObject") || is(node, "PointerObject");
         const bool is_written = is_index || is_handle || is(node, "Variable");
         replace(text_of(node), designator(node, is_written));
-        if (is(node, "InputItem") && node.symbol) varying_.insert(node.symbol);
+        if (is(node, "InputItem") && node.type.category == Category::Integer)
+            varying_.insert(base_symbol(node));
         return;
     }
     if (node.symbol && node.symbol->has("DerivedType") && !import(*node.symbol, node.text))
@@ -307,13 +308,17 @@ std::string SnippetWriter::designator(const Node& node, bool is_written) {
     if (node.symbol && node.symbol->scope->kind == "ImpliedDos") {
         if (!context_.aliases.contains(node.symbol))
             context_.aliases[node.symbol] = whole(ir::temporary(node.symbol->name, ir::Type::I32));
-        return value(context_.aliases.at(node.symbol), false);
+        return value(context_.aliases.at(node.symbol), true);
     }
     if (varies(node)) return spelled_out(node, is_written);
     if (const Symbol* base = base_symbol(node);
         base->has("PARAMETER") && base->type.category != Category::Real)
         return spelled_out(node, false);
-    return value(lower_designator(context_, node), is_written);
+    const Value storage = lower_designator(context_, node);
+    // Its value before the statement will not do.
+    if (!is_written && storage.regular && varying_.contains(base_symbol(node)))
+        return operand(address_of(storage));
+    return value(storage, is_written);
 }
 
 /// A designator as the source has it, with its whole variable as the operand.

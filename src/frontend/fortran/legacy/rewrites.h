@@ -22,6 +22,13 @@ Node integer_node(std::int64_t value);
 /// holds a reason as its constant: the cause, a line break, and the remedy.
 void reject(Node& procedure, const std::vector<ir::Diagnostic>& reasons);
 
+// heads.cpp
+
+/// As in `main.f90:120-480`.
+bool is_region(const std::string& head);
+/// Whether one of `heads`, as the user wrote them, may name it.
+bool is_head(const Symbol& procedure, const std::vector<std::string>& heads);
+
 // errors.cpp
 
 std::string remedy_for_error(const std::string& cause);

@@ -81,13 +81,7 @@ struct Uses {
 };
 
 bool is_in_head(const Symbol& symbol, const std::vector<std::string>& heads) {
-    const Symbol* owner = symbol.scope->symbol;
-    return owner && std::ranges::any_of(heads, [&](std::string head) {
-               std::ranges::transform(head, head.begin(),
-                                      [](unsigned char letter) { return std::tolower(letter); });
-               head = head.substr(0, head.find('('));
-               return head == owner->name || head.ends_with(":" + owner->name);
-           });
+    return symbol.scope->symbol && is_head(*symbol.scope->symbol, heads);
 }
 
 class Unifier {

@@ -29,6 +29,7 @@ bool replace_query(Node& call) {
 std::vector<ir::Diagnostic> fixed_shares(const Node& code) {
     const Symbols numbers = derived_from(code, "ThreadNumber");
     const Symbols counts = derived_from(code, "ThreadCount");
+    const bool shares_loops = !outermost(code, "OpenMPLoopConstruct").empty();
     std::vector<ir::Diagnostic> found;
     const auto check = [&](const Node& node) {
         if (!depends_on(node, "ThreadNumber", numbers) || depends_on(node, "ThreadCount", counts)) return;
@@ -42,9 +43,9 @@ std::vector<ir::Diagnostic> fixed_shares(const Node& code) {
         if (is(node, "OpenMPLoopConstruct")) return false;
         if (is(node, "LoopControl") || is(node, "SubscriptTriplet") || is(node, "SelectCaseStmt"))
             check(node);
-        if (is(node, "CallStmt") && outermost(code, "OpenMPLoopConstruct").empty()) check(node);
+        if (is(node, "CallStmt") && !shares_loops) check(node);
         if (is(node, "AssignmentStmt") && node.children.front().type.category == Category::Real &&
-            outermost(code, "OpenMPLoopConstruct").empty() && counts.empty())
+            !shares_loops && counts.empty())
             check(node);
         // `if (id == 0)` is a master section; any other number leaves work undone.
         if (is(node, "Expr::EQ") && std::ranges::none_of(node.children, [](const Node& side) {
