@@ -76,9 +76,12 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, const Product& prod
         bundle.manifest.hashes[example.name] = content_hash(example.text);
         bundle.manifest.examples.push_back(example.name);
         // Until the user has their own, the program cannot be linked without these.
-        if (!example.is_program && !defines_hooks(programs))
-            bundle.manifest.units.push_back({Unit::Role::Derivative, example.language, example.name, "",
-                                             own_flags_of(input, example.beside)});
+        if (example.is_program || defines_hooks(programs)) continue;
+        Unit unit{Unit::Role::Derivative, example.language, example.name, "",
+                  own_flags_of(input, example.beside)};
+        if (example.text.find("#include \"") != std::string::npos)
+            unit.flags.push_back("-I" + Path(full_path(example.beside)).parent_path().string());
+        bundle.manifest.units.push_back(std::move(unit));
     }
     return bundle;
 }

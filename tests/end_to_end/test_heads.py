@@ -94,6 +94,21 @@ class Regions(Heads):
         self.assertIn("--extent 'u=", self.refusal(*head))
         self.assertEqual(self.example("tangent", *head, "--extent", "u=n", "--extent", "spare=n")["spared"], 0.5)
 
+    def test_c_locals_that_the_ir_holds_in_another_form(self):
+        head = ("--head", self.region("locals.c", "sum"), "--wrt", "a,m,gas.c_p", "--of", "b")
+        found = self.example("adjoint", "locals.c", *head)
+        self.assertEqual((found["ab"], found["gasb"], found["b"]), (2 * (2 * 6 * 2 + 7), 36, 36 * 2 + 7 * 6))
+
+    def test_structures_and_module_arrays_in_a_host_that_is_partly_unread(self):
+        density = "chunk%tiles%field%density"
+        head = ("--head", self.region("tiles.f90", "step"), "--wrt", f"{density},dt", "--of", f"{density},mass")
+        found = self.example("adjoint", "tiles.f90", *head)
+        self.assertEqual(found, {"chunkb": 18 * 6 + 3 * 4, "dtb": 6 * 10 + 6, "wide": 9, "mass": 12})
+
+    def test_fixed_form_with_jumps_inside(self):
+        head = ("--head", self.region("old.f", "sum"), "--wrt", "P,/GAS/GAMMA", "--of", "E")
+        self.assertEqual(self.example("adjoint", "old.f", *head), {"pb": 18, "gammab": 5, "e": 15})
+
     def test_check_tests_the_lifted_routine(self):
         self.ebbtide("check", "march.c", "--head", self.region("march.c", "step"))
         self.ebbtide("check", "march.f90", "--head", "penalise")
@@ -143,6 +158,7 @@ class Structures(Heads):
 
     def test_a_record_means_the_members_in_that_role(self):
         found = self.example("adjoint", "model.c", "--head", "model.c:square(c)/(c)")
+        self.assertIn("square_b_allocate_c(", (self.root / "out/square_b_example.c").read_text())
         # c11 is seeded everywhere and scaled in four places; c12 is only read.
         self.assertEqual(found, {"cb": (4096 - 4) + 4 * 0.5 + 4 * 0.5})
 
@@ -190,6 +206,10 @@ class Cxx(Heads):
         self.assertEqual(found, {"xb": 4})
         found = self.example("tangent", "solver.cpp", "--head", "Solver::step", "--wrt", "u,rate", "--of", "y")
         self.assertEqual(found, {"yd": 0.75})
+
+    def test_region_in_a_namespace(self):
+        head = ("--head", self.region("gas.cpp", "sum"), "--wrt", "gamma", "--of", "e")
+        self.assertEqual(self.example("adjoint", "gas.cpp", *head), {"gammab": 5, "e": 16})
 
     def test_overloads_are_told_apart(self):
         message = self.refusal("solver.cpp", "--head", "mix")

@@ -2,14 +2,18 @@
 
 #include "analysis/calls.h"
 #include "analysis/effects.h"
+#include "driver/files.h"
 #include "driver/heads/excerpt.h"
 #include "driver/report.h"
+#include "driver/sources.h"
 #include "driver/words.h"
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <cctype>
+#include <sstream>
 
 namespace ebbtide::driver {
 using namespace ir;
@@ -17,6 +21,31 @@ namespace {
 
 /// Of a routine that holds just the host's call of the lifted one, with the host's variables.
 std::string call_key(const std::string& key) { return key + " call"; }
+
+std::size_t find_word(const std::string& text, const std::string& word) {
+    const auto is_letter = [&](std::size_t at) {
+        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) || text[at] == '_');
+    };
+    std::size_t at = 0;
+    while ((at = text.find(word, at)) != std::string::npos &&
+           (is_letter(at - 1) || is_letter(at + word.size())))
+        ++at;
+    return at;
+}
+
+/// The IR holds a C scalar whose address is passed on as an array of one, and an array of rows as a flat one.
+std::string c_argument(const Var& own, const Var& parameter, bool is_cxx) {
+    const std::string declarator = after_declared_name(own).value_or("");
+    const bool has_rows = declarator.starts_with('[') || declarator.starts_with(")[");
+    const bool is_array_of_one =
+        own->shape.size() == 1 && own->shape[0].upper && is_constant(own->shape[0].upper, 0) && !has_rows;
+    const bool is_lvalue =
+        (!is_array(own) || is_array_of_one) && (own->storage == Storage::Value || own->is_cxx_reference);
+    if ((is_lvalue && parameter->storage == Storage::Reference) ||
+        (parameter->rebinds_argument && !own->rebinds_argument))
+        return "&" + own->name;
+    return (has_rows && is_handle(own) && !is_cxx ? "(void *)" : "") + own->name;
+}
 
 std::set<std::string> reached_from(const Program& program, const Block& body) {
     std::set<std::string> reached;
@@ -44,6 +73,7 @@ void make_parameter(Variable& parameter, const Var& own, const Lift& lift, const
     const bool is_constant = !is_array(own) && !own->object && !effects.writes.contains(own) &&
                              !is_used_as(body, own, Op::Address);
     parameter.scope = Scope::Parameter;
+    parameter.generated = false;
     parameter.host = parameter.container = "";
     parameter.is_private = parameter.is_cxx_reference = parameter.is_thread_local = false;
     parameter.common = nullptr;
@@ -120,6 +150,21 @@ void add_lifted(Program& program, const std::string& key, Lift lift) {
     program.routines[key] = std::move(routine);
 }
 
+bool has_word(const std::string& text, const std::string& word) {
+    return find_word(text, word) != std::string::npos;
+}
+
+std::optional<std::string> after_declared_name(const Var& var) {
+    if (!var->position.file) return std::nullopt;
+    std::istringstream lines(try_read_file(*var->position.file).value_or(""));
+    std::string line;
+    for (int number = 0; number < var->position.line; ++number) std::getline(lines, line);
+    line.erase(0, std::min<std::size_t>(std::max(var->position.column, 1) - 1, line.size()));
+    const std::size_t at = find_word(line, var->name);
+    if (at == std::string::npos) return std::nullopt;
+    return joined(split(line.substr(at + var->name.size()), " \t"), "");
+}
+
 bool is_hosts_own(const Program& program, const Var& global, const std::string& host, const Block& body) {
     return global->scope == Scope::Global && !global->host.empty() && global->host == host &&
            !global->common && std::ranges::none_of(reached_from(program, body), [&](const std::string& key) {
@@ -158,13 +203,11 @@ std::vector<std::string> arguments_in_host(const Program& program, const std::st
     const Routine& lifted = program.routines.at(key);
     const std::vector<Expr>& arguments = program.routines.at(call_key(key)).body.front().arguments;
     std::vector<std::string> texts;
+    const bool in_cxx = lifted.position.file && is_cxx(*lifted.position.file);
     for (std::size_t k = 0; k < arguments.size() && !arguments[k]->var->owner; ++k) {
         const Var& own = arguments[k]->var;
-        const Var& parameter = lifted.parameters[k];
-        const bool is_lvalue = !is_array(own) && (own->storage == Storage::Value || own->is_cxx_reference);
-        const bool takes_address = (is_lvalue && parameter->storage == Storage::Reference) ||
-                                   (parameter->rebinds_argument && !own->rebinds_argument);
-        texts.push_back((lifted.language == Language::C && takes_address ? "&" : "") + own->name);
+        texts.push_back(lifted.language == Language::C ? c_argument(own, lifted.parameters[k], in_cxx)
+                                                       : own->name);
     }
     return texts;
 }

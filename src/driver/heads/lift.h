@@ -15,6 +15,10 @@ struct Lift {
 /// Adds the routine under `key`, with variables of its own. Throws ir::Refusal.
 void add_lifted(ir::Program& program, const std::string& key, Lift lift);
 
+bool has_word(const std::string& text, const std::string& word);
+/// What follows the variable's name in the line that declares it, if the name is there.
+std::optional<std::string> after_declared_name(const ir::Var& var);
+
 /// Whether `global` is a saved variable of `host` that nothing which `body` calls names, and so can be
 /// passed.
 bool is_hosts_own(const ir::Program& program, const ir::Var& global, const std::string& host,

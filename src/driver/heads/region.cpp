@@ -12,7 +12,6 @@
 #include "ir/walk.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <tuple>
 #include <utility>
@@ -64,15 +63,6 @@ std::string find_host(const Program& program, const SourceFile& file, const Regi
     return *host;
 }
 
-bool has_word(const std::string& text, const std::string& word) {
-    const auto is_letter = [&](std::size_t at) {
-        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) || text[at] == '_');
-    };
-    for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos; ++at)
-        if (!is_letter(at - 1) && !is_letter(at + word.size())) return true;
-    return false;
-}
-
 class Cutter {
 public:
     Cutter(Program& program, const SourceFile& file, const std::string& host, Lines lines)
@@ -103,7 +93,7 @@ public:
             const bool is_wanted =
                 wanted.contains(var->name) || has_word(unread, var->name) || is_pointed_at(var);
             collect_refusal(errors, [&] {
-                if (is_shared(var, body, live.contains(var) || (is_wanted && !var->generated),
+                if (is_shared(var, body, live.contains(var) || (is_wanted && is_users(var)),
                               outside.contains(var)))
                     lift.shared.push_back(var);
             });
@@ -275,19 +265,31 @@ private:
                });
     }
 
+    /// Whether the host's text has a variable of that name. C's front end copies a by-value parameter whose
+    /// address is taken, and may split a structure into variables with longer names.
+    bool is_users(const Var& var) const {
+        if (file_.language == Language::Fortran) return !var->generated;
+        const auto is_its_original = [&](const Var& parameter) {
+            return !parameter->generated && parameter->name == var->name &&
+                   parameter->position.line == var->position.line;
+        };
+        return var->generated ? std::ranges::any_of(host_.parameters, is_its_original)
+                              : after_declared_name(var).has_value();
+    }
+
     bool is_shared(const Var& var, const Block& body, bool is_live, bool is_named_outside) const {
         if (var->scope == Scope::Global) return is_hosts_own(program_, var, host_key_, body);
-        if (!var->generated && !is_declared_inside(var)) return is_live || var->scope == Scope::Parameter;
+        if (is_users(var) && !is_declared_inside(var)) return is_live || var->scope == Scope::Parameter;
         if (!is_live || !(is_named_outside || var->scope == Scope::Parameter)) return false;
-        if (!var->generated)
+        if (is_users(var))
             throw Refusal(var->position,
                           in_quotes(var->name) + " is declared in the lines of the head, and used after them",
                           "begin them after its declaration, or end them after its last use");
-        throw Refusal(
-            var->position.file ? var->position : at_line(lines_.first),
-            "the lines of the head share " + in_quotes(var->name) + " with the rest of " +
-                in_quotes(host_.name) + ", and it is no variable that can be passed",
-            "take in the statement that sets up the pointer, association or bound, and all its uses");
+        throw Refusal(var->position.file ? var->position : at_line(lines_.first),
+                      "the lines of the head share " + in_quotes(var->name) + " with the rest of " +
+                          in_quotes(host_.name) + ", and it is no variable that can be passed",
+                      "take in the statement that sets up the pointer, association or C++ object, and all "
+                      "its uses; or move the lines into a routine");
     }
 
     /// Pointers that only trade places are no aliases; one that is set from a fixed array is.

@@ -1,9 +1,8 @@
 #include "driver/support/example.h"
 
-#include "driver/files.h"
 #include "driver/sources.h"
+#include "driver/support/example_file.h"
 #include "driver/words.h"
-#include "emit/emit.h"
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/walk.h"
@@ -49,6 +48,7 @@ public:
 
     Routine make() {
         Routine routine = routine_beside(head_, derived_.derivative().name + "_example");
+        routine.binds_to_c = head_.language == Language::C;
         declare_arguments();
         append(routine.body, remarked(set_up(), "Made-up data. Put your own set-up here."));
 
@@ -216,71 +216,34 @@ private:
     VarMap<Var> locals_; ///< By parameter of the head.
 };
 
-/// The text of a file of its own for `routines`, unless they need the private parts of another.
-std::optional<std::string> printed_apart(const Derived& derived, std::vector<Routine> routines,
-                                         const emit::Options& options) {
-    Program program = derived.printed;
-    for (SourceFile& file : program.files) file.insertions.clear();
-    for (auto& [key, routine] : program.routines)
-        if (routine.origin == Origin::Generated) routine.origin = Origin::User;
-    for (Routine& routine : routines) {
-        routine.container = routine.submodule = "";
-        program.routines[routine.name + " example"] = routine;
-    }
-    std::optional<std::string> text;
-    try {
-        for (const emit::OutputFile& file : emit::emit(program, options)) {
-            if (!file.replaces.empty()) return std::nullopt;
-            if (!file.is_runtime && !file.is_header) text = file.text;
-        }
-    } catch (const Refusal&) {
-        return std::nullopt;
-    }
-    return text;
-}
-
-Example example_file(const Derived& derived, const std::string& stem) {
-    const Routine& head = derived.head();
-    std::string beside = head.position.file ? *head.position.file : "";
-    // A head in a header is compiled with some file that includes it.
-    if (!language_of(beside))
-        for (const SourceFile& file : derived.printed.files)
-            if (file.language == head.language && !language_of(beside)) beside = file.path;
-    const char* suffix = head.language == Language::Fortran ? ".f90" : is_cxx(beside) ? ".cpp" : ".c";
-    return {stem + suffix, "", head.language, beside};
-}
-
 } // namespace
 
 Example example_program(const Derived& derived, const std::vector<StructureHelpers>& helpers,
                         bool changed_default_kinds) {
     const Routine routine = ExampleRoutine(derived, helpers).make();
     Example example = example_file(derived, routine.name);
-    const bool is_c = routine.language == Language::C;
     const std::optional<std::string> apart =
-        printed_apart(derived, {routine}, {.changed_default_kinds = changed_default_kinds});
-    const std::string container = apart ? "" : routine.container;
-    if (apart) {
-        example.text += *apart + "\n";
-    } else {
-        add_routine(derived, routine);
-        const std::string notice =
-            routine.name + " needs private parts, so it stands beside " + derived.derivative().name + ".";
-        const std::string declaration = "void " + routine.name + "(void);";
-        example.text = !is_c
-                           ? "! " + notice + "\n"
-                           : "/* " + notice + " */\n" +
-                                 (container.empty() ? declaration
-                                                    : "namespace " + container + " { " + declaration + " }") +
-                                 "\n\n";
-    }
-    if (is_c)
-        example.text += "int main(void)\n{\n    " + (container.empty() ? "" : container + "::") +
-                        routine.name + "();\n    return 0;\n}\n";
+        printed_apart(derived, example, {routine}, changed_default_kinds);
+    const bool is_c = routine.language == Language::C;
+    const std::string notice =
+        routine.name + " needs private parts, so it stands beside " + derived.derivative().name + ".";
+    if (!apart) add_routine(derived, routine);
+    if (apart)
+        example.text = *apart + "\n";
+    else if (is_c)
+        example.text = "/* " + notice + " */\n" + (is_cxx(example.name) ? "extern \"C\" " : "") + "void " +
+                       routine.name + "(void);\n\n";
     else
-        example.text += "program example\n" +
-                        (container.empty() ? "" : "  use " + container + ", only: " + routine.name + "\n") +
-                        "  implicit none\n  call " + routine.name + "()\nend program example\n";
+        example.text = "! " + notice + "\n";
+
+    const bool needs_module = !apart && !routine.container.empty();
+    if (is_c)
+        example.text += "int main(void)\n{\n    " + routine.name + "();\n    return 0;\n}\n";
+    else
+        example.text +=
+            "program example\n" +
+            (needs_module ? "  use " + routine.container + ", only: " + routine.name + "\n" : "") +
+            "  implicit none\n  call " + routine.name + "()\nend program example\n";
     return example;
 }
 
@@ -297,8 +260,7 @@ Example example_hooks(const Derived& derived, const InPlace& in_place, bool chan
 
     Example example = example_file(derived, derived.derivative().name + "_example");
     example.is_program = false;
-    const std::optional<std::string> text =
-        printed_apart(derived, hooks, {.changed_default_kinds = changed_default_kinds});
+    const std::optional<std::string> text = printed_apart(derived, example, hooks, changed_default_kinds);
     if (!text)
         throw Refusal(derived.head().position,
                       "an example cannot name the types that 'seed' and 'harvest' take",

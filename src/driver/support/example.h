@@ -1,18 +1,11 @@
 // The files of --example.
 #pragma once
 
+#include "driver/support/example_file.h"
 #include "driver/support/helpers.h"
 #include "driver/support/in_place.h"
 
 namespace ebbtide::driver {
-
-struct Example {
-    std::string name; ///< Of a file in DIR.
-    std::string text;
-    ir::Language language = ir::Language::C;
-    std::string beside; ///< The user's file whose flags it needs.
-    bool is_program = true;
-};
 
 /// A main program that calls the derivative on made-up data. If it needs private parts, its work is done by a
 /// routine that is added beside the derivative. Throws ir::Refusal.

@@ -1,14 +1,5 @@
 /* Heads with structures of pointers, and hidden state. */
-typedef struct {
-    double *c11, *c12;
-} coefficients;
-
-typedef struct {
-    int n;
-    double scale;
-    double *rho;
-    coefficients c;
-} model;
+#include "model.h"
 
 static double offset = 2;
 

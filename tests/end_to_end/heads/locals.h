@@ -1,0 +1,3 @@
+struct gas {
+    double c_p, c_v;
+};
