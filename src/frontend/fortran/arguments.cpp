@@ -20,6 +20,16 @@ bool has_type_of(Context& context, const Symbol& dummy, const Value& actual) {
 }
 
 void check_argument(Context& context, const Call& call, const Symbol& dummy, const Value& actual) {
+    if (dummy.has("AssumedRank")) {
+        const bool has_extents = !actual.is_array() || actual.axes.back().extent;
+        if (call.source && call.source->ranked.contains(&dummy) && has_extents &&
+            has_type_of(context, dummy, actual))
+            return;
+        unsupported(context, call.node,
+                    "the argument '" + dummy.name + "' of " + call.quoted_name() +
+                        " has assumed rank, which is not supported here",
+                    "declare its rank");
+    }
     const bool is_string = dummy.type.category == Category::Character;
     const bool rank_fits =
         dummy.bounds.empty() ? !actual.is_array() : actual.is_array() || is_string || starts_sequence(actual);
@@ -81,7 +91,8 @@ Expr pass_scalar(Context& context, const Call& call, const Symbol* dummy, const 
 /// one.
 Expr pass_other_rank(Context& context, const Call& call, const Symbol& dummy, const Value& actual,
                      Arguments& arguments) {
-    if (actual.object || is_handle(dummy) || dummy.has("AssumedShape")) return nullptr;
+    if (actual.object || is_handle(dummy) || dummy.has("AssumedRank") || dummy.has("AssumedShape"))
+        return nullptr;
     if (dummy.bounds.empty() && actual.is_array())
         return pass_scalar(context, call, &dummy,
                            element_value(actual, Exprs(actual.axes.size(), ir::integer(0))));

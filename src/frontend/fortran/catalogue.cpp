@@ -145,9 +145,9 @@ void add_declarations(const Node& node, Catalogue& catalogue) {
                 catalogue.array_specs[entity->children.front().symbol] = shared;
     catalogue.has_locks = catalogue.has_locks || is_lock(node);
     if (is(node, "DerivedTypeDef")) add_type(node, catalogue);
-    if (is(node, "SelectTypeConstruct"))
-        for (const Node* arm : children(node, "SelectTypeConstruct::TypeCase"))
-            if (const Symbol* name = guarded_symbol(node, *arm))
+    if (is(node, "SelectTypeConstruct") || is(node, "SelectRankConstruct"))
+        for (std::size_t k = 1; k + 1 < node.children.size(); ++k)
+            if (const Symbol* name = guarded_symbol(node, node.children[k]))
                 catalogue.associated[name] = &node.children.front().children.back();
     const Symbol* named = node.children.empty() ? nullptr : node.children.front().symbol;
     if (!named) return;

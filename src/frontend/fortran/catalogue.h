@@ -47,7 +47,9 @@ struct Procedure {
     std::string submodule;
     const Procedure* general = nullptr;           ///< Of a copy that is specialised for procedure arguments.
     std::map<const Symbol*, const Symbol*> given; ///< What each such dummy stands for; null if absent.
-    ir::Position position;                        ///< Decides the file that derivatives of it go with.
+    std::map<const Symbol*, const Symbol*>
+        ranked;            ///< Each assumed-rank dummy, with the rank that it is given.
+    ir::Position position; ///< Decides the file that derivatives of it go with.
 };
 
 struct Catalogue {

@@ -24,6 +24,10 @@ Value lower_bounds(Context& context, const Node& call, std::string_view name) {
     const Nodes arguments = arguments_of(call, {name == "shape" ? "source" : "array", "dim"});
     const Node* dim = name == "shape" ? nullptr : arguments[1];
     const Value array = lower_storage(context, *arguments[0]);
+    if (!array.is_array()) {
+        if (name == "size") return scalar_value(ir::integer(1, type_of(context, call)));
+        unsupported(context, call, "the bounds of a scalar are not supported", "test its rank first");
+    }
     const auto bound = [&](std::size_t k) {
         return ir::convert(bound_of(context, array, k, name), type_of(context, call));
     };
@@ -79,6 +83,8 @@ std::size_t lower_dim(Context& context, const Node& dim) {
 std::optional<Value> lower_inquiry(Context& context, const Node& call, std::string_view name) {
     if (name == "size" || name == "shape" || name == "lbound" || name == "ubound")
         return lower_bounds(context, call, name);
+    if (name == "rank")
+        return scalar_value(ir::integer(std::ssize(lower_storage(context, *arguments_of(call)[0]).axes)));
     if (name == "present") return lower_present(context, *arguments_of(call)[0]);
     if (name == "same_type_as") return ask(context, name, arguments_of(call, {"a", "b"}));
     if (name == "extends_type_of") return ask(context, name, arguments_of(call, {"a", "mold"}));

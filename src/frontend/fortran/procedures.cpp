@@ -29,6 +29,23 @@ std::vector<const Symbol*> procedure_dummies(const Procedure& callee) {
     return dummies;
 }
 
+/// `dummy` as it would be declared for the rank of `actual`; null if that is not known.
+const Symbol* with_rank(Context& context, const Symbol& dummy, const Node& actual) {
+    const auto outer = context.procedure.ranked.find(actual.symbol);
+    const int rank = outer == context.procedure.ranked.end() ? actual.rank
+                                                             : static_cast<int>(outer->second->bounds.size());
+    if (rank < 0 || is_handle(dummy)) return nullptr;
+    Symbol made = dummy;
+    made.traits.erase("AssumedRank");
+    if (rank > 0) made.traits.insert("AssumedShape");
+    made.bounds.assign(rank, {});
+    made.interface = &dummy;
+    std::deque<Symbol>& all = context.global.catalogue.made_symbols;
+    const auto known = std::ranges::find_if(
+        all, [&](const Symbol& one) { return one.interface == &dummy && std::ssize(one.bounds) == rank; });
+    return known == all.end() ? &all.emplace_back(std::move(made)) : &*known;
+}
+
 bool needs_its_module(const Procedure& procedure) {
     const auto is_hidden = [](const Symbol* symbol) {
         return symbol && is_in_module(*symbol) && !symbol->has("PARAMETER") && !symbol->has("INTRINSIC") &&
@@ -107,12 +124,23 @@ const Procedure& specialise(Context& context, const Procedure& callee, const Nod
         key.insert(key.end(), {dummy, *known});
         if (*known) name += "_" + (*known)->name;
     }
-    if (given.empty()) return callee;
+    std::map<const Symbol*, const Symbol*> ranked;
+    for (std::size_t k = 0; k < actuals.size(); ++k) {
+        const Symbol* dummy = callee.symbol->members[k];
+        const Symbol* fixed = dummy && dummy->has("AssumedRank") && actuals[k]
+                                  ? with_rank(context, *dummy, *actuals[k])
+                                  : nullptr;
+        if (!fixed) continue;
+        ranked[dummy] = fixed;
+        key.insert(key.end(), {dummy, fixed});
+        name += "_rank" + std::to_string(fixed->bounds.size());
+    }
+    if (key.empty()) return callee;
     Catalogue& catalogue = context.global.catalogue;
     // An internal procedure among them may in turn call what its host was given.
     std::vector<const Symbol*> captured = callee.captured;
     for (std::size_t k = 1; k < key.size(); k += 2) {
-        const Procedure* source = key[k] ? source_of(catalogue, *key[k]) : nullptr;
+        const Procedure* source = key[k] && is_procedure(*key[k]) ? source_of(catalogue, *key[k]) : nullptr;
         if (!source) continue;
         for (const Symbol* symbol : source->captured) {
             captured.push_back(symbol);
@@ -129,6 +157,7 @@ const Procedure& specialise(Context& context, const Procedure& callee, const Nod
         copy.captured = std::move(captured);
         copy.general = &callee;
         copy.given = std::move(given);
+        copy.ranked = std::move(ranked);
         copy.lifted_name = unused_name(name, catalogue.names);
         catalogue.names.insert(copy.lifted_name);
         // Beside the caller, so that the callee's module need not use the caller's.

@@ -77,6 +77,22 @@ void lower_associate(Context& context, const Node& construct) {
     emit(context, lower_block(context, construct.children[1], &construct.children.back()));
 }
 
+/// The routine is lowered for each rank that it is given, so only one arm is left.
+void lower_select_rank(Context& context, const Node& construct) {
+    const Value selector = lower_designator(context, construct.children.front().children.back());
+    const Node* chosen = nullptr;
+    for (const Node* arm : children(construct, "SelectRankConstruct::RankCase")) {
+        const Node& rank = arm->children.front().children.front();
+        if (rank.constant ? rank.constant->integers.front() == std::ssize(selector.axes)
+                          : !chosen && is(rank, "Default"))
+            chosen = arm;
+    }
+    if (!chosen) return;
+    const Scoped aliases(context.aliases);
+    if (const Symbol* name = guarded_symbol(construct, *chosen)) context.aliases[name] = selector;
+    emit(context, lower_block(context, chosen->children.back(), &construct.children.back()));
+}
+
 void lower_block_construct(Context& context, const Node& construct) {
     const Node& body = *child(construct, "Block");
     const Usage usage = usage_of(context.global.catalogue, body);
@@ -134,6 +150,7 @@ void dispatch(Context& context, const Node& statement) {
         {"AssociateConstruct", lower_exitable<lower_associate>},
         {"BlockConstruct", lower_exitable<lower_block_construct>},
         {"SelectTypeConstruct", lower_exitable<lower_select_type>},
+        {"SelectRankConstruct", lower_exitable<lower_select_rank>},
         {"DoConstruct", lower_do},
         {"ExitStmt", lower_jump},
         {"CycleStmt", lower_jump},

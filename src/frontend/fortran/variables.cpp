@@ -389,9 +389,13 @@ std::vector<ir::Dimension> declared_bounds(Context& context, const Symbol& symbo
 Var variable(Context& context, const Symbol& symbol) {
     if (const auto found = context.variables.find(&symbol); found != context.variables.end())
         return found->second;
-    check_supported(context, symbol);
+    const auto ranked = context.procedure.ranked.find(&symbol);
+    const bool is_ranked = ranked != context.procedure.ranked.end();
+    check_supported(context, is_ranked ? *ranked->second : symbol);
     Var var;
-    if (is_static(context.global.catalogue, symbol)) {
+    if (is_ranked) {
+        var = placeholder(context, ranked->second);
+    } else if (is_static(context.global.catalogue, symbol)) {
         if (!context.global.statics[&symbol]) context.global.statics[&symbol] = make_static(context, symbol);
         var = context.global.statics[&symbol];
     } else {

@@ -102,6 +102,17 @@ contains
     real(8), intent(in), optional :: scale
     forwarded = limit('sq', a, scale)
   end function
+  real(8) function energy(a)
+    real(8), intent(in) :: a(..)
+    select rank (a)
+    rank (0)
+      energy = a**2
+    rank (1)
+      energy = sum(a**2)/size(a)
+    rank default
+      error stop 'rank'
+    end select
+  end function
   function prefix(word)
     character(len=*), intent(in) :: word
     character(len=:), allocatable :: prefix
@@ -175,4 +186,5 @@ subroutine f_words(n, x, y)
     y(i) = limit(kind, x(i), floor=x(1:2)) + forwarded(x(i)) + forwarded(x(i), x(1))
     if (prefix(kind) == 'sq' .and. any(kinds == kind)) y(i) = y(i)*x(len_trim(kind))
   end do
+  y(1) = y(1) + energy(x(2))*energy(x(::2))
 end subroutine
