@@ -62,6 +62,12 @@ std::vector<int> break_costs(const std::string& text, Form form) {
             depths.push_back(depths.back() + (opens_arguments(text, at) ? 16 : 8));
         if ((c == ')' || c == ']' || c == '}') && depths.size() > 1) depths.pop_back();
     }
+    // A Fortran declaration keeps its attributes together.
+    const std::size_t colons = form == Form::C ? std::string::npos : text.find(" :: ");
+    if (colons != std::string::npos && colons < 60 && colons + 4 < text.size() && costs[colons + 4] == 40) {
+        std::fill_n(costs.begin(), colons + 4, unbreakable);
+        costs[colons + 4] = 1;
+    }
     return costs;
 }
 

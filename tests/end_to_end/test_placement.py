@@ -6,7 +6,7 @@ from pathlib import Path
 from project import HEAD, Project
 
 PLACEMENT = Path(__file__).parent / "placement"
-STRICT = ("-Wall", "-Wextra", "-Werror", "-Wno-maybe-uninitialized", "-Wno-uninitialized")
+STRICT = ("-Wall", "-Wextra", "-Werror")
 
 
 class Placement(Project):
@@ -15,7 +15,7 @@ class Placement(Project):
         self.assertIn("check passed", self.ebbtide("check", *sources, *HEAD, "--set", "n=8"))
         self.ebbtide("adjoint", *sources, *HEAD, "-o", "out")
         units = self.manifest()["compile"]
-        files = [self.root / "out" / unit["file"] for unit in units if unit["file"].endswith(".f90")]
+        files = [self.root / "out" / unit["file"] for unit in units if not unit["file"].endswith(".c")]
         for compiler in (("gfortran", *STRICT), ("flang-new-19", "-Werror")):
             folder = self.root / compiler[0]
             folder.mkdir()
@@ -31,6 +31,12 @@ class Placement(Project):
 
     def test_private_and_saved_state(self):
         self.verify("private_state.f90")
+
+    def test_saved_state_in_fixed_form(self):
+        self.verify("old_state.f")
+
+    def test_pointers_to_records_and_nested_tables(self):
+        self.verify("handles.f90")
 
     def test_dispatch_and_submodules(self):
         self.verify("cycles.f90")

@@ -174,7 +174,9 @@ std::string declare_globals(const VarSet& variables, Procedure& procedure, Write
     return out.text();
 }
 
-void write_uses(const Procedure& procedure, Writer& out) {
+void write_uses(Procedure& procedure, Writer& out) {
+    if (std::ranges::count(procedure.imports.used(), "ebbtide_runtime", &Import::module) > 0)
+        procedure.use_runtime();
     if (procedure.uses_c_pointers) out.line("use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc");
     for (const std::string& module : procedure.runtime_modules) out.line("use " + module);
     procedure.imports.write(out);

@@ -131,7 +131,9 @@ std::vector<OutputFile> emit_fortran(Job& job) {
     prepare_routines(program, accessors, routine_names);
 
     Keys keys = generated_routines(program, Language::Fortran);
-    const std::string helpers = routine_names.unique(program.routines.at(keys.back()).name + "_helpers");
+    const std::string& head = program.routines.at(keys.back()).name;
+    const std::string helpers =
+        routine_names.unique(head.starts_with("ebbtide_") ? "derivative_helpers" : head + "_helpers");
     Context context = {job, find_attributes(program, keys)};
     keys = place_routines(helpers, accessors, context);
 

@@ -46,7 +46,7 @@ std::string Imports::localised(const ir::Snippet& snippet, const std::string& te
 void Imports::write(Writer& out) const {
     std::map<std::string, std::set<std::string>> lists;
     for (const Import& import : used_)
-        if (!is_host(import.module))
+        if (!is_host(import.module) && import.module != "ebbtide_runtime")
             lists[import.module].insert(import.local == import.name ? import.name
                                                                     : import.local + " => " + import.name);
     for (auto [module, names] : lists) {

@@ -23,6 +23,7 @@ public:
     std::string localised(const ir::Snippet& snippet, const std::string& text);
 
     const std::vector<ir::Import>& used() const { return used_; }
+    /// Leaves out the runtime, which is used whole.
     void write(Writer& out) const;
 
 private:

@@ -69,6 +69,8 @@ public:
         std::erase_if(shared_, [](const auto& entry) { return entry.first->scope == Scope::Constant; });
         for (const auto& [var, use] : shared_)
             if (!is_array(var)) pass_scalar(var, use.writes > 0 || use.elements_written);
+        for (const Row& row : rows)
+            if (row.source->op != Op::Address) computed_[row.source] = renamed_.at(row.plain);
         for (const auto& [var, use] : shared_)
             if (is_array(var)) pass_array(var, use.elements_written);
         for (const Var& var : variables_of(nest)) {

@@ -42,6 +42,40 @@ bool needs_later_module(const std::string& key, const Context& context) {
                                [&](const Import& import) { return later.contains(import.module); });
 }
 
+bool needs_its_submodule(const std::string& key, const Context& context) {
+    const Program& program = context.job.program;
+    const Routine& routine = program.routines.at(key);
+    bool needs = false;
+    const auto add = [&](const Snippet& snippet) {
+        for (const Import& import : snippet.imports) {
+            const ModuleLayout* layout = layout_of(program, import.module);
+            needs |= (import.is_private && import.module == routine.container) ||
+                     (layout && !layout->ancestor.empty());
+        }
+    };
+    for_each_snippet(routine.body, [&](const Snippet& snippet, const auto&) { add(snippet); });
+    for (const Var& var : variables_of(routine)) {
+        if (var->object) add(var->object->spelling);
+        needs |= var->scope == Scope::Global && !var->container.empty() &&
+                 unit_of(program, var->container, var->position) == routine.submodule;
+        needs |= var->field && var->field->is_private;
+    }
+    return needs || std::ranges::any_of(callees_of(routine), [&](const std::string& called) {
+               const Routine& callee = program.routines.at(called);
+               return callee.origin != Origin::Generated && callee.is_private &&
+                      callee.submodule == routine.submodule;
+           });
+}
+
+/// Flang 19 cannot always read back what it knows of a submodule, so the module is the better parent.
+void leave_unneeded_submodules(Context& context) {
+    std::set<std::string> needed;
+    for (const auto& [key, parent] : context.parents)
+        if (needs_its_submodule(key, context)) needed.insert(parent);
+    for (auto& [key, parent] : context.parents)
+        if (!needed.contains(parent)) parent = context.module_of(key);
+}
+
 void place(const std::string& key, const std::string& helpers, Context& context) {
     const Routine& routine = context.job.program.routines.at(key);
     context.modules[key] = routine.container.empty() && routine.is_private ? helpers : routine.container;
@@ -86,6 +120,7 @@ std::vector<std::string> place_routines(const std::string& helpers, Accessors& a
     const Program& program = context.job.program;
     std::vector<std::string> keys = generated_routines(program, Language::Fortran);
     for (const std::string& key : keys) place(key, helpers, context);
+    leave_unneeded_submodules(context);
     // The user's modules are compiled before the module of helpers, so what they call must be external.
     for (const std::string& key : keys)
         if (const Routine& routine = program.routines.at(key); !routine.container.empty())

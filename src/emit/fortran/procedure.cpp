@@ -2,6 +2,7 @@
 #include "emit/fortran/procedure.h"
 
 #include "emit/fortran/source_file.h"
+#include "ir/build.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -22,6 +23,11 @@ std::set<std::string> hosts_of(const std::string& key, const Context& context) {
         for (const ModuleLayout& layout : file.modules)
             if (layout.ancestor == module) hosts.insert(layout.name);
     return hosts;
+}
+
+std::string c_kind_of(Type type) {
+    if (is_real(type)) return type == Type::F32 ? "c_float" : "c_double";
+    return "c_int" + std::to_string(8 * bytes_of(type)) + "_t";
 }
 
 std::vector<Import> imports_of(const Procedure& procedure, const VarSet& variables) {
@@ -111,6 +117,11 @@ std::string Procedure::type_of(const Var& var, std::size_t dimension) {
     const auto link = std::ranges::find_if(var->links, behind);
     if (var->owner || link == var->links.end()) {
         if (var->type == Type::Tape) use_runtime();
+        // gfortran warns of a kind that does not come from iso_c_binding, even if it is the same.
+        const bool meets_c = routine.binds_to_c && (var->scope == Scope::Parameter || var == routine.result);
+        if (meets_c && (is_real(var->type) || is_signed(var->type)))
+            return (is_real(var->type) ? "real(" : "integer(") +
+                   imports.use({"iso_c_binding", c_kind_of(var->type)}) + ")";
         if (!var->object) return text.type_name(var->type);
         const bool is_local_pointer = var->scope == Scope::Local && var->storage == Storage::Pointer;
         const Snippet spelling = is_local_pointer ? pointee_spelling(*var->object) : var->object->spelling;

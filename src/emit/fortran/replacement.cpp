@@ -41,7 +41,9 @@ public:
                                    : mentions(statement.text.substr(0, colons), attribute);
             if (statement.first_line < end_of_declarations() && gives &&
                 !statement.text.starts_with("procedure") &&
-                lists(statement.text.substr(colons == std::string::npos ? 0 : colons), name) &&
+                mentions(split_by_brackets(statement.text.substr(colons == std::string::npos ? 0 : colons))
+                             .outside,
+                         name) &&
                 !is_in_type(statement))
                 return statement.first_line;
         }
@@ -64,17 +66,6 @@ public:
     }
 
 private:
-    /// Outside brackets, where it would only be used.
-    static bool lists(const std::string& entities, const std::string& name) {
-        std::string outer;
-        int depth = 0;
-        for (const char c : entities) {
-            depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-            outer += depth > 0 ? ' ' : c;
-        }
-        return mentions(outer, name);
-    }
-
     bool is_in_type(const SourceStatement& statement) const {
         for (const SourceStatement* next = &statement; next != &statements_.back(); ++next) {
             const std::string text = replace_all(next->text, " ", "");

@@ -20,22 +20,16 @@ bool is_heading(const std::string& text) {
     return !text.starts_with("end") && matches(text, R"((^|[ )])(subroutine|function) +\w+ *($|\(|bind))");
 }
 
+bool is_declaration(const std::string& text) {
+    return text.find("::") != std::string::npos ||
+           matches(
+               text,
+               R"(^(integer|real|double *precision|complex|logical|character|dimension)(?![a-z_])|^(type|class) *\()");
+}
+
 /// Whether a type declaration has `name` among its entities.
 bool declares(const std::string& text, const std::string& name) {
-    if (!matches(
-            text,
-            R"(^(integer|real|double *precision|complex|logical|character|type *\(|class *\()(?![a-z_]))") &&
-        text.find("::") == std::string::npos)
-        return false;
-    std::string outer;
-    int depth = 0;
-    bool is_value = false;
-    for (const char c : text) {
-        depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
-        if (depth == 0 && (c == '=' || c == ',')) is_value = c == '=';
-        outer += depth > 0 || is_value ? ' ' : c;
-    }
-    return mentions(outer, name);
+    return is_declaration(text) && mentions(split_by_brackets(text).outside, name);
 }
 
 class Sharer {
@@ -96,6 +90,9 @@ private:
                     statement.first_line < host_.first_statement.line &&
                     matches(statement.text, R"(^(namelist */|equivalence *\(|\w+ *\([\w, ]*\) *=))"))
                     refuse(var, "where a namelist, an equivalence or a statement function names it");
+                if (statement.first_line < host_.first_statement.line && is_declaration(statement.text) &&
+                    mentions(split_by_brackets(statement.text).inside, var->name))
+                    refuse(var, "where the shape of another variable depends on it");
             }
         }
     }

@@ -74,6 +74,18 @@ private:
 
 } // namespace
 
+Bracketed split_by_brackets(const std::string& declaration) {
+    Bracketed parts;
+    int depth = 0;
+    bool is_value = false;
+    for (const char c : declaration) {
+        depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+        if (depth == 0 && (c == '=' || c == ',')) is_value = c == '=';
+        if (!is_value) (depth > 0 ? parts.inside : parts.outside) += c;
+    }
+    return parts;
+}
+
 std::vector<SourceStatement> statements_of(const Job& job, const SourceFile& file) {
     Splitter splitter(file.fixed_form);
     std::istringstream lines(original_text(job, file.path));

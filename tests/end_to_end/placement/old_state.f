@@ -1,0 +1,25 @@
+C     SAVED STATE IN FIXED FORM, WITH A LABELLED END, AND COMMON.
+      SUBROUTINE F(N, X, Y)
+      IMPLICIT REAL*8 (A-H, O-Z)
+      DIMENSION X(N), Y(N)
+      COMMON /STATE/ K, KSPARE, GAIN
+      GAIN = X(1)
+      DO 10 K = 1, N
+         Y(K) = FILTER(X(K))
+   10 CONTINUE
+      END
+
+      FUNCTION FILTER(V)
+      IMPLICIT REAL*8 (A-H, O-Z)
+      COMMON /STATE/ K, KSPARE, GAIN
+      DIMENSION PAST(2), TAPS(2)
+      SAVE PAST
+      DATA TAPS /0.25D0, 0.5D0/, NCALL /0/
+      NCALL = NCALL + 1
+      IF (K .EQ. 1) PAST(1) = 0
+      IF (K .EQ. 1) PAST(2) = 0
+      FILTER = GAIN*V + TAPS(1)*PAST(1)*PAST(2)
+      IF (NCALL .LT. 0) GO TO 20
+      PAST(2) = PAST(1)*TAPS(2)
+      PAST(1) = SIN(FILTER)
+   20 END
