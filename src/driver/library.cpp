@@ -172,13 +172,12 @@ std::size_t find_main(Objects& objects) {
                       "choose one with --driver FILE");
 }
 
-std::string generated_symbol(const Objects& objects, const std::string& part) {
+std::string generated_symbol(const Objects& objects, const std::string& name) {
     for (const Source& source : objects.sources)
         if (source.unit.role == Role::Derivative || source.unit.role == Role::Replacement)
-            for (const Symbol& symbol : symbols_of(objects.scratch / source.object))
-                if (symbol.is_global && !symbol.is_data && symbol.name.find(part) != std::string::npos)
-                    return symbol.name;
-    throw std::logic_error("no compiled file exports " + in_quotes(part));
+            if (const auto symbol = find_routine_symbol(objects.scratch / source.object, name))
+                return *symbol;
+    throw std::logic_error("no compiled file exports " + in_quotes(name));
 }
 
 } // namespace
@@ -213,8 +212,8 @@ Path build_program(const Bundle& bundle, const ProgramPlan& plan, const Path& sc
                           "--driver names a program that sets up the data and calls the head");
     Words words{"-no-pie", "-o", "program"};
     words.reserve(words.size() + plan.aliases.size());
-    for (const auto& [alias, part] : plan.aliases)
-        words.push_back("-Wl,--defsym=" + alias + "=" + generated_symbol(objects, part));
+    for (const auto& [alias, name] : plan.aliases)
+        words.push_back("-Wl,--defsym=" + alias + "=" + generated_symbol(objects, name));
     link(objects, words, plan.link_flags, main);
     return scratch / "program";
 }

@@ -30,7 +30,7 @@ struct ProgramPlan {
     std::optional<std::size_t> main; ///< The unit that starts it. If not given, only one may be able to.
     std::vector<std::string> link_flags;
     Purpose purpose = Purpose::Check;
-    /// A symbol, and part of the name of the generated routine that it stands for.
+    /// A symbol, and the name of the generated routine that it stands for.
     std::map<std::string, std::string> aliases;
     Rewrite rewrite;
 };

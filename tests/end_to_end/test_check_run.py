@@ -64,7 +64,7 @@ class Programs(Project):
 
     def test_a_method_in_a_header(self):
         words = ("--head", "Rod::relax", "--wrt", "heat,loss,dt", "--of", "heat", "--driver", "kernels_driver.cpp")
-        self.assertIn("loss[4] = 0:2", self.ebbtide("check", "kernels.cpp", *words))
+        self.assertRegex(self.ebbtide("check", "kernels.cpp", *words), r"heat\S*\[4\] = 1:4")
 
 
 class Faults(Project):
@@ -89,7 +89,7 @@ class Faults(Project):
         words = ("check", *files, *head, "--run", "", "--use", "out")
         self.ebbtide(*words)
         path = self.derivative_file()
-        path.write_text(path.read_text().replace("cos(", "1.001 * cos("))
+        path.write_text(path.read_text().replace("2.5 * ", "2.5025 * ").replace("2.5025 * sin", "2.5 * sin"))
         self.assertEqual(failed_tests(self.ebbtide(*words, status=1)), ["tangent against differences"])
 
     def test_a_call_that_does_nothing_proves_nothing(self):

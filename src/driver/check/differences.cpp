@@ -230,7 +230,7 @@ Finding test_differences(const Trial& trial) {
     for (std::size_t e = 0; e < outputs.size(); ++e) {
         const auto& [kind, evidence] = summaries.emplace_back(summarise(e, first, nearby));
         by_kind[kind].push_back(e);
-        if (evidence.tangent != 0 && !(problem.is_live && is_passed_through(trial, outputs[e])))
+        if (evidence.tangent != 0 && !is_bystander(trial, outputs[e]))
             ++(kind == Summary::Unproved ? unproved : proved);
         if (kind == Summary::Unproved) continue;
         if (evidence.error / evidence.tolerance > *finding.error / finding.tolerance)

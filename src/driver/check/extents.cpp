@@ -164,6 +164,18 @@ Diagnostic as_diagnostic(const RunError& error) {
             "give inputs that suit it with --set and --extent"};
 }
 
+/// Sizes multiply, so their product is likely to be enough.
+void guess_extent(const Problem& problem, Slot& slot) {
+    double count = 1;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k)
+        if (const Var& var = problem.slots[k].var; is_integer(var->type) && !is_array(var))
+            count *= std::max(input_at(problem, k, 0), 1.0);
+    slot.is_guessed = slot.listed.empty();
+    cover(slot, {0, (slot.is_guessed ? static_cast<std::int64_t>(std::clamp(count, 256.0, 65536.0))
+                                     : std::ssize(slot.listed)) -
+                        1});
+}
+
 void cover_run(Problem& problem, const std::set<std::size_t>& growing) {
     Values values = interpreter_inputs(problem, growing);
     try {
@@ -171,7 +183,11 @@ void cover_run(Problem& problem, const std::set<std::size_t>& growing) {
     } catch (const RunError& error) {
         if (error.fault == Fault::OutOfBounds || error.fault == Fault::Arithmetic)
             throw Refusal({as_diagnostic(error)});
-        refuse_extent(problem, problem.slots[*growing.begin()], error.what());
+        if (error.fault == Fault::Limit)
+            refuse_extent(problem, problem.slots[*growing.begin()], error.what());
+        // The interpreter cannot run the user's own text.
+        for (const std::size_t k : growing) guess_extent(problem, problem.slots[k]);
+        return;
     }
     for (const std::size_t k : growing) {
         Slot& slot = problem.slots[k];
@@ -232,6 +248,16 @@ void find_extents(Problem& problem) {
                           in_quotes(slot.name) + " needs " + counted(slot.size(), "value") + ", but " +
                               in_quotes(slot.origin) + " has " + std::to_string(slot.listed.size()),
                           "give the sizes that suit the file with --set");
+}
+
+bool grow_guesses(Problem& problem) {
+    bool grew = false;
+    for (Slot& slot : problem.slots)
+        if (slot.is_guessed && slot.size() <= 1 << 18) {
+            cover(slot, {0, 4 * static_cast<std::int64_t>(slot.size()) - 1});
+            grew = true;
+        }
+    return grew;
 }
 
 std::optional<Diagnostic> find_overrun(const Problem& problem) {

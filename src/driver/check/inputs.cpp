@@ -269,7 +269,8 @@ std::string describe_inputs(const Problem& problem) {
     for (std::size_t k = 0; k < problem.slots.size(); ++k) {
         const Slot& slot = problem.slots[k];
         if (slot.var == problem.head().result) continue;
-        text += "  " + slot.name + shape_text(problem, slot) + " = " + describe_values(problem, k) + "\n";
+        text += "  " + slot.name + shape_text(problem, slot) + " = " + describe_values(problem, k) +
+                (slot.is_guessed ? ", of a guessed size\n" : "\n");
     }
     return text;
 }

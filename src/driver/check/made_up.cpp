@@ -53,6 +53,13 @@ std::vector<Finding> examine_made_up(const Subject& subject) {
     choose_defaults(problem, globals_at_start(runner));
     const Precision precision = precision_of(problem);
     find_extents(problem);
+    const auto needs_room = [&] {
+        if (std::ranges::none_of(problem.slots, &Slot::is_guessed)) return false;
+        const std::string failure = runner.call(Entry::Original, starting_point(problem), {}, 1).failure;
+        return failure.starts_with("wrote outside") || failure.starts_with("was killed by signal 11");
+    };
+    while (needs_room() && grow_guesses(problem)) {
+    }
     if (!subject.is_quiet)
         std::printf("%s, in %s precision, at\n%s", problem.head().name.c_str(), precision.name.c_str(),
                     describe_inputs(problem).c_str());

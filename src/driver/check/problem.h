@@ -33,6 +33,7 @@ struct Slot {
 
     std::vector<Bounds> bounds; ///< Slowest first, as in the IR.
     bool bounds_given = false;  ///< By --extent.
+    bool is_guessed = false;    ///< Nothing shows its extent, so it has a generous one.
     std::int64_t before = 0;    ///< Elements in front of the first, for a pointer that reaches backwards.
 
     /// By --extent, for some dimensions of a member or of a running program's data.

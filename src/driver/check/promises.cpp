@@ -105,8 +105,7 @@ Vectors incoming_adjoints(const Trial& trial) {
     const Vectors& tangents = trial.tangent.derivatives;
     double largest = 0;
     for (const auto& [k, i] : output_elements(problem))
-        if (!problem.is_live || !is_passed_through(trial, {k, i}))
-            largest = std::max(largest, std::abs(tangents[k][i]));
+        if (!is_bystander(trial, {k, i})) largest = std::max(largest, std::abs(tangents[k][i]));
     Vectors seed(tangents.size());
     Vectors earlier(tangents.size());
     for (std::size_t k = 0; k < tangents.size(); ++k) {
@@ -237,8 +236,7 @@ std::optional<Finding> find_obstacle(const Trial& trial) {
 bool has_zero_tangent(const Trial& trial) {
     const Problem& problem = trial.runner.problem;
     return std::ranges::all_of(output_elements(problem), [&](const Element& element) {
-        return trial.tangent.derivatives[element.slot][element.index] == 0 ||
-               (problem.is_live && is_passed_through(trial, element));
+        return trial.tangent.derivatives[element.slot][element.index] == 0 || is_bystander(trial, element);
     });
 }
 

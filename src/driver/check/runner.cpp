@@ -106,10 +106,8 @@ void run_entry(const LibraryRunner& runner, Entry entry, std::vector<void*> argu
     alarm(runner.timeout_seconds);
 
     void* library = dlopen(runner.library.c_str(), RTLD_LAZY);
-    // C++ adds to the name.
-    std::string name = entry_name(entry);
-    for (const Symbol& symbol : symbols_of(runner.library))
-        if (symbol.is_global && symbol.name.find(entry_name(entry)) != std::string::npos) name = symbol.name;
+    const std::string name =
+        find_routine_symbol(runner.library, entry_name(entry)).value_or(entry_name(entry));
     void* function = library ? dlsym(library, name.c_str()) : nullptr;
     if (!function) {
         dprintf(STDERR_FILENO, "%s\n", dlerror());

@@ -67,8 +67,9 @@ Trial run_trial(const Runner& runner, const Precision& precision, Vectors point)
     return trial;
 }
 
-bool is_passed_through(const Trial& trial, const Element& element) {
+bool is_bystander(const Trial& trial, const Element& element) {
     const auto [k, i] = element;
+    if (!trial.runner.problem.is_live && !trial.runner.problem.slots[k].is_guessed) return false;
     if (trial.original.values[k][i] != trial.point[k][i]) return false;
     return trial.tangent.derivatives[k].empty() ||
            trial.tangent.derivatives[k][i] == (trial.direction[k].empty() ? 0 : trial.direction[k][i]);
@@ -77,8 +78,8 @@ bool is_passed_through(const Trial& trial, const Element& element) {
 double typical_size(const Trial& trial, const Vectors& values, std::size_t slot) {
     std::vector<double> computed;
     for (std::size_t i = 0; i < values[slot].size(); ++i)
-        if (!is_passed_through(trial, {slot, i})) computed.push_back(values[slot][i]);
-    return root_mean_square(computed.empty() && !trial.runner.problem.is_live ? values[slot] : computed);
+        if (!is_bystander(trial, {slot, i})) computed.push_back(values[slot][i]);
+    return root_mean_square(computed);
 }
 
 std::string other_inputs(const Problem& problem) {

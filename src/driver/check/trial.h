@@ -45,11 +45,12 @@ Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round 
 Vectors moved(const Problem& problem, Vectors point, double factor, const Vectors& direction);
 Trial run_trial(const Runner& runner, const Precision& precision, Vectors point);
 
-/// Whether the head leaves this element and its derivative as they were, as it does a halo.
-bool is_passed_through(const Trial& trial, const Element& element);
-/// The root mean square of a slot's `values` in the other elements. A halo may hold anything.
+/// Whether the head leaves this element and its derivative as they were, in an array that may be larger than
+/// the head needs. Such an element may hold anything, and proves nothing.
+bool is_bystander(const Trial& trial, const Element& element);
+/// The root mean square of a slot's `values` in the other elements.
 double typical_size(const Trial& trial, const Vectors& values, std::size_t slot);
-/// "other values with --set", or what does that for a running program.
+/// "other inputs with --set", or what does that for a running program.
 std::string other_inputs(const Problem& problem);
 
 /// Every element of the --of slots.

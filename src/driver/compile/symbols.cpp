@@ -46,6 +46,18 @@ std::vector<Symbol> symbols_of(const Path& file) {
     return symbols;
 }
 
+std::optional<std::string> find_routine_symbol(const Path& file, const std::string& name) {
+    for (const Symbol& symbol : symbols_of(file)) {
+        if (!symbol.is_global || symbol.is_data || symbol.name.find(name) == std::string::npos) continue;
+        std::string own = demangled(symbol.name);
+        own.resize(std::min(own.find('('), own.size()));
+        while (own.ends_with('_')) own.pop_back();
+        for (const char* scope : {"_MOD_", "P", "::"})
+            if (own == name || own.ends_with(scope + name)) return symbol.name;
+    }
+    return std::nullopt;
+}
+
 bool defines_main(const Path& object) { return std::ranges::any_of(symbols_of(object), is_main); }
 
 void retire_main(const Path& object) {

@@ -18,6 +18,9 @@ struct Symbol {
 
 /// Empty unless the file is 64-bit ELF.
 std::vector<Symbol> symbols_of(const Path& file);
+/// The symbol of the routine that its source calls `name`, in any language and scope, if the file exports
+/// one.
+std::optional<std::string> find_routine_symbol(const Path& file, const std::string& name);
 bool defines_main(const Path& object);
 /// Lets the object be linked with others that have a main program, and lets the linker drop its own.
 void retire_main(const Path& object);
