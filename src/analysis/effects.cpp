@@ -69,14 +69,20 @@ void keep_visible(Effects& effects) {
 void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Effects& effects) {
     std::vector<std::pair<Var, Var>> bindings;
     VarSet popped;
+    VarSet sets_inner;
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (stmt.target && stmt.target->op == Op::Address && !stmt.target->operands.empty())
+            sets_inner.insert(stmt.target->var);
         if (stmt.kind == Kind::Pop && stmt.target->op == Op::Address) popped.insert(stmt.target->var);
         if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var)
             bindings.emplace_back(stmt.target->var, stmt.value->var);
-        if (stmt.kind != Kind::Call) return;
+        if (stmt.kind != Kind::Call && stmt.kind != Kind::Opaque && !moves_allocation(stmt)) return;
         // A callee that sets a handle may point it at any of its arguments.
         Effects own;
         analysis.add_own(stmt, own);
+        for (const Var& handle : own.rebinds)
+            if (!handle->links.empty()) sets_inner.insert(handle);
+        if (stmt.kind != Kind::Call) return;
         for (const Var& handle : own.rebinds)
             for (const Expr& argument : stmt.arguments)
                 if (argument->op == Op::Address) bindings.emplace_back(handle, argument->var);
@@ -87,9 +93,11 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
     for (bool changed = true; changed;) {
         changed = false;
         for (const auto& [pointer, storage] : bindings)
-            for (VarSet* reached : {&effects.reads, &effects.writes})
+            for (VarSet* reached : {&effects.reads, &effects.writes, &sets_inner})
                 if (reached->contains(pointer)) changed |= reached->insert(storage).second;
     }
+    for (const Var& var : sets_inner)
+        if (is_handle(var) || !var->links.empty()) effects.rebinds.insert(var);
 }
 
 } // namespace
@@ -184,6 +192,10 @@ void EffectAnalysis::add_own(const Stmt& stmt, Effects& effects) const {
         for (const Var& var : stmt.written)
             if (!var->links.empty() || (is_handle(var) && var->owner && stmt.written.contains(var->owner)))
                 effects.rebinds.insert(var);
+        for (const Expr& operand : stmt.arguments)
+            if (handle_at(operand) && stmt.written.contains(operand->var) &&
+                operand->var->storage == Storage::Pointer)
+                effects.rebinds.insert(operand->var);
         effects.observable |= stmt.effect != Effect::None;
     }
     if (stmt.kind == Kind::Call) add_call(stmt, effects);

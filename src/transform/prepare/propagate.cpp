@@ -1,6 +1,7 @@
 #include "transform/prepare/propagate.h"
 
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/prepare/rebase.h"
 #include "transform/prepare/views.h"
@@ -26,7 +27,8 @@ public:
     Propagator(const Routine& routine, const EffectAnalysis& effects)
         : effects_(effects), language_(routine.language) {
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
-            if (stmt.target && stmt.target->op == Op::Address && (stmt.kind != Kind::Bind || stmt.value)) ++rebindings_[stmt.target->var];
+            if (stmt.target && stmt.target->op == Op::Address && (stmt.kind != Kind::Bind || stmt.value))
+                ++rebindings_[stmt.target->var];
         });
         for (const Var& var : variables_of(routine.body))
             if (is_handle(var) && var->scope == Scope::Local) bound_[var] = {boolean(false), 0};
@@ -88,7 +90,8 @@ private:
     }
 
     bool keeps_handle(const Stmt& stmt, const Expr& argument) const {
-        return (stmt.kind == Kind::Call && effects_.of(stmt).rebinds.contains(argument->var)) || analysis::moves_allocation(stmt);
+        return (stmt.kind == Kind::Call && effects_.of(stmt).rebinds.contains(argument->var)) ||
+               analysis::moves_allocation(stmt);
     }
 
     Expr known(const Expr& node) const {
@@ -130,9 +133,12 @@ private:
         const Var& var = stmt.target->var;
         if (stmt.kind == Kind::Allocate) bound_[var] = {boolean(true), clock_.now()};
         if (stmt.kind == Kind::Bind && !stmt.value) bound_[var] = {boolean(false), clock_.now()};
-        if (!stmt.value || stmt.accumulate || var->is_passive || variables_of(stmt.value).contains(var)) return;
-        const bool pointer = stmt.kind == Kind::Bind && stmt.value->var && is_array(var) && var->storage == Storage::Pointer &&
-                             stmt.bounds.empty() && rebindings_[var] == 1;
+        if (!stmt.value || stmt.accumulate || var->is_passive || variables_of(stmt.value).contains(var))
+            return;
+        // Whoever is given the record reads a pointer in it without naming it, so that must really be set.
+        if (stmt.kind == Kind::Bind && var->owner && !is_implied(stmt)) return;
+        const bool pointer = stmt.kind == Kind::Bind && stmt.value->var && is_array(var) &&
+                             var->storage == Storage::Pointer && stmt.bounds.empty() && rebindings_[var] == 1;
         if (pointer || (stmt.kind == Kind::Assign && !is_array(var) && !is_handle(var) &&
                         is_worth_substituting(var, stmt.value)))
             facts_[var] = {stmt.value, clock_.now()};
@@ -145,8 +151,8 @@ private:
         bool reads_index = false;
         const bool unsuitable = any_node(value, [&](const Expr& node) {
             reads_index |= node->var && indices_.contains(node->var);
-            return is_real(node->type) || node->type == Type::Object || node->op == Op::Text || (node->op == Op::Load && is_array(node->var)) ||
-                   ++size > most_nodes_substituted;
+            return is_real(node->type) || node->type == Type::Object || node->op == Op::Text ||
+                   (node->op == Op::Load && is_array(node->var)) || ++size > most_nodes_substituted;
         });
         return !unsuitable &&
                (value->op == Op::Integer || reads_index || var->generated || !indices_.empty());

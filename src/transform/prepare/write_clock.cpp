@@ -23,7 +23,8 @@ void WriteClock::note(const analysis::Effects& effects) {
     }
     for (const Var& var : effects.rebinds) {
         rebound_[var->id] = now_;
-        if (var->alias_class != 0 && !var->links.empty()) class_rebound_[var->alias_class] = now_;
+        if (var->alias_class != 0 && !var->links.empty() && effects.writes.contains(var))
+            class_rebound_[var->alias_class] = now_;
     }
 }
 
@@ -44,7 +45,7 @@ bool WriteClock::unchanged(const Expr& expr, int time) const {
 }
 
 bool WriteClock::not_rebound(const Var& handle, int time) const {
-    return not_since(rebound_, handle->id, time) && (handle->links.empty() || not_since(class_rebound_, handle->alias_class, time));
+    return not_since(rebound_, handle->id, time) && not_since(class_rebound_, handle->alias_class, time);
 }
 
 } // namespace ebbtide::transform

@@ -78,7 +78,8 @@ public:
     Spreader(const Program& program, Routine& routine) : program_(program), routine_(routine) {}
 
     void run() {
-        rewrite(routine_.body, [&](const Expr& node) { return node->op == Op::Text ? spread_text(node) : node; });
+        rewrite(routine_.body,
+                [&](const Expr& node) { return node->op == Op::Text ? spread_text(node) : node; });
         for_each_block(routine_.body, [&](Block& block) {
             Block out;
             for (Stmt& stmt : block) spread(std::move(stmt), out);
@@ -90,10 +91,11 @@ private:
     Expr spread_text(const Expr& text) {
         std::vector<Expr> operands = text->operands;
         for (const Expr& operand : text->operands) add_members_of(operand, operands);
-        if (is_real(text->type) && std::ranges::any_of(operands, [](const Expr& e) { return is_real(e->type); }))
-            routine_.unsupported.push_back({routine_.position,
-                                            "'" + text->snippet->text + "' computes a real from a whole record",
-                                            "use its components"});
+        if (is_real(text->type) &&
+            std::ranges::any_of(operands, [](const Expr& e) { return is_real(e->type); }))
+            routine_.unsupported.push_back(
+                {routine_.position, "'" + text->snippet->text + "' computes a real from a whole record",
+                 "use its components"});
         return rebuild(text, std::move(operands));
     }
 
@@ -105,8 +107,8 @@ private:
             add_members(stmt.written);
         } else if (is_record(stmt.target)) {
             return append(out, memberwise(stmt, routine_.language));
-        } else if ((stmt.kind == Kind::Allocate || stmt.kind == Kind::Free) && stmt.target->type == Type::Object &&
-                   !handle_at(stmt.target)) {
+        } else if ((stmt.kind == Kind::Allocate || stmt.kind == Kind::Free) &&
+                   stmt.target->type == Type::Object && !handle_at(stmt.target)) {
             return;
         }
         out.push_back(std::move(stmt));
@@ -129,7 +131,8 @@ private:
 
     static Expr hidden_argument(const Stmt& call, const Routine& callee, const Var& parameter) {
         const Var& root = root_of(parameter);
-        const Expr& given = call.arguments[std::ranges::find(callee.parameters, root) - callee.parameters.begin()];
+        const Expr& given =
+            call.arguments[std::ranges::find(callee.parameters, root) - callee.parameters.begin()];
         return is_record(given) ? address(counterpart(parameter, root, given->var), given->operands)
                                 : absent(parameter->type);
     }
@@ -137,6 +140,18 @@ private:
     const Program& program_;
     Routine& routine_;
 };
+
+bool sets_inner_handle(const Routine& routine, const Var& var) {
+    const auto is_inner = [&](const Expr& expr) {
+        return expr && expr->var == var && !expr->operands.empty() && handle_at(expr);
+    };
+    return any_stmt(routine.body, [&](const Stmt& stmt) {
+        return is_inner(stmt.target) || (stmt.kind == Kind::Bind && stmt.value && stmt.value->var == var) ||
+               std::ranges::any_of(stmt.arguments, [&](const Expr& given) {
+                   return given && given->var == var && !var->links.empty();
+               });
+    });
+}
 
 /// Whether a routine sets a handle in a record is not declared.
 bool mark_rebinding_members(const Program& program, const Routine& routine) {
@@ -149,12 +164,15 @@ bool mark_rebinding_members(const Program& program, const Routine& routine) {
     };
     if (!has_body(routine))
         for (const Var& var : routine.parameters)
-            if (const Var& root = root_of(var); root->intent != Intent::In && root->storage == Storage::Reference &&
-                                                !is_array(root))
+            if (const Var& root = root_of(var);
+                root->intent != Intent::In && root->storage == Storage::Reference && !is_array(root))
                 mark(address(var));
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         mark(stmt.target);
-        if (analysis::moves_allocation(stmt)) mark(stmt.value);
+        // Through a pointer to its record, the handle can be set under another name.
+        if (analysis::moves_allocation(stmt) ||
+            (stmt.kind == Kind::Bind && is_implied(stmt) && sets_inner_handle(routine, stmt.target->var)))
+            mark(stmt.value);
         if (!calls_routine(stmt)) return;
         const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
         for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
@@ -178,7 +196,8 @@ void spread_members(Program& program, const std::vector<std::string>& heads) {
         if (Routine& routine = program.routines.at(key); has_body(routine)) Spreader(program, routine).run();
     for (bool changed = true; changed;) {
         changed = false;
-        for (const std::string& key : keys) changed |= mark_rebinding_members(program, program.routines.at(key));
+        for (const std::string& key : keys)
+            changed |= mark_rebinding_members(program, program.routines.at(key));
     }
 }
 
