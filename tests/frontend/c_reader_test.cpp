@@ -293,6 +293,7 @@ TEST_F(CReader, NotesWhatItCannotLower) {
         {"y = realloc(y, 64);", "length is not known"},
         {"while (n--) y = __builtin_alloca(8);", "in a loop"},
         {"static double s; struct { double s; } t = {1}; s += t.s;", "has its name"},
+        {R"(_Pragma("omp parallel") y[omp_get_thread_num()] = 0;)", "how many threads"},
         {"long double s = x[0];", "long double"},
         {"goto in; while (n--) { in: y[n] = 0; }", "jumps into"},
         {"__asm__(\"nop\");", "not supported"}};

@@ -97,8 +97,7 @@ std::string Statements::opaque(const Stmt& stmt) {
         if (mentions(text, "stderr")) file_.system_headers.insert("stdio.h");
         if (mentions(text, "abort") || mentions(text, "exit")) file_.system_headers.insert("stdlib.h");
     }
-    return placeholders_in(text).empty() ? names_.translate(stmt)
-                                         : text_.spelled_out(text, stmt.arguments).text;
+    return text_.spelled_out(text, stmt.arguments).text;
 }
 
 std::string Statements::assignment(const Stmt& stmt) {

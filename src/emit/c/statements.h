@@ -7,7 +7,7 @@ namespace ebbtide::emit::c {
 
 class Statements {
 public:
-    Statements(File& file, Names& names, Expressions& text) : file_(file), names_(names), text_(text) {}
+    Statements(File& file, Expressions& text) : file_(file), text_(text) {}
 
     /// Without its semicolon; empty if C has nothing to do. A `declarator` stands in place of the target.
     std::string print(const ir::Stmt& stmt, const std::string& declarator = "");
@@ -25,7 +25,6 @@ private:
     std::string pop(const ir::Stmt& stmt);
 
     File& file_;
-    Names& names_;
     Expressions& text_;
 };
 

@@ -180,6 +180,49 @@ Expr receive_by_parameter(Lowering& l, const Var& parameter, const Expr& target,
     return ir::address(var);
 }
 
+/// The IR passes a record by reference, so it needs a copy if the callee could change it by another name.
+bool may_change_in_call(Lowering& l, const Node& record, const Function& callee) {
+    const bool is_lvalue = record.kind == Syntax::Variable || record.kind == Syntax::Member ||
+                           record.kind == Syntax::Subscript || is_unary(record, "*");
+    if (!is_lvalue || !callee.body) return false;
+    if (const Declaration* whole = container_of(record)) {
+        if (whole->type->is_const) return false;
+        if (whole->kind == Declaration::Global || whole->kind == Declaration::StaticLocal) return true;
+        if (!l.usage[whole].address_taken && whole->type->kind != Type::Array) return false;
+    }
+    // Copies of pointers would hide from a parallel loop what they point to.
+    return !l.flows.holds_pointers(*record.type) || l.flows.rebinds(callee) ||
+           std::ranges::any_of(callee.parameters, [&](const Declaration* parameter) {
+               const Type* pointee =
+                   parameter->type->kind == Type::Pointer ? parameter->type->element : nullptr;
+               return pointee && !pointee->is_const &&
+                      (pointee->kind != Type::Scalar || !l.flows.reach(parameter).steps);
+           });
+}
+
+Argument kept_apart(Lowering& l, Argument argument, const Function& callee, Block& out) {
+    const Node& node = *argument.node;
+    if (!is_record(*node.type) || !may_change_in_call(l, node, callee)) return argument;
+    const Place copy = make_temporary(l, *node.type, "argument", Holding::Whole, out);
+    copy_object(l, copy, place_at(argument.value->var, argument.value->operands), *node.type, out);
+    argument.value = as_operand(value_in(copy));
+    return argument;
+}
+
+/// As in `cblas_dnrm2(3, &v.x, 1)`, where no source tells how far the callee reads.
+void refuse_fields_as_array(const Lowering& l, const Node& argument) {
+    const Node& address = without_casts(argument);
+    if (!is_unary(address, "&") || address[0].kind != Syntax::Member || address[0].integer != 0) return;
+    const std::vector<Field>& fields = l.linker.definition(*address[0][0].type).fields;
+    const auto is_real = [](const Field& field) {
+        return field.type->kind == Type::Scalar && ir::is_real(field.type->scalar);
+    };
+    if (fields.size() > 1 && std::ranges::all_of(fields, is_real))
+        refuse(address.position,
+               "the address of the field '" + fields[0].name + "' may be used as an array of all the fields",
+               "copy the field, or the fields, into a variable of their own");
+}
+
 bool lower_maths_by_pointer(Lowering& l, const Function& callee, const std::vector<Argument>& arguments,
                             const Expr& target, Block& out) {
     if (callee.body || !callee.is_system || !target) return false;
@@ -246,13 +289,15 @@ void call_function(Lowering& l, const Function& callee, const std::vector<Argume
     std::vector<Expr> given;
     for (std::size_t k = 0; k < arguments.size(); ++k) {
         if (variant.functions.contains(k)) continue;
+        if (!callee.body) refuse_fields_as_array(l, *arguments[k].node);
         const auto base = variant.offsets.find(k);
         const auto last = [&](std::size_t which) {
             return ir::convert(arguments[which].pointer.value_or(Pointer{}).subscripts.back(), ir::Type::I64);
         };
         given.push_back(base != variant.offsets.end()
                             ? ir::sub(last(k), last(base->second))
-                            : argument_for(l, arguments[k], signature.parameters.at(given.size()),
+                            : argument_for(l, kept_apart(l, arguments[k], callee, out),
+                                           signature.parameters.at(given.size()),
                                            signature.unsupported.empty(), out));
     }
     Expr target = receiver.target;

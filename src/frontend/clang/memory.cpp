@@ -73,7 +73,8 @@ Pointer held(Lowering& l, const Pointer& pointer, Block& out) {
 }
 
 Expr element(const Lowering& l, Pointer pointer, const Expr& k) {
-    if (!in_one_array(pointer, pointer))
+    if (!in_one_array(pointer, pointer) ||
+        pointer.var->unit_dimensions.contains(static_cast<int>(block_start(pointer))))
         refuse(l.position, "this runs from '" + pointer.var->name + "' into whatever lies next to it",
                "make those variables or fields one array");
     pointer.subscripts.back() = ir::add(k, pointer.subscripts.back());

@@ -179,6 +179,21 @@ bool tells_threads_apart(const Lowering& l, const Node& directive) {
     });
 }
 
+/// One thread would do only its own share of work that is divided by some other count.
+void refuse_fixed_shares(const Node& region) {
+    const auto calls = [&](const std::string& name) {
+        return any_node(&region[0], [&](const Node& node) { return callee_name(node) == name; });
+    };
+    const auto shares_work = [](const Node& node) {
+        return node.kind == Syntax::Directive && (has_word(node, "for") || has_word(node, "loop") ||
+                                                  has_word(node, "sections") || has_word(node, "task"));
+    };
+    if (calls("omp_get_thread_num") && !calls("omp_get_num_threads") && !any_node(&region, shares_work))
+        refuse(region.position,
+               "this region divides its work by 'omp_get_thread_num' without asking how many threads it has",
+               "call 'omp_get_num_threads' inside the region, or let '#pragma omp for' share the loop");
+}
+
 /// A loop of `acc kernels` is left to the compiler unless it says otherwise.
 bool is_independent_acc_loop(const Lowering& l, const Node& directive) {
     if (find_clause(directive, "independent")) return true;
@@ -252,6 +267,7 @@ void lower_directive(Lowering& l, const Node& directive, Block& out) {
     const bool is_acc = has_word(directive, "acc");
     const bool starts_team =
         has_word(directive, "parallel") || has_word(directive, "teams") || has_word(directive, "kernels");
+    if (starts_team) attempt(l, [&] { refuse_fixed_shares(directive); });
     const bool shares_loops = !is_acc || is_independent_acc_loop(l, directive);
     const int is_acc_loop = is_acc && shares_loops && has_word(directive, "loop") ? 1 : 0;
     const auto first_own = static_cast<std::ptrdiff_t>(l.locals.size());

@@ -88,7 +88,8 @@ Pointer advance(Lowering& l, Pointer pointer, const Expr& count, const Type& poi
         refuse(l.position, "arithmetic on a 'void *' counts bytes",
                "convert it to a pointer to its elements first");
     if (ir::is_constant(count, 0)) return pointer;
-    if (block_rank(pointer) == 0)
+    if (block_rank(pointer) == 0 ||
+        pointer.var->unit_dimensions.contains(static_cast<int>(block_start(pointer))))
         refuse(l.position, "this pointer steps from '" + pointer.var->name + "' to whatever lies next to it",
                "make those variables or fields one array");
     if (block_rank(pointer) > 1 && pointer.dimension >= 0) {

@@ -29,8 +29,7 @@ Pointer string_constant(const Node& text) {
 /// As in `dot(3, &a.x, &b.x)`. The derivatives of fields do not lie side by side.
 void refuse_walk_over_fields(Lowering& l, const Node& address) {
     const Node& object = address[0];
-    if (object.kind != Syntax::Member || !l.flows.reach(&address).steps || !l.flows.holds_reals(*object.type))
-        return;
+    if (object.kind != Syntax::Member || !l.flows.reach(&address).steps) return;
     const std::vector<Field>& fields = l.linker.definition(*object[0].type).fields;
     const auto next = static_cast<std::size_t>(object.integer) + 1;
     const Type& type = leaf_of(*object.type);

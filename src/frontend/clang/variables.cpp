@@ -85,7 +85,7 @@ bool can_split(Lowering& l, const Type& record) {
 Place make_object(Lowering& l, const Declaration& declaration, Slot slot, Holding holding, Block& out) {
     const Type& type = *declaration.type;
     if (type.kind == Type::Array) return make_array(l, declaration, slot, out);
-    if (is_record(type) && holding == Holding::Parts && can_split(l, type)) {
+    if (is_record(type) && holding == Holding::Parts && !l.whole.keeps_partial_bodies && can_split(l, type)) {
         Place whole{Place::Fields};
         for (const Field& field : l.layouts.fields(type)) {
             Declaration part = declaration;
