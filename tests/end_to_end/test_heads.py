@@ -151,6 +151,14 @@ class Structures(Heads):
         head = ("--head", "layers::run", "--wrt", "net%stack%weights", "--of", "y")
         self.assertEqual(self.example("tangent", "layers.f90", *head), {"yd": 16 * 0.5})
 
+    def test_a_function_that_returns_an_array(self):
+        self.write(
+            "pair.f90",
+            "module m\ncontains\nfunction pair(x) result(p)\nreal(8) :: x, p(2)\np = [x*x, 3*x]\nend\nend\n",
+        )
+        self.assertEqual(self.example("adjoint", "pair.f90", "--head", "pair(pair)/(x)"), {"xb": 4})
+        self.assertIn("made pair_b(x, xb, p, pb)", self.message)
+
     def test_c_pointer_fields(self):
         head = ("--head", "stress", "--wrt", "m->rho,m.c.c11,offset", "--of", "y")
         self.assertEqual(self.example("adjoint", "model.c", *head), {"mb": 8 * 0.25, "offsetb": 4})

@@ -65,6 +65,20 @@ class CompileCommands(Project):
             self.assertIn("21", self.derivative_file().read_text())
         self.ebbtide("check", "-p", "build/compile_commands.json", "src", *HEAD)
 
+    def test_each_language_and_file_keeps_its_dialect(self):
+        self.write(
+            "src/g.f",
+            "subroutine g(x, y)\nreal :: x, y\ncall f(x, y)\ny = POWER(y)\nend\n",
+        )
+        self.write("src/f.c", "void f_(double *x, double *y) { *y = POWER * *x; }\n")
+        for name in ("one", "two"):
+            self.write(f"src/{name}.c", "int main(void) { return 0; }\n")
+        self.database(
+            {"directory": "..", "file": "src/g.f", "command": "ifx -r8 -free -fpp -DPOWER=exp -c src/g.f"},
+            *({"directory": "../src", "file": f"{n}.c", "command": "cc -DPOWER=3"} for n in ("f", "one", "two")),
+        )
+        self.assertIn("in double precision", self.ebbtide("check", "-p", "build", "--head", "g(y)/(x)"))
+
     def test_faults_name_the_place(self):
         command = ("adjoint", "-p", "build", *HEAD, "-o", "out")
         self.assertIn("compile_commands.json: error: no such file", self.refused(*command))
@@ -107,6 +121,14 @@ class ProjectFile(Project):
         self.ebbtide("tangent", "--config", "a [b]/ebbtide.toml", "-o", "other", "--wrt", "x,k")
         (only,) = self.manifest("other")["derivatives"]
         self.assertEqual((only["mode"], only["wrt"], only["of"]), ("tangent", ["x", "k"], ["y"]))
+
+    def test_annotations_hold_for_every_head_and_are_remembered(self):
+        self.write("ebbtide.toml", 'files = "src"\noutput = "out"\npassive = "k"\nhead = "f"\n')
+        self.assertIn("made f_b(x, xb, y, yb)\n", self.ebbtide())
+        self.assertEqual(self.manifest()["passive"], ["k"])
+        message = self.ebbtide("adjoint", "src", "--head", "g", "-o", "out")
+        self.assertIn("made g_b(a, ab, b, bb, kb)\n", message)
+        self.assertIn("adjoint of 'f' is dropped", message)
 
     def test_a_whole_command_stands_alone(self):
         self.write("ebbtide.toml", "not toml")

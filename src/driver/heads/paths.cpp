@@ -95,6 +95,10 @@ private:
         std::vector<Var> globals;
         for (const Var& var : variables_) {
             if (var->owner || !is_in_scope(var)) continue;
+            // A C++ method has its class before its own name.
+            if (var == head_.result && !head_.call_text.empty() && head_.name.ends_with("_" + wanted) &&
+                head_.call_text.find(">" + wanted) != std::string::npos)
+                return {var, 1};
             if (!is_named(var->name, wanted) && !is_named(name_for_user(head_, var), wanted)) continue;
             if (var->scope != Scope::Global) return {var, 1}; // An argument hides a global.
             globals.push_back(var);

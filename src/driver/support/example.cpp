@@ -1,5 +1,6 @@
 #include "driver/support/example.h"
 
+#include "analysis/calls.h"
 #include "driver/sources.h"
 #include "driver/support/example_file.h"
 #include "driver/words.h"
@@ -141,6 +142,30 @@ private:
         return bounds;
     }
 
+    /// The declared type may be abstract, so this is an extension that the head dispatches to, or null.
+    Expr dynamic_type_for(const Var& handle) const {
+        if (!handle->object || !handle->object->is_polymorphic) return nullptr;
+        const Program& program = *derived_.source.program;
+        Expr found;
+        reaches_stmt(program, derived_.source.request.head, [&](const Stmt& stmt) {
+            if (!analysis::calls_routine(stmt)) return false;
+            const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
+            for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()) && !found; ++k) {
+                const Var& given = stmt.arguments[k]->var;
+                const auto& taken = parameters[k]->object;
+                if (!given || !given->object || !taken || given->object->name != handle->object->name ||
+                    taken->name == handle->object->name ||
+                    taken->fields.size() < handle->object->fields.size())
+                    continue;
+                Snippet type = taken->spelling;
+                type.text = split(type.text, "()").back();
+                if (type.text != "*") found = source_text(std::move(type), Type::Object);
+            }
+            return found != nullptr;
+        });
+        return found;
+    }
+
     bool is_ours_to_allocate(const Var& global) const {
         const bool is_near = head_.language == Language::C
                                  ? global->position.file && head_.position.file &&
@@ -171,6 +196,7 @@ private:
         };
         const auto allocate = [&](const Expr& handle, const Bounds& bounds, Block inner) {
             inner.insert(inner.begin(), allocation(handle, made_up_bounds(handle, bounds)));
+            inner.front().value = dynamic_type_for(handle->var);
             if (handle->var->scope != Scope::Global) return inner;
             return Block{if_then(negation(is_bound(handle->var, handle->operands)), std::move(inner))};
         };

@@ -7,6 +7,7 @@
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::driver {
 using namespace ir;
@@ -14,14 +15,22 @@ namespace {
 
 /// Through these another file sees the same headers.
 std::string directives_of(const std::string& text) {
-    std::string kept;
-    bool goes_on = false;
+    std::string kept, pending;
+    int depth = 0;
+    bool goes_on = false, includes = false;
     for (const std::string& line : split(text, "\r\n")) {
         const std::string start = trimmed(line);
-        const bool is_kept = goes_on || (start.starts_with('#') && start.find("pragma") == std::string::npos);
-        if (is_kept) kept += line + "\n";
-        goes_on = is_kept && (start.ends_with('\\') || start.find("/*") != std::string::npos) &&
-                  !start.ends_with("*/");
+        const std::string directive = !goes_on && start.starts_with('#') ? trimmed(start.substr(1)) : "";
+        if (!goes_on && (directive.empty() || directive.starts_with("pragma"))) continue;
+        pending += line + "\n";
+        const std::size_t comment = start.rfind("/*");
+        goes_on = start.ends_with('\\') ||
+                  (comment != std::string::npos && start.find("*/", comment) == std::string::npos);
+        depth += directive.starts_with("if") ? 1 : directive.starts_with("endif") ? -1 : 0;
+        includes = includes || directive.starts_with("include");
+        // What follows the last header is not needed.
+        if (depth > 0 || goes_on || !std::exchange(includes, false)) continue;
+        kept += std::exchange(pending, "");
     }
     return kept;
 }

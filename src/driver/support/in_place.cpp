@@ -198,7 +198,8 @@ std::vector<std::string> InPlace::extent_arguments() const {
                               "the derivative of " + in_quotes(extent.path) +
                                   " must be allocated, but its extent cannot be told",
                               "give it in terms of the host's variables, as in --extent '" + extent.path +
-                                  (extent.ordinal > 0 ? "=ny,nx'" : "=nx*ny'")});
+                                  (extent.ordinal > 0 ? "=ny,nx'" : "=n'") +
+                                  "; of an array of rows, that is the number of rows"});
         else
             arguments.push_back(extents_.language() == Language::C ? given[extent.ordinal]
                                                                    : "int(" + given[extent.ordinal] + ", 4)");
