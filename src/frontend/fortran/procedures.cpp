@@ -15,7 +15,15 @@ ir::Snippet naming(const Context& context, const Symbol& procedure) {
                         "supported here",
                     "wrap it in a module procedure");
     const Symbol& defined = source ? *source->symbol : procedure;
-    if (!is_in_module(defined)) return {defined.name, {}, {"external :: " + defined.name}};
+    if (!is_in_module(defined)) {
+        const DataType& result = defined.result ? defined.result->type : defined.type;
+        const char* word = result.category == Category::Real      ? "real"
+                           : result.category == Category::Integer ? "integer"
+                                                                  : "logical";
+        const std::string type =
+            ir_type(result) ? std::string(word) + "(" + std::to_string(result.kind) + "), " : "";
+        return {defined.name, {}, {type + "external :: " + defined.name}};
+    }
     return {import_of(defined).name, {import_of(defined)}};
 }
 

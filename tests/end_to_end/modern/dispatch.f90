@@ -105,6 +105,11 @@ subroutine f_dispatch(n, x, y)
   end do
 end subroutine
 
+real(8) function outside(t)
+  real(8), intent(in) :: t
+  outside = t*cos(t)
+end function
+
 subroutine f_procedures(n, x, y)
   use laws
   integer, intent(in) :: n
@@ -113,11 +118,13 @@ subroutine f_procedures(n, x, y)
   procedure(curve), pointer :: chosen
   type(slot) :: s
   real(8) :: stiffness
+  real(8), external :: outside
   integer :: i
   s%shape => wave
   do i = 1, n
     chosen => cube
     if (mod(i, 2) == 0) chosen => s%shape
+    if (i == 3) chosen => outside
     stiffness = x(n + 1 - i)
     y(i) = chosen(x(i)) + s%shape(x(1))
     call midpoint(spring, y(i), wave)
