@@ -73,6 +73,17 @@ Expr extents_differ(const std::vector<Dimension>& a, const std::vector<Dimension
     return differ;
 }
 
+/// Fortran's tables of handles do not come from the pool, so closing a scope would miss them.
+Block free_tables(const Var& var) {
+    const std::vector<Level> levels = levels_of(var);
+    Block code;
+    for (std::size_t k = levels.size() - 1; k-- > 0;)
+        append(code, Extent{var}.each_row(levels[k], [&](const Subscripts& row) {
+            return Block{{.kind = Kind::Free, .target = address(var, row), .pooled = true}};
+        }));
+    return code;
+}
+
 } // namespace
 
 Boundary::Boundary(Derivation& derivation, const Request& request)
@@ -204,6 +215,7 @@ void Boundary::restore_input(const Extent& now) {
     append(frame_.exit, then->each_element(head_.language, [&](const Subscripts& at) {
         return assign(load(var, moves(var) ? then->in(var, at) : at), load(saved, at), head_.position);
     }));
+    if (head_.language == Language::Fortran) append(frame_.release, free_tables(saved));
     restored_.insert(var);
 }
 
@@ -341,6 +353,16 @@ Routine Boundary::finish(DerivedHead derived, Shadows& shadows) {
     }
     for (const Var& var : shadows.active())
         if (shadows.is_active(var) && is_array(var) && !is_own(var) && !listed_.contains(var)) add_work(var, shadows);
+
+    for (const Var& var : context_.held) {
+        if (head_.language != Language::Fortran || !shadows.is_active(var) || (listed_.contains(var) && !is_copied(var))) continue;
+        std::vector<Level> tables = levels_of(var);
+        tables.pop_back();
+        // After a tangent, a pointer to a table may share it with another. An adjoint has undone that.
+        const auto is_pointer = [](const Level& level) { return level.storage == Storage::Pointer; };
+        if (request_.mode == Mode::Adjoint || !moves(var) || std::ranges::none_of(tables, is_pointer))
+            append(frame_.release, free_tables(shadows.of(var)));
+    }
 
     Routine routine = std::move(derived.routine);
     Block body;

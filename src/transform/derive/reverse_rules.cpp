@@ -29,7 +29,7 @@ Expr Reverser::entry_value(const Stmt& call, std::size_t position, const Rule& r
         return available_.keeps(var, call) ? argument : refuse(var->name);
 
     const bool is_read = callee.parameters[position]->intent != Intent::Out;
-    if (!is_array(parameter)) {
+    if (is_single(derivation.program, call, position)) {
         const Var copy = temporary(plain_name(var) + "_entry", var->type);
         before.push_back(assign(load(copy), is_read ? load(var, argument->operands) : number(0, var->type),
                                 call.position));
@@ -68,7 +68,7 @@ Block Reverser::clear_seed(const Stmt& call, std::size_t position) {
     Shadows& shadows = routine_.shadows;
     const Routine& callee = derivation.program.routines.at(call.callee);
     const Expr& argument = call.arguments[position];
-    if (!is_array(callee.parameters[position])) return {shadows.cleared(argument)};
+    if (is_single(derivation.program, call, position)) return {shadows.cleared(argument)};
     const std::optional<Window> window = window_of(derivation, routine_.original, call, position);
     if (!window) return {};
     if (!window->is_given) {

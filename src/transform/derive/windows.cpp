@@ -31,7 +31,7 @@ Expr declared_count(const Routine& callee, const Stmt& call, const Var& paramete
     Expr count = integer(1, Type::I64);
     for (const Dimension& dimension : parameter->shape) {
         // Old Fortran declares `x(1)` for any length.
-        if (!dimension.lower || !dimension.upper || same(dimension.lower, dimension.upper)) return nullptr;
+        if (!dimension.lower || !dimension.upper || (callee.language == Language::Fortran && same(dimension.lower, dimension.upper))) return nullptr;
         const Expr length = length_of(dimension);
         const auto is_foreign = [&](const Var& var) {
             return var->scope == Scope::Parameter && !values.contains(var);
@@ -137,6 +137,11 @@ Expr Window::passed(const Var& stand_in) const {
                    {argument->operands.begin() + static_cast<long>(first), argument->operands.end()});
 }
 
+bool is_single(const Program& program, const Stmt& call, std::size_t position) {
+    const Expr& argument = call.arguments[position];
+    return argument->op != Op::Address || !is_array(argument->var) || !is_array(program.routines.at(call.callee).parameters[position]);
+}
+
 std::optional<Window> window_of(Derivation& derivation, const Routine& caller, const Stmt& call,
                                 std::size_t position) {
     const Routine& callee = derivation.program.routines.at(call.callee);
@@ -203,7 +208,7 @@ Expr zeros_for(Derivation& derivation, const Routine& caller, const Stmt& call, 
                const Var& parameter, Block& before, Block& after) {
     const Expr& argument = call.arguments[position];
     if (parameter->is_optional || argument->op == Op::Absent) return absent(argument->type);
-    if (!is_array(parameter)) {
+    if (is_single(derivation.program, call, position)) {
         const Var zero = temporary("unused", argument->type);
         before.push_back(assign(load(zero), number(0, zero->type), call.position));
         return address(zero);

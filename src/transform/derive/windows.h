@@ -22,6 +22,9 @@ struct Window {
     ir::Expr passed(const ir::Var& stand_in) const;
 };
 
+/// Whether the argument is one number. A C pointer does not tell, but what it is given may.
+bool is_single(const ir::Program& program, const ir::Stmt& call, std::size_t position);
+
 /// Of the Address at `position`. Refuses it, and gives nothing, if its extent cannot be told.
 std::optional<Window> window_of(Derivation& derivation, const ir::Routine& caller, const ir::Stmt& call,
                                 std::size_t position);
