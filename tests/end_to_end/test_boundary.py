@@ -35,3 +35,7 @@ class Boundary(Project):
             "swapping(v.u)/(v.u)",
             "with_globals(now)/(now)",
         )
+
+    def test_memory_that_moves_below_the_head(self):
+        for source in ("moving.f90", "moving.c"):
+            self.check(source, "f(y)/(x)")

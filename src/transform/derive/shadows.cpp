@@ -123,7 +123,7 @@ Var Shadows::temporary(Type type) { return *temporaries_.insert(ir::temporary("t
 
 Var Shadows::spare_handle(const Expr& handle) {
     const Expr place = of(handle);
-    const Var spare = row_pointer(place->var, place->operands.size());
+    Var spare = row_pointer(place->var, place->operands.size());
     if (place->var->alias_class == 0) place->var->alias_class = -handle->var->id;
     spare->alias_class = place->var->alias_class;
     temporaries_.insert(spare);
@@ -136,8 +136,8 @@ bool Shadows::holds_derivative(const Var& var) const {
 
 Var row_pointer(const Var& var, std::size_t first) {
     const int skipped = static_cast<int>(first);
-    const Var row = temporary_array(plain_name(var) + "_row", var->type,
-                                    {var->shape.begin() + skipped, var->shape.end()});
+    Var row = temporary_array(plain_name(var) + "_row", var->type,
+                              {var->shape.begin() + skipped, var->shape.end()});
     for (const Link& link : var->links)
         if (link.dimension > skipped) row->links.push_back({link.dimension - skipped, Storage::Pointer});
     for (const int unit : var->unit_dimensions)
