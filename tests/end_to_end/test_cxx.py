@@ -17,7 +17,7 @@ class Cxx(Project):
         self.check(str(CXX / "language.cpp"), "--head", "f", "--wrt", "x", "--of", "y", "--set", "n=12")
 
     def test_library(self):
-        sizes = ("--extent", "x=12", "--extent", "y=6")
+        sizes = ("--extent", "x=12", "--extent", "y=7")
         self.check(str(CXX / "library.cpp"), "--head", "f", "--wrt", "x", "--of", "y", "--set", "n=12", *sizes)
 
     def test_a_class_from_another_file(self):
@@ -25,6 +25,9 @@ class Cxx(Project):
 
     def test_a_method_with_private_members(self):
         self.check(*HEAT, "--head", "Solver::step", "--wrt", "u_,conductivity,dt", "--of", "u_", "--run", "")
+
+    def test_a_private_method(self):
+        self.check(*HEAT, "--head", "Solver::flux", "--wrt", "u_", "--run", "")
 
     def test_a_hidden_template_is_exported_in_its_namespace(self):
         self.ebbtide("adjoint", HEAT[0], "--head", "total<double>", "--wrt", "x", "-o", "out")

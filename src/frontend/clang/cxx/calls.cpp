@@ -230,7 +230,10 @@ Code Expander::kept_call(const Node& node) {
             if (!wanted->element->is_const)
                 refuse("an element of a foreign container is passed by reference",
                        "copy it to a variable first");
-            if (found->kind != Syntax::Subscript) store(copy, found), found = copy;
+            if (found->kind != Syntax::Subscript) {
+                store(copy, found);
+                found = copy;
+            }
         }
         arguments.push_back(b_.address(found));
     }

@@ -119,7 +119,8 @@ bool Copier::is_foreign(const clang::CXXRecordDecl* record) {
     const bool is_complete = record->hasDefinition();
     if (is_complete) record = record->getDefinition();
     bool& verdict = known->second;
-    if (record->isUnion()) return verdict = true;
+    // That of std::optional has only one field with data, so it can be a struct.
+    if (record->isUnion() && !(is_library(record) && record->getName() == "_Storage")) return verdict = true;
     if (!is_library(record))
         return verdict =
                    is_complete && llvm::any_of(record->bases(), [&](const clang::CXXBaseSpecifier& base) {
@@ -146,7 +147,8 @@ bool Copier::is_foreign(const clang::FunctionDecl* function) {
     if (!is_library(function)) return false;
     if (is_opaque_function(function->getNameAsString()) || is_foreign(function->getReturnType())) return true;
     if (is_model(function) || (method && !isa<clang::CXXConstructorDecl>(method))) return false;
-    return (!function->isExternC() && function->getBuiltinID() == 0 && !is_in_std(function)) ||
+    return (!function->isExternC() && !function->isReplaceableGlobalAllocationFunction() &&
+            function->getBuiltinID() == 0 && !is_in_std(function)) ||
            llvm::any_of(function->parameters(),
                         [&](const clang::ParmVarDecl* p) { return is_foreign(p->getType()); });
 }

@@ -133,6 +133,8 @@ private:
     void note_class();
     void zero(Code target, const Type& type);
     void copy(Code target, Code source, const Type& type);
+    /// As an implicit copy constructor would.
+    void duplicate(Code target, Code source, const Type& type);
     void destroy(Code object, const Type& type);
     void destroy(Code object, const Class& record);
     void destroy_any(Code object, const Type& type);
@@ -154,7 +156,7 @@ private:
     bool is_recursive(const Function& function) const;
     Code routine_call(const Function& function, Form form, Codes arguments);
     Code kept_call(const Node& node);
-    void hand_back(const Function& from, Form form, const c::Function& to, const Codes& arguments);
+    void hand_back(const Function& from, Form form, const c::Function& to, Codes arguments);
     void call_routine(const Function& function, Code self, const Codes& arguments, Result& result);
     void by_class(Code object, const Class& base, const std::function<const void*(const Class&)>& group,
                   const std::function<void(const Class&)>& act);

@@ -351,7 +351,10 @@ void Expander::discard(const Node& node) {
         discard(node[0]);
         discard(node[1]);
     } else if (node.kind == Kind::Conditional) {
-        chosen(node, nullptr, [&](const Node& branch) { return discard(branch), Code{}; });
+        chosen(node, nullptr, [&](const Node& branch) {
+            discard(branch);
+            return Code{};
+        });
     } else if (node.kind == Kind::Throw) {
         emit(node.children.empty() || !node.children[0]
                  ? b_.text("throw", {}, b_.types.nothing(), ir::Effect::Output)

@@ -5,6 +5,7 @@
 #include "frontend/clang/usage.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::frontend::cxx {
 namespace {
@@ -16,9 +17,15 @@ bool has_result_parameter(const Function& function, Form form) {
     return result.kind == Type::Record && !result.record->is_plain;
 }
 
+/// An object that owns memory is taken by reference, and copied inside.
+bool is_copied_inside(const Type& type, Form form) {
+    return form == Form::Callable && type.kind == Type::Record && needs_destruction(type);
+}
+
 bool goes_by_pointer(const Type& type, Form form) {
     if (type.kind == Type::Reference) return type.element->kind != Type::Callable;
-    return form != Form::Callable && (type.kind == Type::Record || type.kind == Type::Foreign);
+    return is_copied_inside(type, form) ||
+           (form != Form::Callable && (type.kind == Type::Record || type.kind == Type::Foreign));
 }
 
 } // namespace
@@ -85,12 +92,14 @@ void Translation::add_parameters(const Function& from, Form form, c::Function& t
     for (const Variable* parameter : from.parameters) {
         const Type& type = *parameter->type;
         const bool is_copied = type.kind != Type::Reference && goes_by_pointer(type, form);
-        add(parameter->name, is_copied ? types.pointer_to(spelled(type)) : spelled(type),
+        const c::Type* held = is_copied_inside(type, form) ? types.constant(spelled(type)) : spelled(type);
+        add(parameter->name, is_copied ? types.pointer_to(held) : held,
             form == Form::Callable && goes_by_pointer(type, form), parameter->position);
     }
-    if (has_result_parameter(from, form))
-        add(from.name + "_result", types.pointer_to(spelled(*from.type->element)), form == Form::Callable,
-            from.position);
+    if (!has_result_parameter(from, form)) return;
+    add(from.name + "_result", types.pointer_to(spelled(*from.type->element)), form == Form::Callable,
+        from.position);
+    const_cast<c::Declaration*>(to.parameters.back())->is_generated = true;
 }
 
 c::Function& Translation::declared(const Function& function, Form form) {
@@ -123,7 +132,8 @@ c::Function& Translation::declared(const Function& function, Form form) {
     }
     to.container = function.container;
     to.binding = function.symbol;
-    to.call_text = function.call_text;
+    const bool is_private = function.is_hidden && function.self && function.self->record->has_name;
+    to.call_text = is_private ? build.types.opened_call(function) : function.call_text;
     if (function.type->element->kind == Type::Reference) to.call_text = "(&" + to.call_text + ")";
     if (function.type->element->is_enum)
         to.call_text = "static_cast<" + function.type->element->bare_spelling + ">(" + to.call_text + ")";
@@ -148,17 +158,27 @@ void Translation::define(const c::Function& function) {
 }
 
 /// The body of a function that returns an object in the way of the original.
-void Expander::hand_back(const Function& from, Form form, const c::Function& to, const Codes& arguments) {
+void Expander::hand_back(const Function& from, Form form, const c::Function& to, Codes arguments) {
     const Type& type = *from.type->element;
     const Code self = from.self ? b_.pointee(b_.name(to.parameters[0])) : nullptr;
     const bool is_object = type.kind == Type::Record || type.kind == Type::Foreign;
     const Code given = has_result_parameter(from, form) ? b_.pointee(b_.name(to.parameters.back())) : nullptr;
     Result result{is_object ? Result::Object : Result::Returned};
     if (is_object) result.at = form == Form::Callable ? temporary("result", b_.types.of(type)) : given;
+    scopes_.emplace_back();
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+        const Variable& parameter = *from.parameters[k];
+        if (!is_copied_inside(*parameter.type, form) || parameter.type->is_const) continue;
+        const Code own = temporary(parameter.name, b_.types.of(*parameter.type));
+        duplicate(own, std::exchange(arguments[k], own), *parameter.type);
+        scopes_.back().push_back({own, parameter.type});
+    }
+    // A `return` of C would skip the end of those copies.
+    if (!is_object && !scopes_.back().empty()) result = prepare_result(type, nullptr, false, nullptr);
     expand_body(from, self, arguments, result);
-    if (!is_object || form != Form::Callable) return;
+    end_scopes(0);
+    if (!result.at || form != Form::Callable) return;
     if (!given) return emit(b_.make(Syntax::Return, nullptr, {result.at}));
-    frames_.push_back({.function = &from});
     copy(given, result.at, type);
     destroy(result.at, type);
 }

@@ -81,7 +81,9 @@ bool Expander::intrinsic(const Node& node, Code& result) {
         result = b_.integer(0, node.type->scalar);
     } else if (name == "__ebbtide_allocate") {
         result = allocated(*node.type->element, value(node[0]));
-    } else if (name == "__ebbtide_free") {
+    } else if (count == 1 && name.find("operator_new") != std::string::npos) {
+        result = b_.call("malloc", b_.types.of(*node.type), {value(node[0])});
+    } else if (name == "__ebbtide_free" || name.find("operator_delete") != std::string::npos) {
         release(value(node[0]));
     } else if (name == "__ebbtide_is_borrowed") {
         result = b_.integer(is_borrowed(place(node[0])) ? 1 : 0, ir::Type::Bool);

@@ -49,24 +49,36 @@ std::optional<std::pair<std::string, std::string>> library_field(const Field& fi
     return std::nullopt;
 }
 
-/// Defines a function that reaches a field which is not public. An explicit instantiation may name one.
-std::string opener(const Field& field, const std::string& name) {
+/// Makes `opened(tag())` give the address of `member`, which an explicit instantiation may name though it is
+/// private. `aliases` define its type, `pointer`.
+std::string opener(const std::string& tag, const std::string& aliases, const std::string& member) {
+    return "struct " + tag + " {\n" + aliases + "    friend pointer opened(" + tag +
+           ");\n};\ntemplate <class Tag, typename Tag::pointer member> struct " + tag +
+           "_key {\n    friend typename Tag::pointer opened(Tag) { return member; }\n};\ntemplate struct " +
+           tag + "_key<" + tag + ", &" + member + ">;\n";
+}
+
+std::string helper(const std::string& name, const std::string& member, const std::string& text) {
+    return "// " + name + " reaches " + member + ".\nnamespace {\n" + text + "}\n\n";
+}
+
+/// Defines a function that reaches a field which is not public.
+std::string field_helper(const Field& field, const std::string& name) {
     const Type& type = referred(*field.type);
     const std::string& owner = field.owner->spelling;
     const std::string held = (type.is_const ? "const " : "") + type.spelling;
-    const std::string tag = as_identifier(owner + "_") + name;
-    const std::string opening = "// " + name + " reaches " + owner + "::" + field.name + ".\nnamespace {\n";
+    const std::string tag = as_identifier(owner + "_") + name, member = owner + "::" + field.name;
+    const std::string signature = name + "(const " + owner + " &object)\n{\n    return ";
     // No pointer to a member leads to a reference.
     if (field.type->kind == Type::Reference)
-        return opening + "inline " + held + " *" + name + "(const " + owner + " &object)\n{\n    return *(" +
-               held + " *const *)((const char *)&object + " + std::to_string(field.offset) + ");\n}\n}\n\n";
-    return opening + "struct " + tag + " {\n    using type = " + held + ";\n    using member = type " +
-           owner + "::*;\n    friend member opened(" + tag +
-           ");\n};\ntemplate <class Tag, typename Tag::member member> struct " + tag +
-           "_key {\n    friend typename Tag::member opened(Tag) { return member; }\n};\ntemplate struct " +
-           tag + "_key<" + tag + ", &" + owner + "::" + field.name + ">;\ninline " + tag + "::type &" + name +
-           "(const " + owner + " &object)\n{\n    return const_cast<" + owner + " &>(object).*opened(" + tag +
-           "());\n}\n}\n\n";
+        return helper(name, member,
+                      "inline " + held + " *" + signature + "*(" + held +
+                          " *const *)((const char *)&object + " + std::to_string(field.offset) + ");\n}\n");
+    return helper(
+        name, member,
+        opener(tag, "    using type = " + held + ";\n    using pointer = type " + owner + "::*;\n", member) +
+            "inline " + tag + "::type &" + signature + "const_cast<" + owner + " &>(object).*opened(" + tag +
+            "());\n}\n");
 }
 
 } // namespace
@@ -295,10 +307,25 @@ std::string Layouts::access_of(const Field& field, const Class& record, c::Type&
     if (type.kind == Type::Reference) access = "(&" + access + ")";
     if (!field.is_public && owner.has_name) {
         const std::string name = "private_" + field.name.substr(0, field.name.find_last_not_of('_') + 1);
-        to.declarations.push_back(opener(field, name));
+        to.declarations.push_back(field_helper(field, name));
         access = name + "(" + object + ")";
     }
     return type.is_enum && !field.is_bit_field ? "((" + type.bare_spelling + " &)" + access + ")" : access;
+}
+
+std::string Layouts::opened_call(const Function& method) {
+    const Class& owner = *method.self->record;
+    const std::string tag = "private_" + as_identifier(method.title + method.signature);
+    const std::string text = helper(tag, method.title,
+                                    opener(tag,
+                                           "    using result = " + method.type->element->spelling +
+                                               ";\n    using pointer = result (" + owner.spelling + "::*)" +
+                                               method.signature + ";\n",
+                                           method.title));
+    for (const bool is_const : {false, true})
+        const_cast<c::Type*>(of(owner, is_const))->declarations.push_back(text);
+    return "(($0)->*opened(" + tag + "()))" +
+           method.call_text.substr(method.call_text.find('(', method.call_text.find("->")));
 }
 
 std::int64_t Layouts::index_of(const c::Type& record, const Field* field) const {

@@ -30,6 +30,8 @@ public:
     /// -1 if it has no such field.
     std::int64_t index_of(const c::Type& record, const Field* field) const;
     int number_of(const Class& record) const { return numbers_.at(&record); }
+    /// The `call_text` of a method that is not public.
+    std::string opened_call(const Function& method);
     /// The class itself too.
     std::vector<const Class*> descendants(const Class& record) const;
 

@@ -27,6 +27,10 @@ const std::map<std::string, std::string>& model_headers() {
 #include "frontend/clang/cxx/models/shared_ptr.inc"
                                                             },
                                                             {
+                                                                model_folder + "/bits/stl_algo.h",
+#include "frontend/clang/cxx/models/sort.inc"
+                                                            },
+                                                            {
                                                                 model_folder + "/complex",
 #include "frontend/clang/cxx/models/complex.inc"
                                                             },
@@ -37,27 +41,14 @@ const std::map<std::string, std::string>& model_headers() {
 }
 
 bool is_transparent_class(const std::string& name) {
-    static const std::set<std::string> names{"array",
-                                             "pair",
-                                             "__pair_base",
-                                             "tuple",
-                                             "_Tuple_impl",
-                                             "_Head_base",
-                                             "initializer_list",
-                                             "span",
-                                             "__extent_storage",
-                                             "__normal_iterator",
-                                             "reverse_iterator",
-                                             "move_iterator",
-                                             "back_insert_iterator",
-                                             "reference_wrapper",
-                                             "_Iter_comp_iter",
-                                             "_Iter_comp_val",
-                                             "_Val_comp_iter",
-                                             "_Iter_pred",
-                                             "_Iter_negate",
-                                             "_Iter_equals_val"};
-    return names.contains(name);
+    static const std::string names =
+        " array pair __pair_base tuple _Tuple_impl _Head_base initializer_list span __extent_storage"
+        " __normal_iterator reverse_iterator move_iterator back_insert_iterator reference_wrapper"
+        " _Iter_comp_iter _Iter_comp_val _Val_comp_iter _Iter_pred _Iter_negate _Iter_equals_val"
+        " optional _Optional_base _Optional_payload _Optional_payload_base _Storage"
+        " valarray _Array _Expr _BinClos _BinBase _BinBase1 _BinBase2 _UnClos _UnBase _SClos _SBase slice"
+        " slice_array ";
+    return names.find(" " + name + " ") != std::string::npos;
 }
 
 bool is_opaque_function(const std::string& name) {

@@ -61,6 +61,27 @@ void Expander::copy(Code target, Code source, const Type& type) {
     }
 }
 
+void Expander::duplicate(Code target, Code source, const Type& type) {
+    if (!needs_destruction(type)) return copy(target, source, type);
+    if (is_vector(type)) {
+        const std::deque<Field>& fields = type.record->fields;
+        const Type& element = *fields[0].type->element;
+        store(member(target, &fields[1]), member(source, &fields[1]));
+        store(member(target, &fields[2]), member(source, &fields[1]));
+        store(member(target, &fields[0]), allocated(element, member(target, &fields[1])));
+        return count_to(b_.integer(0), member(target, &fields[1]), [&](Code k) {
+            duplicate(b_.element(member(target, &fields[0]), k), b_.element(member(source, &fields[0]), k),
+                      element);
+        });
+    }
+    if (type.kind != Type::Record || type.record->destructor || type.record->is_polymorphic)
+        refuse("the head takes a '" + type.spelling + "' by value, which is not supported",
+               "pass it by reference, or choose the head's caller");
+    each_field(*type.record, [&](const Field& field) {
+        duplicate(member(target, &field), member(source, &field), *field.type);
+    });
+}
+
 void Expander::note_class() {
     const Class& record = *frame().function->self->record;
     if (record.is_polymorphic)
@@ -141,7 +162,10 @@ void Expander::initialise(Code target, const Type& type, const Node& value) {
     case Kind::CallThrough: call_through(value, target, false); return;
     case Kind::InObject: return initialise(target, type, value[0]);
     case Kind::Conditional:
-        chosen(value, nullptr, [&](const Node& branch) { return initialise(target, type, branch), Code{}; });
+        chosen(value, nullptr, [&](const Node& branch) {
+            initialise(target, type, branch);
+            return Code{};
+        });
         return;
     default:
         if (value.kind != Kind::Binary || value.text != ",")
@@ -155,6 +179,8 @@ void Expander::initialise(Code target, const Type& type, const Node& value) {
 void Expander::destroy(Code object, const Class& record) {
     Result nothing;
     if (record.destructor) invoke(*record.destructor, object, {}, nothing);
+    // A union, whose owner ends what is in it.
+    if (record.is_library && record.name == "_Storage") return;
     for (auto field = record.fields.rbegin(); field != record.fields.rend(); ++field)
         if (needs_destruction(*field->type)) destroy(member(object, &*field), *field->type);
     for (auto base = record.bases.rbegin(); base != record.bases.rend(); ++base) destroy(object, **base);
@@ -211,9 +237,13 @@ Code Expander::new_object(const Node& node) {
     if (count && needs_destruction(type))
         refuse("'new[]' of a '" + type.spelling + "', which has a destructor, is not supported",
                "use a std::vector");
-    const Code pointer = node.children[0]
-                             ? b_.address(stable(b_.pointee(value(node[0]))))
-                             : saved(allocated(type, count ? count : b_.integer(1)), "allocated");
+    const Node* given = node.children[0];
+    while (given && given->kind == Kind::Cast && (*given)[0].type->kind == Type::Pointer)
+        given = given->children[0];
+    if (given && given->type->element->kind != type.kind)
+        refuse("'new' builds a '" + type.spelling + "' in memory of another type", "use a std::vector");
+    const Code pointer = given ? b_.address(stable(b_.pointee(value(*given))))
+                               : saved(allocated(type, count ? count : b_.integer(1)), "allocated");
     if (node.children[2] && count) initialise_elements(pointer, type, node[2], count);
     if (node.children[2] && !count) initialise(b_.pointee(pointer), type, node[2]);
     return pointer;

@@ -131,6 +131,8 @@ std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
         const bool is_head = heads.empty() || std::ranges::any_of(heads, [&](const std::string& head) {
                                  return may_be_head(function, head);
                              });
+        // A private static method is otherwise only printed, never called.
+        if (is_head && !heads.empty()) translation.declared(function, Form::Callable).is_generated = false;
         if (is_head || (function.has_c_linkage && function.name != "main"))
             translation.define(translation.declared(function, Form::Callable));
         else if (stays_a_routine(function, translation.build.types))
