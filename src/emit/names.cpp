@@ -178,19 +178,4 @@ const std::string& Names::of(const ir::Var& var) {
     return found->second;
 }
 
-std::string Names::translate(const ir::Stmt& opaque, const OperandPrinter& print) {
-    if (print && !placeholders_in(opaque.snippet->text).empty())
-        return spelled(opaque.snippet->text, opaque.arguments, print);
-    std::map<std::string, ir::Var> renamed;
-    for (const ir::Expr& argument : opaque.arguments)
-        if (argument && argument->var) renamed[argument->var->name] = argument->var;
-    for (const ir::Var& var : opaque.written) renamed[var->name] = var;
-
-    return with_words_replaced(
-        ir::filled_in(opaque.snippet->text, {}), language_, [&](const std::string& word) {
-            const auto found = renamed.find(language_ == ir::Language::C ? word : lower_case(word));
-            return found == renamed.end() ? word : of(found->second);
-        });
-}
-
 } // namespace ebbtide::emit

@@ -31,8 +31,6 @@ public:
     const std::string& of(const ir::Var& var);
     /// Whether `of` has been asked for it.
     bool is_used(const ir::Var& var) const;
-    /// The text of an Opaque statement, with the present names of its variables.
-    std::string translate(const ir::Stmt& opaque, const OperandPrinter& print = {});
 
 private:
     struct Undo {

@@ -43,3 +43,28 @@ class Placement(Project):
 
     def test_calls_between_the_languages(self):
         self.verify("outer.f90", "inner.c")
+
+    def refusal(self, fortran, c=None):
+        sources = [self.write("f.f90", fortran)] + ([self.write("g.c", c)] if c else [])
+        return self.refused("adjoint", *sources, *HEAD, "-o", "out")
+
+    def test_arguments_that_the_languages_declare_differently_are_refused(self):
+        message = self.refusal(
+            "subroutine f(x, y)\nreal(8) :: x(2), y(2)\ncall g(x, y)\nend\n",
+            "void g_(float *x, double *y) { y[0] = x[1]; }\n",
+        )
+        self.assertIn("its argument 'x' has another type", message)
+
+    def test_a_derivative_through_a_global_of_both_languages_is_refused(self):
+        message = self.refusal(
+            "subroutine f(x, y)\nreal(8) :: x, y, w\ncommon /work/ w\nw = x\ncall g(y)\nend\n",
+            "extern double work_;\nvoid g_(double *y) { *y = work_ * work_; }\n",
+        )
+        self.assertIn("g.c:2", message)
+
+    def test_a_saved_variable_in_a_statement_function_is_refused(self):
+        message = self.refusal(
+            "subroutine f(x, y)\nreal(8) :: x, y, v, w\ninteger :: m = 2\nw(v) = m*v\n"
+            "m = m + 1\ny = w(x)\nend\n"
+        )
+        self.assertIn("saved variable 'm'", message)

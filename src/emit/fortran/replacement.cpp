@@ -41,8 +41,7 @@ public:
                                    : mentions(statement.text.substr(0, colons), attribute);
             if (statement.first_line < end_of_declarations() && gives &&
                 !statement.text.starts_with("procedure") &&
-                mentions(split_by_brackets(statement.text.substr(colons == std::string::npos ? 0 : colons))
-                             .outside,
+                mentions(entities_in(statement.text.substr(colons == std::string::npos ? 0 : colons)),
                          name) &&
                 !is_in_type(statement))
                 return statement.first_line;

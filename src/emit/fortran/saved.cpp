@@ -29,7 +29,7 @@ bool is_declaration(const std::string& text) {
 
 /// Whether a type declaration has `name` among its entities.
 bool declares(const std::string& text, const std::string& name) {
-    return is_declaration(text) && mentions(split_by_brackets(text).outside, name);
+    return is_declaration(text) && mentions(entities_in(text), name);
 }
 
 class Sharer {
@@ -90,9 +90,6 @@ private:
                     statement.first_line < host_.first_statement.line &&
                     matches(statement.text, R"(^(namelist */|equivalence *\(|\w+ *\([\w, ]*\) *=))"))
                     refuse(var, "where a namelist, an equivalence or a statement function names it");
-                if (statement.first_line < host_.first_statement.line && is_declaration(statement.text) &&
-                    mentions(split_by_brackets(statement.text).inside, var->name))
-                    refuse(var, "where the shape of another variable depends on it");
             }
         }
     }

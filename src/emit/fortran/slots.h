@@ -5,6 +5,8 @@
 #include "emit/emit.h"
 #include "emit/writer.h"
 
+#include <tuple>
+
 namespace ebbtide::emit::fortran {
 
 struct Slot {

@@ -74,16 +74,16 @@ private:
 
 } // namespace
 
-Bracketed split_by_brackets(const std::string& declaration) {
-    Bracketed parts;
+std::string entities_in(const std::string& declaration) {
+    std::string outside;
     int depth = 0;
     bool is_value = false;
     for (const char c : declaration) {
         depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
         if (depth == 0 && (c == '=' || c == ',')) is_value = c == '=';
-        if (!is_value) (depth > 0 ? parts.inside : parts.outside) += c;
+        outside += depth > 0 || is_value ? ' ' : c;
     }
-    return parts;
+    return outside;
 }
 
 std::vector<SourceStatement> statements_of(const Job& job, const SourceFile& file) {

@@ -13,13 +13,8 @@ struct SourceStatement {
     bool starts_line = true; ///< False after a semicolon.
 };
 
-/// The text of a declaration, without initial values. What it declares is outside brackets.
-struct Bracketed {
-    std::string outside;
-    std::string inside;
-};
-
-Bracketed split_by_brackets(const std::string& declaration);
+/// A declaration without its initial values and what stands in brackets, where names are only used.
+std::string entities_in(const std::string& declaration);
 std::vector<SourceStatement> statements_of(const Job& job, const ir::SourceFile& file);
 inline Form form_of(const ir::SourceFile& file) {
     return file.fixed_form ? Form::FixedFortran : Form::FreeFortran;
