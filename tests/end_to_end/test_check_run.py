@@ -30,6 +30,22 @@ void f(int n, const double *x, double *y)
 }
 """
 
+ROWS = """\
+typedef struct { int n; double **u; } table;
+void f(table *s, double *y) { for (int i = 0; i < s->n; i++) y[i] = s->u[i][0] * s->u[0][i]; }
+"""
+
+STEPS = """\
+program p
+  real(8) :: u(4) = [1, 2, 3, 4], s
+  do k = 1, 3
+    u = sin(u)*k
+    s = sum(u**2)
+  end do
+  print *, s
+end
+"""
+
 
 class Programs(Project):
     def setUp(self):
@@ -63,8 +79,20 @@ class Programs(Project):
         self.assertIn("x[2] = 3:5", self.ebbtide("check", "kernels.cpp", *words))
 
     def test_a_method_in_a_header(self):
-        words = ("--head", "Rod::relax", "--wrt", "heat,loss,dt", "--of", "heat", "--driver", "kernels_driver.cpp")
+        words = ("--head", "Rod::relax(heat)/(heat,loss,dt)", "--driver", "kernels_driver.cpp")
         self.assertRegex(self.ebbtide("check", "kernels.cpp", *words), r"heat\S*\[4\] = 1:4")
+
+    def test_structures_can_also_be_made_up(self):
+        words = ("--head", "forward", "--wrt", "net%layers%w,x,gain", "--of", "net%layers%out")
+        extents = ("--extent", "net%layers%w=3", "--extent", "net%layers%out=3")
+        self.assertIn("net%layers%w(3,16)", self.ebbtide("check", "model.f90", *words, *extents))
+        self.ebbtide("check", self.write("k.c", ROWS), "--head", "f", "--wrt", "s.u", "--of", "y")
+        message = self.refused("check", "kernels.cpp", "--head", "Rod::relax")
+        self.assertIn("--run 'ARGS' or --driver", message)
+
+    def test_a_region_of_a_main_program(self):
+        words = ("--head", "p.f90:4-5", "--wrt", "u", "--of", "s", "--run", "", "--at", "2")
+        self.assertIn("k = 2", self.ebbtide("check", self.write("p.f90", STEPS), *words))
 
 
 class Faults(Project):
@@ -82,15 +110,17 @@ class Faults(Project):
 
     def test_an_edited_folder_beside_marks_for_missing_data(self):
         kernel = C_KERNEL.replace("sin(x[i]) * x[i - 1]", "y[i] + 2.5 * sin(x[i])").replace("i++", "i += 2")
-        files = self.write("k.c", kernel), self.write("main.c", MAIN.replace("CALL", "y[2] = 1e30; f(8, x, y)"))
+        main = MAIN.replace("CALL", "y[2] = 1e30; f(8, x, y)")
+        files = self.write("k.c", kernel), self.write("main.c", main)
         head = ("--head", "f", "--wrt", "x,y", "--of", "y")
         for mode in ("tangent", "adjoint"):
             self.ebbtide(mode, *files, *head, "-o", "out")
         words = ("check", *files, *head, "--run", "", "--use", "out")
         self.ebbtide(*words)
         path = self.derivative_file()
-        path.write_text(path.read_text().replace("2.5 * ", "2.5025 * ").replace("2.5025 * sin", "2.5 * sin"))
-        self.assertEqual(failed_tests(self.ebbtide(*words, status=1)), ["tangent against differences"])
+        text = path.read_text().replace("2.5 * ", "2.5025 * ")
+        path.write_text(text.replace("2.5025 * sin", "2.5 * sin"))
+        self.assertEqual(failed_tests(self.ebbtide(*words, status=1)), ["faint inputs: differences"])
 
     def test_a_call_that_does_nothing_proves_nothing(self):
         self.assertIn("every derivative is zero", self.check(C_KERNEL, "f(0, x, y)"))

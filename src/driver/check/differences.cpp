@@ -159,13 +159,12 @@ std::vector<Sweep> sweep_nearby(const Trial& trial, const std::vector<Element>& 
     const Problem& problem = trial.runner.problem;
     std::vector<Sweep> sweeps;
     for (int round = 0; round < 4; ++round) {
-        Vectors nudge = randomised(problem, input_scales(problem, trial.point), Draw::Nudge, round / 2);
+        Vectors nudge = randomised(problem, input_scales(trial), Draw::Nudge, round / 2);
         for (std::vector<double>& slot : nudge)
             for (double& amount : slot) amount = std::abs(amount);
         const double distance = round % 2 == 0 ? trial.precision.nudge : -trial.precision.nudge;
         Trial nearby{trial.runner, trial.precision, moved(problem, trial.point, distance, nudge)};
-        nearby.direction =
-            randomised(problem, input_scales(problem, trial.point), Draw::Direction, round + 1);
+        nearby.direction = randomised(problem, input_scales(trial), Draw::Direction, round + 1);
         nearby.original = trial.runner.call(Entry::Original, nearby.point);
         if (!nearby.original.failure.empty() || find_non_finite(problem, nearby.original.values)) continue;
         nearby.tangent = trial.runner.call(Entry::Tangent, nearby.point, nearby.direction);

@@ -64,7 +64,10 @@ public:
                 (entry_ == Entry::Start && (is_handle(var) || !var->links.empty())))
                 continue;
             if (entry_ != Entry::Start) routine_.body.push_back(copy_global(k, Direction::In));
-            after_.push_back(copy_global(k, Direction::Out));
+            // The head may have freed it, or pointed it at something smaller.
+            const Slot& slot = problem_.slots[k];
+            if (slot.has_derivative() || !slot.written || (!is_handle(var) && var->links.empty()))
+                after_.push_back(copy_global(k, Direction::Out));
         }
         if (entry_ != Entry::Start) add_call(callee);
         append(routine_.body, std::move(after_));

@@ -80,15 +80,27 @@ void apply_extents(const Routine& head, const std::string& text, Slot& slot) {
     if (!is_c) std::reverse(slot.bounds.begin(), slot.bounds.end());
 }
 
+/// Only its own constructors and methods can set up a part of a C++ class.
+bool is_in_class(const Var& var) {
+    return var->owner && (var->owner->object->must_dissolve ||
+                          (is_handle(var->field) && !var->field->access.empty()) || is_in_class(var->owner));
+}
+
 /// Whether a global that no flag names needs values. State that the head looks after itself does not.
 bool needs_values(const Problem& problem, const Slot& slot) {
     const Var& var = slot.var;
-    if (!root_of(var)->host.empty()) return false;
+    if (!root_of(var)->host.empty() || is_in_class(var)) return false;
     if (!is_handle(var) && var->links.empty())
         return !slot.written && (var->shape.empty() || var->shape.front().upper);
     return !reaches_stmt(*problem.program, problem.key, [&](const Stmt& stmt) {
-        return stmt.kind == Kind::Allocate && stmt.target->var == var;
+        return stmt.kind == Kind::Allocate && (stmt.target->var == var || is_within(var, stmt.target->var));
     });
+}
+
+Diagnostic cannot_make_up(const Routine& head, const Var& var) {
+    return {var->position.file ? var->position : head.position,
+            "a check cannot make up a value for " + in_quotes(var->name),
+            "let your own program set it up, with --run 'ARGS' or --driver FILE"};
 }
 
 /// Numbers and plain structures of them can be made up; what else the head takes or dispatches on cannot.
@@ -101,9 +113,7 @@ void require_plain(const Routine& head, const Var& var, std::vector<Diagnostic>&
                            (type.is_polymorphic && is_handle(var->field ? var->field : var));
     const bool is_built = type.must_dissolve || (!is_plain && type.form != ObjectType::Form::Character);
     if (is_chosen ? var->scope == Scope::Parameter || type.is_polymorphic : is_built && is_argument)
-        errors.push_back({var->position.file ? var->position : head.position,
-                          "a check cannot make up a value for " + in_quotes(var->name),
-                          "let your own program set it up, with --run 'ARGS' or --driver FILE"});
+        errors.push_back(cannot_make_up(head, var));
 }
 
 /// Each pointer of a structure, and of a table of pointers, is sized on its own.
@@ -219,6 +229,10 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
             });
     };
     for (const Var& var : variables) require_plain(head, var, errors);
+    for (const Var& var : variables)
+        if (errors.empty() && is_in_class(var) &&
+            (var->scope == Scope::Parameter || slots[var].has_derivative()))
+            errors.push_back(cannot_make_up(head, var));
     apply_all("--set", options.settings, apply_setting);
     apply_all("--extent", options.extents, apply_extents);
     refuse_if_any(errors);

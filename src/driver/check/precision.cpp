@@ -42,6 +42,7 @@ Precision precision_of(const Problem& problem) {
                 .value_tolerance = 1e-4,
                 .difference_tolerance = 2e-3,
                 .dot_tolerance = 1e-4,
+                .faintest = 1e-1,
                 .widest_weighting = 1e2};
     return {.name = "double",
             .epsilon = 0x1p-53,
@@ -50,6 +51,7 @@ Precision precision_of(const Problem& problem) {
             .value_tolerance = 1e-11,
             .difference_tolerance = 1e-7,
             .dot_tolerance = 1e-11,
+            .faintest = 1e-3,
             .widest_weighting = 1e5};
 }
 

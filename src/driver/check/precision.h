@@ -13,6 +13,7 @@ struct Precision {
     double value_tolerance = 0;
     double difference_tolerance = 0;
     double dot_tolerance = 0;
+    double faintest = 0; ///< The least share of the outputs' change in which an input's errors still show.
     double widest_weighting = 0; ///< How much a small output may be magnified in the dot product.
 };
 

@@ -174,7 +174,8 @@ Finding test_dot_product(const Trial& trial, const Vectors& incoming, const Stat
         finding.notes.emplace_back("what the adjoint adds is not the transpose of the tangent");
     }
     for (std::size_t k = 0; k < incoming.size(); ++k)
-        if (problem.slots[k].wrt && !problem.slots[k].of && adjoint.derivatives[k] == incoming[k])
+        if (problem.slots[k].wrt && !problem.slots[k].of && trial.idle.empty() &&
+            adjoint.derivatives[k] == incoming[k])
             finding.notes.push_back(in_quotes(problem.slots[k].name) +
                                     " has no effect on the outputs at these inputs");
     return finding;
@@ -240,6 +241,67 @@ bool has_zero_tangent(const Trial& trial) {
     });
 }
 
+/// The trial along only a part of its direction.
+Trial holding_still(Trial trial, const std::set<std::size_t>& idle) {
+    trial.idle = idle;
+    for (const std::size_t k : idle) std::ranges::fill(trial.direction[k], 0);
+    trial.tangent = trial.runner.call(Entry::Tangent, trial.point, trial.direction);
+    return trial;
+}
+
+/// The --wrt slots that are not idle, and whose effect is too small beside the others' for errors in it to
+/// show.
+std::set<std::size_t> faint_inputs(const Trial& trial, const std::set<std::size_t>& inputs) {
+    std::set<std::size_t> faint;
+    for (const std::size_t k : inputs) {
+        if (trial.idle.contains(k)) continue;
+        std::set<std::size_t> others = inputs;
+        others.erase(k);
+        const Trial alone = holding_still(trial, others);
+        bool shows = !alone.tangent.failure.empty();
+        for (std::size_t of = 0; of < trial.point.size(); ++of)
+            shows |= trial.runner.problem.slots[of].of &&
+                     typical_size(alone, alone.tangent.derivatives, of) >
+                         trial.precision.faintest * typical_size(trial, trial.tangent.derivatives, of);
+        if (!shows) faint.insert(k);
+    }
+    return faint;
+}
+
+/// Real data differ widely in scale, so some inputs are tested again without those that drown them.
+void test_faint_inputs(const Trial& trial, std::vector<Finding>& findings) {
+    const Problem& problem = trial.runner.problem;
+    std::set<std::size_t> inputs;
+    for (std::size_t k = 0; k < problem.slots.size(); ++k)
+        if (problem.slots[k].wrt && problem.slots[k].size() > 0) inputs.insert(k);
+    if (inputs.size() < trial.idle.size() + 2) return;
+    const std::set<std::size_t> faint = faint_inputs(trial, inputs);
+    if (faint.empty() || faint.size() + trial.idle.size() == inputs.size()) return;
+    std::vector<std::string> names;
+    names.reserve(faint.size());
+    for (const std::size_t k : faint) {
+        names.push_back(problem.slots[k].name);
+        inputs.erase(k);
+    }
+    const Trial quiet = holding_still(trial, inputs);
+    if (find_obstacle(quiet)) return;
+    const std::string which = "along " + joined(names) + " alone";
+    Finding differences = test_differences(quiet);
+    if (differences.proves_nothing)
+        differences = {.notes = {"the effect is nil or lost in rounding, so differences prove nothing"}};
+    differences.test = "faint inputs: differences";
+    differences.notes.insert(differences.notes.begin(), which);
+    findings.push_back(std::move(differences));
+    if (has_zero_tangent(quiet)) return;
+    const Vectors incoming = incoming_adjoints(quiet);
+    if (const State adjoint = trial.runner.call(Entry::Adjoint, trial.point, incoming);
+        adjoint.failure.empty() && !find_non_finite(problem, adjoint.derivatives, true)) {
+        findings.push_back(test_dot_product(quiet, incoming, adjoint));
+        findings.back().test = "faint inputs: adjoint";
+    }
+    test_faint_inputs(quiet, findings);
+}
+
 } // namespace
 
 std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point) {
@@ -272,6 +334,8 @@ std::vector<Finding> test_promises(const Runner& runner, const Precision& precis
         findings.push_back(test_adjoint_state(trial, adjoint));
         findings.push_back(test_threads(trial, incoming, adjoint));
     }
+    if (problem.is_live && std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0)
+        test_faint_inputs(trial, findings);
     return findings;
 }
 

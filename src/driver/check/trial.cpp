@@ -38,6 +38,12 @@ Vectors input_scales(const Problem& problem, const Vectors& point) {
     return scales;
 }
 
+Vectors input_scales(const Trial& trial) {
+    Vectors scales = input_scales(trial.runner.problem, trial.point);
+    for (const std::size_t k : trial.idle) std::ranges::fill(scales[k], 0);
+    return scales;
+}
+
 Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round) {
     for (std::size_t k = 0; k < scales.size(); ++k) {
         const std::uint64_t stream =

@@ -32,6 +32,7 @@ struct Trial {
     Vectors direction; ///< Empty but for the --wrt slots.
     State original;
     State tangent;
+    std::set<std::size_t> idle; ///< --wrt slots that are held still.
 };
 
 /// Keeps apart the random numbers of one check.
@@ -39,6 +40,8 @@ enum class Draw { Direction = 1, Nudge, Garbage, Seed, EarlierAdjoint };
 
 /// The size of a change that suits each --wrt element of `point`.
 Vectors input_scales(const Problem& problem, const Vectors& point);
+/// The same at the trial's point, with zeros for its idle slots.
+Vectors input_scales(const Trial& trial);
 /// `scales` times random factors of either sign, between 0.5 and 1 in size.
 Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round = 0);
 /// `point + factor*direction`, as the variables hold it.

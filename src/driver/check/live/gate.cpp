@@ -44,6 +44,15 @@ std::vector<std::string> arguments_at_entry(const Problem& problem) {
     std::vector<std::string> names;
     for (const Var& parameter : own_parameters(head)) {
         const bool is_this = is_method && names.empty();
+        const bool is_by_value = parameter->storage == Storage::Value && !is_array(parameter);
+        // The head cannot use a parameter that has no name, so any value will do.
+        if (head.language == Language::C && parameter->name.starts_with("unnamed") &&
+            !(is_by_value && parameter->object)) {
+            names.emplace_back(!is_by_value || !is_real(parameter->type) ? "0L"
+                               : parameter->type == Type::F32            ? "0.0f"
+                                                                         : "0.0");
+            continue;
+        }
         if (parameter->generated && !is_this)
             throw Refusal(head.position,
                           "a check cannot stop the program in " + in_quotes(head.name) +
