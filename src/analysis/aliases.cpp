@@ -55,6 +55,14 @@ private:
     VarMap<VarSet> others_;
 };
 
+/// Whether the routine may keep the address of this parameter or global, or hand it on.
+bool may_be_pointed_at(const Var& var, const Routine& routine) {
+    const auto is_it = [&](const Expr& expr) { return expr && expr->op == Op::Address && expr->var == var; };
+    return var->scope == Scope::Global || !has_body(routine) || any_stmt(routine.body, [&](const Stmt& stmt) {
+               return is_it(stmt.value) || is_it(stmt.target) || std::ranges::any_of(stmt.arguments, is_it);
+           });
+}
+
 class AliasAnalysis {
 public:
     explicit AliasAnalysis(Program& program) : program_(program), effects_(program) {}
@@ -84,7 +92,8 @@ private:
 
     void flow(Block& block, Pairs& pairs) {
         for (Stmt& stmt : block) {
-            if (stmt.kind == Kind::Allocate && stmt.target->operands.empty()) pairs.forget(stmt.target->var);
+            if (stmt.kind == Kind::Allocate && stmt.target->operands.empty())
+                pairs.forget(stmt.target->var);
             else if (stmt.kind == Kind::Bind)
                 flow_binding(stmt, pairs);
             else if (calls_routine(stmt))
@@ -149,7 +158,8 @@ private:
         // A handle that the callee sets may point at anything that the callee can see.
         for (const Var& handle : effects_.of(call).rebinds)
             for (const auto& [inner, outer] : passed)
-                if ((is_array(outer) || !handle->unit_dimensions.empty() || callee.language == Language::C) && outer->type == handle->type &&
+                if ((is_array(outer) || !handle->unit_dimensions.empty() || callee.language == Language::C) &&
+                    outer->type == handle->type && may_be_pointed_at(inner, callee) &&
                     may_bind_pointers(program_, call.callee))
                     for (const Var& other : pairs.group(outer)) pair(handle, other, pairs);
     }
