@@ -76,11 +76,12 @@ ir::Program read(const Sources& sources) {
     const Settings settings = settings_for(sources);
     const std::unique_ptr<Tree> tree = parse(settings, sources.heads);
     annotate_transfers(*tree);
-    const std::vector<CommonLayout> layouts = unify_storage(*tree, sources.heads);
+
     ProgramContext global{.logical_kind = settings.dialect.integer_kind};
     // A loop whose calls may ask for their thread is no more independent than one that takes locks.
     global.catalogue.has_locks = assume_one_thread(*tree);
     restate_directives(*tree);
+    const std::vector<CommonLayout> layouts = unify_storage(*tree, sources.heads);
     global.keeps_partial_bodies = std::ranges::any_of(sources.heads, is_region);
     fill_catalogue(*tree, global.catalogue);
     lower_procedures(global);

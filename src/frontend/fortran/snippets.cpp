@@ -229,7 +229,8 @@ void SnippetWriter::add_argument(const Node& actual, const Symbol* dummy, bool m
         dummy && (dummy->has("VALUE") || (dummy->has("INTENT_IN") && !dummy->has("POINTER")));
     if (dummy && is_handle(*dummy) && !dummy->has("INTENT_IN"))
         forget_bounds(context_, lower_designator(context_, actual).var);
-    if (!is_input || varies(actual)) return replace(text_of(actual), designator(actual, !is_input));
+    if (!is_input || varies(actual) || base_symbol(actual)->has("Library"))
+        return replace(text_of(actual), designator(actual, !is_input));
     // An element may stand for the array from there on, so it needs its Address even if it is only read.
     const Value storage = lower_designator(context_, actual);
     replace(text_of(actual), storage.regular && storage.type != ir::Type::Object
@@ -310,6 +311,11 @@ std::string SnippetWriter::designator(const Node& node, bool is_written) {
             context_.aliases[node.symbol] = whole(ir::temporary(node.symbol->name, ir::Type::I32));
         return value(context_.aliases.at(node.symbol), true);
     }
+    // A library's own variables, such as MPI_IN_PLACE, are part of its state and not of the program's.
+    if (node.symbol && node.symbol->has("Library") && !holds_reals(node.symbol->type) &&
+        !is_handle(*node.symbol) && calls_library_ && is(node, "ActualArg") &&
+        import(*node.symbol, node.symbol->name))
+        return node.symbol->name;
     if (varies(node)) return spelled_out(node, is_written);
     if (const Symbol* base = base_symbol(node);
         base->has("PARAMETER") && base->type.category != Category::Real)

@@ -84,8 +84,23 @@ void restate(Node& node, std::string_view region) {
     for (Node& inner : node.children) restate(inner, region);
 }
 
+/// A clause may name a COMMON block for all its variables.
+void list_blocks(Node& heading) {
+    edit(heading, [](Node& node) {
+        const Symbol* block = node.symbol;
+        if (!block || block->members.empty() || !block->members.front() ||
+            block->members.front()->common != block)
+            return true;
+        node = clause("OmpObjectList");
+        for (const Symbol* member : block->members) node.children.push_back(name_node(*member, {}));
+        return false;
+    });
+}
+
 /// `reductions` are those of the regions around it.
 void mark_loops(Node& node, std::vector<Node> reductions, const std::set<const Symbol*>& per_thread) {
+    if (is(node, "OpenMPConstruct") && !node.children.empty() && !is(node.children.front(), "Block"))
+        list_blocks(node.children.front());
     if (is(node, "OpenMPBlockConstruct"))
         for (const Node* given : outermost(node.children.front(), "OmpClause::Reduction"))
             reductions.push_back(*given);

@@ -145,9 +145,17 @@ struct Rewriter {
         }
     }
 
+    void check_privates(const Node& clause) {
+        for (const Node* name : outermost(clause, "Name"))
+            if (const View* view = view_of(*name); view && !view->is_same)
+                object(*name, *name->symbol,
+                       "is private, and part of storage that has another shape elsewhere");
+    }
+
     void rewrite(Node& node, bool is_code) {
-        is_code = (is_code || is(node, "ExecutionPart") || is(node, "Expr")) && !is(node, "DataStmt") &&
-                  !is(node, "OmpObjectList") && !is(node, "AccObjectList");
+        const bool is_clause = node.kinds.front().starts_with("OmpClause::");
+        if (is_clause && node.kinds.front().ends_with("rivate")) check_privates(node);
+        is_code = (is_code || is(node, "ExecutionPart") || is(node, "Expr")) && !is_clause;
         if (is(node, "EquivalenceStmt") || is(node, "DataStmt")) return;
         if (is_code) note_sequences(node);
         const bool is_element = is(node, "ArrayElement") && is(node.children.front(), "Name");
