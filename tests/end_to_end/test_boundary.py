@@ -1,4 +1,4 @@
-"""Heads whose inputs and outputs are members, tables and moved arrays pass `check` on a program's own data."""
+"""Heads whose inputs and outputs are members, tables and moved arrays pass `check --run`."""
 
 from pathlib import Path
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from project import HEAD, Project
 
@@ -73,7 +74,9 @@ void f(int n, const double *x, double *y)
     y[0] += u[0], y[1] += u[1];
 }
 """
-CUBE_C = "void cube(int n, const double *a, double k, double *b) { while (n--) b[n] = k * a[n] * a[n] * a[n]; }\n"
+CUBE_C = """\
+void cube(int n, const double *a, double k, double *b) { while (n--) b[n] = k * a[n] * a[n] * a[n]; }
+"""
 RULES_C = """\
 void cube_d(int n, const double a[n], const double *ad, double k, double kd, double b[n], double *bd)
 {
@@ -157,6 +160,15 @@ class Rules(Project):
         files = (self.write("f.f90", SOLVER_FORTRAN), self.write("rules.f90", RULES_FORTRAN))
         library = self.library(self.write("square.f90", SQUARE_FORTRAN))
         self.expect_gradient([32, 108], 2, *files, "--rule", "square(u)/(u)", *library)
+
+    def test_a_rule_and_assumptions_beside_a_record(self):
+        source = str(Path(__file__).parent / "boundary" / "options.f90")
+        flags = ("--rule", "g(g)/(a)", "--assume", "o%gpu=false", "--assume", "debug=.false.")
+        report = self.ebbtide("check", source, "--head", "f(y)/(x,z,o%dt)", *flags, "--run", "")
+        self.assertIn("check passed", report)
+        self.assertIn("'z' is rounded", report)
+        report = self.ebbtide("adjoint", source, "--head", "f(y)/(x,o%k)", *flags, "-o", "out")
+        self.assertIn("drops the derivative of 'o%k'", report)
 
     def test_a_missing_or_wrong_rule_is_answered_with_the_right_one(self):
         request = ("adjoint", self.write("f.c", SOLVER_C), *HEAD, "-o", "out", "--rule", "cube(b)/(a,k)")

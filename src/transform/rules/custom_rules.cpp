@@ -111,6 +111,9 @@ private:
         for (const Mode mode : {Mode::Tangent, Mode::Adjoint}) check_signature(routine, rule, mode, errors);
         if (!errors.empty()) throw Refusal(std::move(errors));
         routine.rule = rule;
+        // They are called as they stand, so no pass may change their parameters.
+        for (const std::string& own : {rule.tangent, rule.adjoint})
+            if (!own.empty() && first_call(own) == nullptr) program_.routines.at(own).is_passive = true;
         borrow_extents(routine, rule);
     }
 
