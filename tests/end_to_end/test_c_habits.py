@@ -5,19 +5,19 @@ from pathlib import Path
 from project import HEAD, Project
 
 HABITS = Path(__file__).parent / "c_habits"
-SIZES = ("--set", "n=12", "--extent", "x=12", "--extent", "y=12")
+EXTENTS = ("--extent", "x=12", "--extent", "y=12")
 
 
 class CHabits(Project):
-    def check(self, *names):
+    def check(self, *names, extents=EXTENTS):
         files = [str(HABITS / name) for name in names]
-        self.assertIn("check passed", self.ebbtide("check", *files, *HEAD, *SIZES))
+        self.assertIn("check passed", self.ebbtide("check", *files, *HEAD, "--set", "n=12", *extents))
 
     def test_structs(self):
         self.check("structs.c")
 
     def test_pointers(self):
-        self.check("pointers.c")
+        self.check("pointers.c", extents=())
 
     def test_passive_code_complex_numbers_and_threads(self):
         self.check("passive.c")

@@ -1,6 +1,8 @@
 // What stays as text: printing, stopping, files, strings, clocks and variadic functions.
 #include "frontend/clang/lower.h"
 
+#include "ir/walk.h"
+
 #include <algorithm>
 
 namespace ebbtide::frontend::c {
@@ -46,7 +48,7 @@ public:
         if (type.kind == Type::Scalar) {
             const bool is_ambiguous =
                 type.spelling.ends_with("long long") || (l_.unit.is_cxx && type.spelling == "char");
-            const std::string value = add(lower_value(l_, node, out_));
+            const std::string value = add(outside_arrays(lower_value(l_, node, out_)));
             return is_ambiguous ? "(" + type.spelling + ")" + value : value;
         }
         if (type.kind != Type::Pointer && type.kind != Type::Function)
@@ -101,6 +103,14 @@ private:
     std::string add(Expr operand) {
         operands_.push_back(std::move(operand));
         return "$" + std::to_string(operands_.size() - 1);
+    }
+
+    /// Passes can follow the elements that an assignment reads more closely than those of a text.
+    Expr outside_arrays(const Expr& value) {
+        const bool reads_reals = ir::any_node(value, [](const Expr& node) {
+            return node->op == Op::Load && ir::is_array(node->var) && ir::is_real(node->type);
+        });
+        return reads_reals ? saved(l_, value, "value", out_) : value;
     }
 
     std::string object(const Node& node) {

@@ -39,7 +39,7 @@ void part_logs(int n, const double *x, double *y)
     const double start = now();
     const char *quiet = getenv("NO_SUCH_VARIABLE"), *wind = strstr(o.scheme, "wind");
     o.log = fopen("/dev/null", "w");
-    if (o.log == NULL || (uintptr_t)x % 8) { perror("log"); exit(errno); }
+    if (o.log == NULL) { perror("log"); exit(errno); }
     snprintf(o.name, sizeof o.name, "run %d", n);
     o.limit.steps = 2;
     o.limit.steps++;
@@ -83,6 +83,7 @@ void part_threads(int n, const double *x, double *y)
 
 void f(int n, const double *x, double *y)
 {
+    if ((uintptr_t)x % 8) abort();
     for (int i = 0; i < n; i++) y[i] = 0;
     part_logs(n, x, y);
     part_complex(n, x, y);

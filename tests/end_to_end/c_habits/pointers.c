@@ -112,7 +112,7 @@ void part_memory(int n, const double *x, double *y)
     free(list);
 }
 
-void f(int n, const double *x, double *y)
+void f(int n, const double x[n], double y[n])
 {
     for (int i = 0; i < n; i++) y[i] = 0;
     part_rows(n, x, y);
