@@ -41,12 +41,13 @@ std::shared_ptr<const ObjectType> declarer_of(const Var& field, const Program& p
         }
     if (!oldest && field->host.empty()) return nullptr;
     ObjectType type =
-        oldest ? *oldest
-               : ObjectType{.form = ObjectType::Form::Record,
-                            .name = field->host,
-                            .spelling = {"(" + field->host + ")", {{field->container, field->host}}},
-                            .fields = {field},
-                            .has_hidden_fields = true};
+        oldest
+            ? *oldest
+            : ObjectType{.form = ObjectType::Form::Record,
+                         .name = field->host,
+                         .spelling = {"(" + field->host + ")", {{field->container, field->host, "", true}}},
+                         .fields = {field},
+                         .has_hidden_fields = true};
     type.spelling.text = "class" + type.spelling.text.substr(type.spelling.text.find('('));
     type.is_polymorphic = true;
     return std::make_shared<const ObjectType>(std::move(type));
