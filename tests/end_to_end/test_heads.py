@@ -20,7 +20,8 @@ class Heads(Project):
     def region(self, name, part):
         lines = (self.root / name).read_text().splitlines()
         first, last = (
-            next(k for k, line in enumerate(lines, 1) if f"{edge} {part}" in line) for edge in ("begin", "end")
+            next(k for k, line in enumerate(lines, 1) if f"{edge} {part}" in line)
+            for edge in ("begin", "end")
         )
         return f"{name}:{first}-{last}"
 
@@ -66,7 +67,9 @@ class Regions(Heads):
         head = ("--head", self.region("march.f90", "loop"), "--wrt", "u,rate", "--of", "cost,trace")
         found = self.example("adjoint", "march.f90", *head)
         self.assertIn("seed(cost, cost_seed, trace, trace_seed) and harvest(ub, rateb)", self.message)
-        self.assertEqual(found, {"ub": 0.75 + 0.75, "rateb": 7 + 4, "cost": 0.875, "it": 3, "penalised": 1.625})
+        self.assertEqual(
+            found, {"ub": 0.75 + 0.75, "rateb": 7 + 4, "cost": 0.875, "it": 3, "penalised": 1.625}
+        )
         self.assertEqual(self.output.count("step"), 2)
 
     def test_the_users_own_hooks_see_the_outputs(self):
@@ -92,7 +95,9 @@ class Regions(Heads):
         head = ("march.c", "--head", self.region("march.c", "step"), "--wrt", "u", "--of", "spare")
         shutil.rmtree(self.root / "out")
         self.assertIn("--extent 'u=", self.refusal(*head))
-        self.assertEqual(self.example("tangent", *head, "--extent", "u=n", "--extent", "spare=n")["spared"], 0.5)
+        self.assertEqual(
+            self.example("tangent", *head, "--extent", "u=n", "--extent", "spare=n")["spared"], 0.5
+        )
 
     def test_c_locals_that_the_ir_holds_in_another_form(self):
         head = ("--head", self.region("locals.c", "sum"), "--wrt", "a,m,gas.c_p", "--of", "b")
@@ -101,7 +106,14 @@ class Regions(Heads):
 
     def test_structures_and_module_arrays_in_a_host_that_is_partly_unread(self):
         density = "chunk%tiles%field%density"
-        head = ("--head", self.region("tiles.f90", "step"), "--wrt", f"{density},dt", "--of", f"{density},mass")
+        head = (
+            "--head",
+            self.region("tiles.f90", "step"),
+            "--wrt",
+            f"{density},dt",
+            "--of",
+            f"{density},mass",
+        )
         found = self.example("adjoint", "tiles.f90", *head)
         self.assertEqual(found, {"chunkb": 18 * 6 + 3 * 4, "dtb": 6 * 10 + 6, "wide": 9, "mass": 12})
 
@@ -112,6 +124,16 @@ class Regions(Heads):
     def test_check_tests_the_lifted_routine(self):
         self.ebbtide("check", "march.c", "--head", self.region("march.c", "step"))
         self.ebbtide("check", "march.f90", "--head", "penalise")
+
+    def test_pointers_may_trade_places_but_not_overlap(self):
+        source = (
+            "subroutine f(a, b)\nreal(8), target :: a(2), b(2)\nreal(8), pointer :: p(:), q(:), t(:)\n"
+            "p => a\nq => {}\ndo k = 1, 2\nq = p*p\nt => p\np => q\nq => t\nend do\nend\n"
+        )
+        self.write("f.f90", source.format("a"))
+        self.assertIn("'p' and 'q', which share elements", self.refusal("f.f90", "--head", "f.f90:7-7"))
+        self.write("f.f90", source.format("b"))
+        self.ebbtide("adjoint", "f.f90", "--head", "f.f90:7-7(q)/(p)", "-o", "out")
 
     def test_lines_that_cannot_be_stepped_over(self):
         self.write(
@@ -142,7 +164,9 @@ class Regions(Heads):
 class Structures(Heads):
     def test_binding_and_paths(self):
         head = ("--head", "layer%forward", "--wrt", "input,self%weights,self%unused", "--of", "self")
-        self.assertEqual(self.example("adjoint", "layers.f90", *head), {"selfb": 4 * 0.25, "inputb": 4 * 0.25})
+        self.assertEqual(
+            self.example("adjoint", "layers.f90", *head), {"selfb": 4 * 0.25, "inputb": 4 * 0.25}
+        )
         self.assertIn("no output depends smoothly on 'self%unused'", self.message)
         self.assertIn("made layer_forward_b(self, selfb, input, inputb)", self.message)
         self.assertIn("made layer_forward_b_allocate_self(self, selfb)", self.message)
@@ -171,7 +195,9 @@ class Structures(Heads):
         self.assertEqual(found, {"cb": (4096 - 4) + 4 * 0.5 + 4 * 0.5})
 
     def test_misspelt_paths(self):
-        message = self.refusal("model.c", "--head", "stress", "--wrt", "m->roh,c11,m.c11,m.n,m.rho[0]", "--of", "m")
+        message = self.refusal(
+            "model.c", "--head", "stress", "--wrt", "m->roh,c11,m.c11,m.n,m.rho[0]", "--of", "m"
+        )
         for pattern in (
             r"'m' has no member 'roh'(.*\n){3}note: did you mean 'rho'",
             r"names 'c11', which is neither(.*\n){3}note: did you mean 'm.c.c11'",
@@ -210,9 +236,13 @@ class HiddenState(Heads):
 
 class Cxx(Heads):
     def test_template_and_method(self):
-        found = self.example("adjoint", "solver.cpp", "--head", "flow::scale<double>", "--wrt", "x", "--of", "y")
+        found = self.example(
+            "adjoint", "solver.cpp", "--head", "flow::scale<double>", "--wrt", "x", "--of", "y"
+        )
         self.assertEqual(found, {"xb": 4})
-        found = self.example("tangent", "solver.cpp", "--head", "Solver::step", "--wrt", "u,rate", "--of", "y")
+        found = self.example(
+            "tangent", "solver.cpp", "--head", "Solver::step", "--wrt", "u,rate", "--of", "y"
+        )
         self.assertEqual(found, {"yd": 0.75})
 
     def test_region_in_a_namespace(self):
@@ -221,6 +251,10 @@ class Cxx(Heads):
 
     def test_overloads_are_told_apart(self):
         message = self.refusal("solver.cpp", "--head", "mix")
-        self.assertRegex(message, r"'mix' is ambiguous(.*\n){3}note: name one of flow::mix\(.*solver.cpp:1[01]")
+        self.assertRegex(
+            message, r"'mix' is ambiguous(.*\n){3}note: name one of flow::mix\(.*solver.cpp:1[01]"
+        )
         for head in ("solver.cpp:11", "mix(const double *, double *, int)"):
-            self.assertRegex(self.ebbtide("adjoint", "solver.cpp", "--head", head, "-o", "out"), r"made .*times")
+            self.assertRegex(
+                self.ebbtide("adjoint", "solver.cpp", "--head", head, "-o", "out"), r"made .*times"
+            )

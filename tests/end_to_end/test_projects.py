@@ -31,7 +31,9 @@ check.seed = 3
 
 class Folders(Project):
     def test_a_folder_is_its_sources_but_not_what_is_included_generated_or_excluded(self):
-        self.write("src/deep/f.f90", FORTRAN_KERNEL.replace("y(i) = sin(x(i))*x(i - 1)", "include 'body.f90'"))
+        self.write(
+            "src/deep/f.f90", FORTRAN_KERNEL.replace("y(i) = sin(x(i))*x(i - 1)", "include 'body.f90'")
+        )
         self.write("src/deep/body.f90", "y(i) = sin(x(i))*x(i - 1)\n")
         self.write("src/tests/f.c", C_KERNEL)
         self.write("src/.git/junk.c", "junk")
@@ -57,7 +59,9 @@ class CompileCommands(Project):
             {"command": 'ccache cc -I "../my headers" @more.rsp -O2 -flto -Werror -o f.o -c ../src/f.c'},
             {"arguments": ["cc", "-I../my headers", "-DOFFSET=(2 + 5)", "-c", "../src/f.c"]},
         ):
-            self.database({**entry, **command}, {**entry, **command}, {**entry, "file": "a.S", "command": "as"})
+            self.database(
+                {**entry, **command}, {**entry, **command}, {**entry, "file": "a.S", "command": "as"}
+            )
             message = self.ebbtide("adjoint", "-p", "build", *HEAD, "-o", "out")
             self.assertNotIn("warning", message)
             (original,) = (u for u in self.manifest()["compile"] if u["role"] == "original")
@@ -75,7 +79,10 @@ class CompileCommands(Project):
             self.write(f"src/{name}.c", "int main(void) { return 0; }\n")
         self.database(
             {"directory": "..", "file": "src/g.f", "command": "ifx -r8 -free -fpp -DPOWER=exp -c src/g.f"},
-            *({"directory": "../src", "file": f"{n}.c", "command": "cc -DPOWER=3"} for n in ("f", "one", "two")),
+            *(
+                {"directory": "../src", "file": f"{n}.c", "command": "cc -DPOWER=3"}
+                for n in ("f", "one", "two")
+            ),
         )
         self.assertIn("in double precision", self.ebbtide("check", "-p", "build", "--head", "g(y)/(x)"))
 
@@ -90,7 +97,11 @@ class CompileCommands(Project):
             {"directory": ".", "file": "a.c", "command": "cc @lost.rsp"},
         )
         message = self.refused(*command)
-        for cause in ("entry 1 cannot be used: it has no 'command'", "leaves a quote open", "'lost.rsp' cannot"):
+        for cause in (
+            "entry 1 cannot be used: it has no 'command'",
+            "leaves a quote open",
+            "'lost.rsp' cannot",
+        ):
             self.assertIn(cause, message)
 
 
@@ -140,8 +151,8 @@ class ProjectFile(Project):
     def test_every_fault_has_its_place(self):
         self.write(
             "ebbtide.toml",
-            'fils = ["a.c"]\ngrain = "8"\nseed = 2\n[[derivative]]\nhead = "f"\nmode = "adjont"\noutput = "o"\n'
-            '[[derivative]]\nwrt = ["x"]\n',
+            'fils = ["a.c"]\ngrain = "8"\nseed = 2\n[[derivative]]\nhead = "f"\nmode = "adjont"\n'
+            'output = "o"\n[[derivative]]\nwrt = ["x"]\n',
         )
         message = self.refused()
         for pattern in (

@@ -150,6 +150,43 @@ void add_lifted(Program& program, const std::string& key, Lift lift) {
     program.routines[key] = std::move(routine);
 }
 
+void require_no_overlap(const Block& host, const std::vector<Var>& shared,
+                        const std::function<bool(const Stmt&)>& matters) {
+    std::vector<const Stmt*> bindings;
+    for_each_stmt(host, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var && !analysis::moves_allocation(stmt) &&
+            is_real(stmt.target->type))
+            bindings.push_back(&stmt);
+    });
+    // With all that it may have been set from.
+    const auto sources_of = [&](const Var& pointer) {
+        VarSet sources{pointer};
+        for (std::size_t known = 0; known != sources.size();) {
+            known = sources.size();
+            for (const Stmt* binding : bindings)
+                if (sources.contains(binding->target->var)) sources.insert(binding->value->var);
+        }
+        return sources;
+    };
+    const auto is_outer = [&](const Var& var) { return std::ranges::count(shared, root_of(var)) > 0; };
+    for (const Stmt* binding : bindings) {
+        const Var& pointer = binding->target->var;
+        if (!matters(*binding) || !is_outer(pointer) || sources_of(binding->value->var).contains(pointer))
+            continue;
+        VarSet others = sources_of(binding->value->var);
+        for (const Stmt* other : bindings)
+            if (same(other->value, binding->value) &&
+                !sources_of(other->value->var).contains(other->target->var))
+                others.insert(other->target->var);
+        for (const Var& other : others)
+            if (other != pointer && is_outer(other))
+                throw Refusal(binding->position,
+                              "the lines of the head use both " + in_quotes(pointer->name) + " and " +
+                                  in_quotes(other->name) + ", which share elements",
+                              "begin them at this statement, or before it");
+    }
+}
+
 bool has_word(const std::string& text, const std::string& word) {
     return find_word(text, word) != std::string::npos;
 }

@@ -3,6 +3,8 @@
 
 #include "ir/ir.h"
 
+#include <functional>
+
 namespace ebbtide::driver {
 
 struct Lift {
@@ -14,6 +16,11 @@ struct Lift {
 
 /// Adds the routine under `key`, with variables of its own. Throws ir::Refusal.
 void add_lifted(ir::Program& program, const std::string& key, Lift lift);
+
+/// Throws ir::Refusal if a Bind of `host` that passes `matters` makes two of `shared` overlap. Pointers that
+/// only trade places do not.
+void require_no_overlap(const ir::Block& host, const std::vector<ir::Var>& shared,
+                        const std::function<bool(const ir::Stmt&)>& matters);
 
 bool has_word(const std::string& text, const std::string& word);
 /// What follows the variable's name in the line that declares it, if the name is there.

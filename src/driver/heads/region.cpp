@@ -99,7 +99,8 @@ public:
             });
         }
         refuse_if_any(errors);
-        require_no_overlap(lift.shared);
+        require_no_overlap(host_.body, lift.shared,
+                           [&](const Stmt& stmt) { return !is_inside(stmt.position); });
         if (file_.language == Language::C) add_allocated_bounds(lift, effects);
         // Shapes read the integers.
         std::ranges::stable_sort(lift.shared, {}, [](const Var& var) {
@@ -290,28 +291,6 @@ private:
                           in_quotes(host_.name) + ", and it is no variable that can be passed",
                       "take in the statement that sets up the pointer, association or C++ object, and all "
                       "its uses; or move the lines into a routine");
-    }
-
-    /// Pointers that only trade places are no aliases; one that is set from a fixed array is.
-    void require_no_overlap(const std::vector<Var>& shared) const {
-        std::vector<const Stmt*> bindings;
-        VarSet moved;
-        for_each_stmt(std::as_const(host_.body), [&](const Stmt& stmt) {
-            if (stmt.kind != Kind::Bind || !stmt.value || !stmt.value->var) return;
-            moved.insert(stmt.target->var);
-            if (!is_inside(stmt.position) && stmt.target->var->storage == Storage::Pointer)
-                bindings.push_back(&stmt);
-        });
-        for (const Stmt* binding : bindings) {
-            const Var& pointer = binding->target->var;
-            const Var& array = binding->value->var;
-            if (pointer != array && !moved.contains(array) && is_real(array->type) &&
-                std::ranges::count(shared, pointer) > 0 && std::ranges::count(shared, root_of(array)) > 0)
-                throw Refusal(binding->position,
-                              "the lines of the head use both " + in_quotes(pointer->name) + " and " +
-                                  in_quotes(array->name) + ", which share elements",
-                              "begin them at this statement, or before it");
-        }
     }
 
     /// Null unless one statement before the region sets `handle`, by allocating it.
