@@ -113,11 +113,10 @@ ModuleFile::ModuleFile(const std::string& path) : text_(unzipped(path)) {
     enum Section { Operators, UserOperators, Generics, Symbols = 6, Names, Count };
     std::vector<Item> sections =
         split(std::string_view(text_).substr(std::min(text_.find('\n'), text_.size())));
-    const bool known = text_.starts_with("GFORTRAN module version '15'") ||
-                       text_.starts_with("GFORTRAN module version '16'");
+    const bool known = text_.starts_with("GFORTRAN module version '15'");
     if (!known || sections.size() < Count)
         throw ir::Refusal({std::make_shared<const std::string>(path)},
-                          "this module file is damaged, or not in the format of gfortran 8 to 15",
+                          "this module file is damaged, or not in the format of gfortran 8 to 14",
                           "build the library again, or add the source of the module to the command");
     const std::vector<Item> symbols = sections[Symbols].items();
     for (std::size_t k = 0; k + 6 <= symbols.size(); k += 6)
