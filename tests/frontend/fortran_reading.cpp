@@ -221,7 +221,7 @@ TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
         {"real(16) :: q\nq = 1", "kind 16"},
         {"if (n > 1) goto 2\n1 y = y*2\n2 y = y + 1\nif (y(1) < 9) goto 1", "middle"},
         {"y(1) = dcotan(x(1))", "gfortran only"},
-        {"y = transfer(x, y)", "transfer"},
+        {"y(1) = transfer([n, n], y(1))", "transfer"},
         {"k = transfer(real(x(1)), k)", "transfer"},
         {"integer omp_get_thread_num\n!$omp parallel\ny(omp_get_thread_num() + 1) = 1\n!$omp end parallel",
          "share of the work"},
