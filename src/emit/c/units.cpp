@@ -108,6 +108,9 @@ private:
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
             if (stmt.kind == Kind::Opaque && !stmt.snippet->file && file_of(program_, stmt.position))
                 with_declarations.insert(*stmt.position.file);
+            // A method from another file is expanded with its text.
+            if (stmt.kind == Kind::Opaque && is_cxx && stmt.snippet->file)
+                with_declarations.insert(file_with(stmt.position, usual));
         });
         for (const std::string& called : callees_of(routine)) {
             const Routine& callee = program_.routines.at(called);
