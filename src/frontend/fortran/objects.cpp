@@ -167,6 +167,7 @@ Var field_for(Context& context, const Symbol& component) {
     if (!is_expressible(context, part) || starts_associated) return context.global.fields[&part] = nullptr;
     ir::Variable made = without_object(context, part);
     made.is_private = part.has("PRIVATE");
+    if (part.scope->symbol) made.host = part.scope->symbol->name;
     if (const Symbol* module = module_of(part)) made.container = module->name;
     for (std::size_t k = 0; !is_handle(part) && k < part.bounds.size(); ++k)
         made.shape[part.bounds.size() - 1 - k] = {ir::integer(part.bounds[k].lower.value_or(1)),

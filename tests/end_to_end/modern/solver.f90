@@ -1,4 +1,4 @@
-! A solver as a class: private procedures, module state, an integrator that extends a base, and a logger.
+! A solver as a class: private parts, module state, an integrator that extends a base, and a logger.
 module base
   implicit none
   private
@@ -6,7 +6,7 @@ module base
   integer :: logged = 0
   type, abstract :: problem
     real(8), allocatable :: u(:)
-    real(8) :: time = 0
+    real(8), private :: time = 0
   contains
     procedure(rate_of), deferred :: rate
     procedure :: init => init_problem
