@@ -1,4 +1,4 @@
-"""`ebbtide check --run` and `--driver` test derivatives on a program's own data, and fail when they should."""
+"""`ebbtide check --run` tests derivatives on the data of a program, and fails when it should."""
 
 import shutil
 from pathlib import Path
