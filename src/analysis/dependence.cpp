@@ -153,6 +153,32 @@ bool same_place(const Access& a, const Access& b) {
            std::ranges::equal(a.enclosures, b.enclosures, {}, &Enclosure::serial, &Enclosure::serial);
 }
 
+/// Whether all accesses are of one element, whose subscript is a sum of fixed strides over a box of indices.
+/// Under stride_assumptions those indices are the digits of a number, so no further proof is needed.
+bool are_digits(const std::vector<const Access*>& accesses) {
+    const Access& first = *accesses.front();
+    const auto same_loop = [](const Enclosure& a, const Enclosure& b) {
+        return a.index == b.index && same(a.first, b.first) && same(a.last, b.last) && same(a.step, b.step);
+    };
+    const auto is_alike = [&](const Access* other) {
+        return std::ranges::equal(other->subscripts, first.subscripts, same) &&
+               std::ranges::equal(other->enclosures, first.enclosures, same_loop);
+    };
+    if (first.subscripts.size() != 1 || !first.subscripts[0] || !std::ranges::all_of(accesses, is_alike))
+        return false;
+    VarSet indices;
+    for (const Enclosure& loop : first.enclosures)
+        if (loop.index) indices.insert(loop.index);
+    const Polynomial subscript(first.subscripts[0]);
+    return std::ranges::all_of(first.enclosures, [&](const Enclosure& loop) {
+        if (!loop.index) return true;
+        const auto parts = linear_in(subscript, loop.index);
+        return parts && parts->coefficient != 0 && !mentions(parts->coefficient, indices) &&
+               !intersects(variables_of(loop.first), indices) &&
+               !intersects(variables_of(loop.last), indices);
+    });
+}
+
 bool clashes(Mode a, Mode b, Clash clash) {
     const bool both_accumulate = a == Mode::Accumulate && b == Mode::Accumulate;
     return clash == Clash::Race ? both_accumulate : !both_accumulate && (a != Mode::Read || b != Mode::Read);
@@ -227,7 +253,7 @@ Conflicts find_conflicts(bool disjoint, const std::vector<Access>& accesses, Cla
         const std::vector<Polynomial> wanted = stride_assumptions(**write, outside);
         Facts hoped = outside;
         for (const Polynomial& p : wanted) hoped.assume_nonnegative(p);
-        if (wanted.empty() || any_meet(own, clash, hoped, reach)) {
+        if (wanted.empty() || (!are_digits(own) && any_meet(own, clash, hoped, reach))) {
             conflicts.variables.insert(var);
             continue;
         }

@@ -40,7 +40,10 @@ public:
         append(prologue_, std::move(copy_.body));
         if (call_.target && copy_.result)
             prologue_.push_back(is_array(copy_.result)
-                                    ? Stmt{.kind = Kind::Bind, .position = call_.position, .target = call_.target, .value = address(copy_.result)}
+                                    ? Stmt{.kind = Kind::Bind,
+                                           .position = call_.position,
+                                           .target = call_.target,
+                                           .value = address(copy_.result)}
                                     : assign(call_.target, load(copy_.result), call_.position));
         append(prologue_, std::move(epilogue));
         return std::move(prologue_);
@@ -50,15 +53,19 @@ public:
     VarSet own_arrays() const {
         VarSet arrays;
         for (const Var& var : locals_)
-            if ((is_array(var) || var->object || var->owner) && var->scope == Scope::Local) arrays.insert(var);
+            if ((is_array(var) || var->object || var->owner) && var->scope == Scope::Local)
+                arrays.insert(var);
         return arrays;
     }
 
 private:
     static bool is_automatic(const Var& var) {
-        const auto varies = [](const Dimension& d) { return !integer_value(d.lower) || !integer_value(d.upper); };
+        const auto varies = [](const Dimension& d) {
+            return !integer_value(d.lower) || !integer_value(d.upper);
+        };
         return var->scope == Scope::Local && var->storage == Storage::Value &&
-               std::any_of(var->shape.begin(), var->shape.begin() + static_cast<std::ptrdiff_t>(level_of(var, 0).end), varies);
+               std::any_of(var->shape.begin(),
+                           var->shape.begin() + static_cast<std::ptrdiff_t>(level_of(var, 0).end), varies);
     }
 
     static void make_local(const Var& var, Storage storage) {
@@ -96,8 +103,11 @@ private:
         return address(place->var, std::move(operands));
     }
 
-    /// Source text cannot be made to name the caller's variable instead.
+    /// Text is given a variable or an element as it is declared, so only a whole pointer can stand in for it.
     bool is_named_in_text(const Var& parameter) const {
+        if (copy_.language == Language::C && is_array(parameter) && level_of(parameter, 0).end == 1 &&
+            !parameter->rebinds_argument)
+            return false;
         return any_stmt(copy_.body, [&](const Stmt& stmt) {
             return stmt.kind == Kind::Opaque && variables_of(stmt).contains(parameter);
         });
@@ -123,7 +133,9 @@ private:
         if (argument->op == Op::Absent) return parameter->is_optional && leave_out(parameter);
         if (parameter->is_optional && !settle_presence(parameter, argument)) return false;
         const bool is_record = parameter->owner || (parameter->object && !parameter->object->fields.empty());
-        if (is_record) return argument->op == Op::Address && !is_downcast(parameter, argument) && stand_for(parameter, argument);
+        if (is_record)
+            return argument->op == Op::Address && !is_downcast(parameter, argument) &&
+                   stand_for(parameter, argument);
         if (parameter->object && copy_.language == Language::Fortran) return false;
         if (parameter->object && argument->op == Op::Address && parameter->storage == Storage::Value)
             return tie_scalar(parameter, load(argument->var, argument->operands));
@@ -140,21 +152,26 @@ private:
 
     /// What still names it is in branches that are never taken.
     bool leave_out(const Var& parameter) {
-        if (is_array(parameter) || parameter->object || parameter->owner || is_named_in_text(parameter)) return false;
+        if (is_array(parameter) || parameter->object || parameter->owner || is_named_in_text(parameter))
+            return false;
         replace_everywhere([&](const Expr& node) {
             if (node->var != parameter) return node;
-            return node->op == Op::IsBound ? boolean(false) : node->op == Op::Address ? absent(node->type) : node;
+            return node->op == Op::IsBound   ? boolean(false)
+                   : node->op == Op::Address ? absent(node->type)
+                                             : node;
         });
         make_local(parameter, Storage::Value);
         return true;
     }
 
     bool settle_presence(const Var& parameter, const Expr& argument) {
-        const bool may_be_absent = argument->op == Op::Address && (argument->var->is_optional || handle_at(argument));
+        const bool may_be_absent =
+            argument->op == Op::Address && (argument->var->is_optional || handle_at(argument));
         if (parameter->owner) return true;
         if (may_be_absent || is_handle(parameter)) return false;
         replace_everywhere([&](const Expr& node) {
-            return node->var == parameter && node->op == Op::IsBound && node->operands.empty() ? boolean(true) : node;
+            return node->var == parameter && node->op == Op::IsBound && node->operands.empty() ? boolean(true)
+                                                                                               : node;
         });
         return true;
     }
@@ -163,7 +180,8 @@ private:
     bool stand_for(const Var& parameter, const Expr& argument) {
         const bool is_own_pointer = is_handle(parameter) && !parameter->rebinds_argument;
         if (any_stmt(copy_.body, [&](const Stmt& stmt) {
-                const bool sets_it = stmt.target && stmt.target->var == parameter && stmt.target->op == Op::Address && stmt.target->operands.empty();
+                const bool sets_it = stmt.target && stmt.target->var == parameter &&
+                                     stmt.target->op == Op::Address && stmt.target->operands.empty();
                 return stmt.index == parameter || (is_own_pointer && sets_it);
             }))
             return false;
@@ -221,7 +239,8 @@ private:
             prologue_.push_back(ir::bind(parameter, argument, call_.position));
             return true;
         }
-        return is_structured(parameter, argument) ? stand_for(parameter, argument) : look_through(parameter, frozen(argument));
+        return is_structured(parameter, argument) ? stand_for(parameter, argument)
+                                                  : look_through(parameter, frozen(argument));
     }
 
     bool look_through(const Var& parameter, const Expr& storage) {
