@@ -100,7 +100,9 @@ def routine_ids(file: int) -> range:
 
 
 def fortran_files(count: int) -> dict[str, str]:
-    signature = "(n, m, u, r)\n    integer, intent(in) :: n, m\n    real(8), intent(inout) :: u(n, m), r(n, m)\n"
+    signature = (
+        "(n, m, u, r)\n    integer, intent(in) :: n, m\n    real(8), intent(inout) :: u(n, m), r(n, m)\n"
+    )
     files = {
         f"part_{k}.f90": f"module part_{k}\n  implicit none\n  private\n  public :: stage_{k}\n"
         f"  integer :: verbose_{k} = 0, calls_{k} = 0\n  real(8) :: gain_{k}\ncontains\n"
@@ -112,7 +114,9 @@ def fortran_files(count: int) -> dict[str, str]:
     }
     uses = "".join(f"    use part_{k}\n" for k in range(count))
     calls = "".join(f"    call stage_{k}(n, m, u, r)\n" for k in range(count))
-    files["solver.f90"] = "subroutine f" + signature.replace("\n", "\n" + uses, 1) + calls + "end subroutine f\n"
+    files["solver.f90"] = (
+        "subroutine f" + signature.replace("\n", "\n" + uses, 1) + calls + "end subroutine f\n"
+    )
     return files
 
 

@@ -31,7 +31,8 @@ static Journal* journal_of(int64_t handle) {
 
 int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
     Journal* journal = ebbtide_allocate(1, sizeof *journal);
-    *journal = (Journal){.element_bytes = (size_t)(element_bytes < 0 ? -element_bytes : element_bytes), .mode = mode};
+    *journal = (Journal){.element_bytes = (size_t)(element_bytes < 0 ? -element_bytes : element_bytes),
+                         .mode = mode};
     if (element_bytes < 0) {
         journal->bucket_count = 64;
         journal->buckets = ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
@@ -40,7 +41,8 @@ int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
 }
 
 static Stretch** bucket_of(const Journal* journal, const char* begin) {
-    return &journal->buckets[((uint64_t)(uintptr_t)begin * 0x9E3779B97F4A7C15u >> 24) & (journal->bucket_count - 1)];
+    return &journal->buckets[((uint64_t)(uintptr_t)begin * 0x9E3779B97F4A7C15u >> 24) &
+                             (journal->bucket_count - 1)];
 }
 
 static void insert(Journal* journal, Stretch* stretch) {
@@ -101,7 +103,8 @@ static void close_scattered(const Journal* journal) {
     for (size_t bucket = 0; bucket < journal->bucket_count; bucket++)
         for (Stretch *stretch = journal->buckets[bucket], *next = NULL; stretch; stretch = next) {
             for (size_t k = 0; k < STRETCH && journal->mode != EBBTIDE_CLEAR; k++)
-                if (stretch->touched >> k & 1) give_back(journal, stretch->begin + k * bytes, stretch->saved + k * bytes);
+                if (stretch->touched >> k & 1)
+                    give_back(journal, stretch->begin + k * bytes, stretch->saved + k * bytes);
             next = stretch->next;
             ebbtide_free(stretch);
         }
@@ -130,9 +133,9 @@ void ebbtide_touch(int64_t handle, const void* first, const void* last) {
     char* const begin = (char*)first;
     char* const end = (char*)last + journal->element_bytes;
     if (journal->buckets) {
- touch_scattered(journal, begin, end);
- return;
- }
+        touch_scattered(journal, begin, end);
+        return;
+    }
     if (!journal->begin) journal->begin = journal->end = begin;
     const size_t before = begin < journal->begin ? (size_t)(journal->begin - begin) : 0;
     const size_t after = end > journal->end ? (size_t)(end - journal->end) : 0;

@@ -295,7 +295,8 @@ private:
             };
             return is_it(stmt.target) || (stmt.kind == Kind::Call && passes_handle(stmt, is_it));
         };
-        const bool moves = (is_handle(parameter) || !parameter->links.empty()) && any_stmt(callee.body, rebinds);
+        const bool moves =
+            (is_handle(parameter) || !parameter->links.empty()) && any_stmt(callee.body, rebinds);
         const Passing passing = describe(parameter, argument, frame, inner);
         inner.views[parameter] = {outer.var, [=](const Subscripts& subscripts) {
                                       const bool known = !moves && std::ranges::all_of(subscripts, is_known);
@@ -331,8 +332,9 @@ private:
                 if (subscripts && keeps_subscripts)
                     at = (*subscripts)[k];
                 else
-                    at = subscripts && at && lower && stride ? add(at, mul(sub((*subscripts)[k], lower), stride))
-                                                         : nullptr;
+                    at = subscripts && at && lower && stride
+                             ? add(at, mul(sub((*subscripts)[k], lower), stride))
+                             : nullptr;
             }
             return result;
         }
@@ -365,7 +367,8 @@ private:
 
         bool conforms = passing.axes.size() == shape.size();
         for (std::size_t k = 1; conforms && k < shape.size() && !parameter->assumed_shape; ++k)
-            if (shape[k].upper) conforms = extents[k] && span(k) && Polynomial(extents[k]) == Polynomial(span(k));
+            if (shape[k].upper)
+                conforms = extents[k] && span(k) && Polynomial(extents[k]) == Polynomial(span(k));
         if (!conforms && rank != 1) return {Subscripts(rank), {}};
         if (!conforms) { // The parameter's elements lie in sequence along the one dimension.
             Expr stride = passing.axes.empty() ? integer(1) : passing.axes[0].stride;
@@ -378,7 +381,8 @@ private:
         for (std::size_t k = 0; k < shape.size(); ++k) {
             Passing::Axis& axis = passing.axes[k];
             axis.lower = stable(shape[k].lower, inner);
-            axis.keeps_subscripts = conforms && !shape[k].lower && axis.dimension >= argument->operands.size();
+            axis.keeps_subscripts =
+                conforms && !shape[k].lower && axis.dimension >= argument->operands.size();
         }
         return passing;
     }
@@ -417,7 +421,8 @@ std::vector<Access> accesses_of(const Program& program, const Stmt& stmt, const 
 
 bool is_safe_early(const Expr& expr) {
     return !any_node(expr, [](const Expr& node) {
-        if (node->op == Op::Text || (node->var && node->op != Op::IsBound && node->var->is_optional)) return true;
+        if (node->op == Op::Text || (node->var && node->op != Op::IsBound && node->var->is_optional))
+            return true;
         if (node->var && !node->operands.empty())
             return is_handle(node->var) || !node->var->links.empty() ||
                    !std::ranges::all_of(node->operands, [](const Expr& e) { return e->op == Op::Integer; });

@@ -67,7 +67,8 @@ Flow flow_by_rule(const Stmt& call, const Routine& callee, const Rule& rule) {
     for (const Var& var : variables_of(callee))
         if (var->scope == Scope::Global && is_real(var->type)) flow.sources.insert(var);
     for (int k = 0; k < static_cast<int>(call.arguments.size()); ++k) {
-        if (rule.wrt.contains(k) || !rule.of.contains(k)) flow.sources.merge(differentiable_reads(call.arguments[k]));
+        if (rule.wrt.contains(k) || !rule.of.contains(k))
+            flow.sources.merge(differentiable_reads(call.arguments[k]));
         if (rule.of.contains(k) && is_address(call.arguments[k])) flow.targets.insert(call.arguments[k]->var);
     }
     if (call.target && rule.of.contains(-1)) flow.targets.insert(call.target->var);

@@ -63,7 +63,8 @@ void Liveness::add_bounds(const Var& var, Values& uses) {
 
 void Liveness::add_uses(const Expr& expr, Values& uses) {
     if (!expr) return;
-    if (expr->op == Op::Load || expr->op == Op::Address || (expr->var && !expr->operands.empty())) uses.push_back(elements_of(expr->var));
+    if (expr->op == Op::Load || expr->op == Op::Address || (expr->var && !expr->operands.empty()))
+        uses.push_back(elements_of(expr->var));
     if (expr->var && is_handle(expr->var)) uses.push_back(handle_of(expr->var));
     if (expr->var) add_bounds(expr->var, uses);
     for (const Expr& operand : expr->operands) add_uses(operand, uses);
@@ -74,7 +75,8 @@ void Liveness::describe(const Block& block, const EffectAnalysis& effects, Value
         Record& record = records_[&stmt];
         for_each_expr(stmt, [&](const Expr& expr) {
             if (&expr != &stmt.target || stmt.accumulate) return add_uses(expr, record.uses);
-            const bool goes_through = expr->op == Op::Load || stmt.kind == Kind::Free || !expr->operands.empty();
+            const bool goes_through =
+                expr->op == Op::Load || stmt.kind == Kind::Free || !expr->operands.empty();
             if (goes_through && is_handle(expr->var)) record.uses.push_back(handle_of(expr->var));
             // Inner handles count as elements.
             if (goes_through && !expr->var->links.empty()) record.uses.push_back(elements_of(expr->var));

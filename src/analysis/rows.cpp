@@ -76,15 +76,19 @@ Var mixes_overlapping_rows(const Stmt& loop, const VarSet& written) {
         const auto depth = static_cast<std::size_t>(node->var->links.back().dimension);
         std::vector<Expr> subscripts = node->operands;
         subscripts.resize(std::min(depth, subscripts.size()));
-        const bool moves = subscripts.size() < depth || std::ranges::any_of(subscripts, [&](const Expr& subscript) {
-                               const VarSet read = variables_of(subscript);
-                               return read.contains(loop.index) || intersects(read, written);
-                           });
+        const bool moves = subscripts.size() < depth || std::ranges::any_of(
+                                                            subscripts,
+                                                            [&](const Expr& subscript) {
+                                                                const VarSet read = variables_of(subscript);
+                                                                return read.contains(loop.index) ||
+                                                                       intersects(read, written);
+                                                            });
         const Expr row = address(node->var, std::move(subscripts));
         if (moves || !same(rows.try_emplace(node->var, row).first->second, row)) mixed = node->var;
     };
-    for_each_stmt(loop.body,
-                  [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { for_each_node(expr, note); }); });
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        for_each_expr(stmt, [&](const Expr& expr) { for_each_node(expr, note); });
+    });
     return mixed;
 }
 

@@ -5,8 +5,8 @@
 
 namespace ebbtide::analysis {
 
-/// Sets `rows_may_overlap` in the routines with these keys. Rows that the head is given are taken to be apart,
-/// as its arrays are; so are those that are allocated one by one.
+/// Sets `rows_may_overlap` in the routines with these keys. Rows that the head is given are taken to be
+/// apart, as its arrays are; so are those that are allocated one by one.
 void annotate_rows(const ir::Program& program, const std::vector<std::string>& keys);
 
 /// A real variable with `rows_may_overlap` of which `loop` may reach more than one row, or null.

@@ -59,7 +59,9 @@ bool is_standard(const Routine& routine) {
     const std::string_view headers = "/usr/include/";
     const bool in_library =
         (path.starts_with(headers) && path.find('/', headers.size()) == std::string::npos) ||
-        path.find("/include/c++/") != std::string::npos || path.find("-linux-gnu/sys/") != std::string::npos || path.find("-linux-gnu/bits/") != std::string::npos;
+        path.find("/include/c++/") != std::string::npos ||
+        path.find("-linux-gnu/sys/") != std::string::npos ||
+        path.find("-linux-gnu/bits/") != std::string::npos;
     return in_library && std::ranges::none_of(routine.parameters, [](const Var& parameter) {
                return parameter->object && parameter->object->form == ObjectType::Form::Procedure;
            });
@@ -70,10 +72,11 @@ bool is_standard(const Routine& routine) {
 Memory memory_of(const Routine& routine) {
     const Family* family = family_of(routine);
     if (family != nullptr) return family->memory;
-    const auto is_number = [](const Var& var) { return var->storage == Storage::Value && var->type != Type::Object; };
+    const auto is_number = [](const Var& var) {
+        return var->storage == Storage::Value && var->type != Type::Object;
+    };
     if (!is_standard(routine)) return Memory::Unknown;
-    return std::ranges::all_of(routine.parameters, is_number)
-               ? Memory::None : Memory::Unknown;
+    return std::ranges::all_of(routine.parameters, is_number) ? Memory::None : Memory::Unknown;
 }
 
 bool reaches_globals(const Routine& routine) {

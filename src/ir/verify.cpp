@@ -13,9 +13,7 @@ namespace ebbtide::ir {
 namespace {
 
 bool has_op(const Expr& expr, Op op) { return expr && expr->op == op; }
-bool is_whole_handle(const Expr& expr) {
-    return has_op(expr, Op::Address) && expr->var && handle_at(expr);
-}
+bool is_whole_handle(const Expr& expr) { return has_op(expr, Op::Address) && expr->var && handle_at(expr); }
 bool is_range(const Expr& expr) { return has_op(expr, Op::Range); }
 
 /// Of what an Address designates: 0 for a scalar or an element.
@@ -76,8 +74,10 @@ private:
                 var);
         require(!var->rebinds_argument || is_handle(var), "rebinds its argument, but is not a handle", var);
         const bool has_own_elements = var->storage == Storage::Value && !is_parameter;
-        require(!var->owner || (var->owner->type == Type::Object && var->field), "is a member of no record", var);
-        require((var->type == Type::Object) == (var->object != nullptr), "has an object type that does not fit", var);
+        require(!var->owner || (var->owner->type == Type::Object && var->field), "is a member of no record",
+                var);
+        require((var->type == Type::Object) == (var->object != nullptr),
+                "has an object type that does not fit", var);
         std::vector<Var> read;
         for (const Dimension& dimension : std::span(var->shape).first(level_of(var, 0).end)) {
             require(!has_own_elements || (dimension.lower && dimension.upper),
@@ -92,7 +92,8 @@ private:
                     require(false, "has a bound that reads '" + bound->name + "', which is local or assigned",
                             var);
         if (var->scope == Scope::Constant)
-            require(is_array(var) || var->type == Type::Object || var->owner || var->values.size() == 1, "needs one value", var);
+            require(is_array(var) || var->type == Type::Object || var->owner || var->values.size() == 1,
+                    "needs one value", var);
         for (const Expr& element : var->values) value_of_type(element, var->type);
     }
 
@@ -180,7 +181,8 @@ private:
         if (!require(node.var != nullptr, "an access has no variable")) return false;
         const bool is_address = node.op == Op::Address;
         require(node.type == node.var->type, "is accessed with another type", node.var);
-        require(node.operands.size() == node.var->shape.size() || (is_address && node.operands.size() < node.var->shape.size()),
+        require(node.operands.size() == node.var->shape.size() ||
+                    (is_address && node.operands.size() < node.var->shape.size()),
                 "has the wrong number of subscripts", node.var);
         for (const Expr& subscript : node.operands) {
             if (is_address && is_range(subscript))
@@ -322,7 +324,9 @@ private:
             return;
         }
         if (!storage(given)) return;
-        require(is_array(parameter) || parameter->storage != Storage::Value || parameter->type == Type::Object, "needs a value", parameter);
+        require(is_array(parameter) || parameter->storage != Storage::Value ||
+                    parameter->type == Type::Object,
+                "needs a value", parameter);
         require(given->type == parameter->type, "is given storage of another type", parameter);
         require(!parameter->assumed_shape || rank_of(given) == parameter->shape.size(),
                 "is given another rank", parameter);

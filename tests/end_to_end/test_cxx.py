@@ -18,7 +18,9 @@ class Cxx(Project):
 
     def test_library(self):
         sizes = ("--extent", "x=12", "--extent", "y=7")
-        self.check(str(CXX / "library.cpp"), "--head", "f", "--wrt", "x", "--of", "y", "--set", "n=12", *sizes)
+        self.check(
+            str(CXX / "library.cpp"), "--head", "f", "--wrt", "x", "--of", "y", "--set", "n=12", *sizes
+        )
 
     def test_a_class_from_another_file(self):
         self.check(*HEAT, "--head", "run", "--wrt", "x", "--of", "run", "--set", "n=8")

@@ -96,6 +96,18 @@ TEST(MarkParallel, KeepsALoopThatResumesItsIndex) {
     EXPECT_EQ(marks("i = 1\n for i = i + 1, n { for k = 1, m { y[k] = y[k - 1] } }"), "SS");
 }
 
+TEST(MarkParallel, PrivatisesAScalarThatAFixedOptionSets) {
+    EXPECT_EQ(marks("t = 0.0\n for i = 0, n { if m > 2 { t = x[i] }\n y[i] = t }"), "P");
+    EXPECT_EQ(marks("t = 0.0\n for i = 0, n { if m > 2 { t = x[i] }\n y[i] = t\n if h > 1 { t = 1 } }"), "S");
+}
+
+TEST(MarkParallel, KeepsALoopOverThreadLocalStateInOrder) {
+    Program program = program_with("for i = 0, n independent { y[i] = h*x[i] }");
+    support::variable(program.routines.at("f"), "h")->is_thread_local = true;
+    mark_parallel_loops(program);
+    EXPECT_FALSE(program.routines.at("f").body.front().parallel.independent);
+}
+
 TEST(MarkParallel, AccumulationsCommute) {
     EXPECT_EQ(marks("for i = 0, n { y[i] += x[i]\n y[i + 1] += x[i]\n u[at[i]] += 1\n s += x[i] }"), "P");
 }

@@ -59,7 +59,8 @@ void Machine::call(const Stmt& stmt) {
             copy(arguments[k].view, *arguments[k].copied_from, callee.parameters[k]->name);
     if (!stmt.target) return;
     if (stmt.target->op == Op::Load) return store(*stmt.target, result.buffer->cells[0]);
-    if (result.buffer) reshape(result, level_shape(stmt.target->var, stmt.target->operands.size()), stmt.target->var);
+    if (result.buffer)
+        reshape(result, level_shape(stmt.target->var, stmt.target->operands.size()), stmt.target->var);
     set_handle(*stmt.target, std::move(result));
 }
 
@@ -67,9 +68,11 @@ Machine::Argument Machine::argument(const Expr& given, const Var& parameter) {
     if (!given || given->op == Op::Absent) return {};
     if (given->op != Op::Address) return {new_elements(parameter->type, {}, evaluate(*given))};
     if (handle_at(given) && (parameter->rebinds_argument || parameter->storage == Storage::Allocatable))
-        return {.handle = given->operands.empty() ? &slot(given->var) : &handle_of(*given, given->operands.size())};
+        return {.handle =
+                    given->operands.empty() ? &slot(given->var) : &handle_of(*given, given->operands.size())};
     View view = designated(*given, parameter->shape.size());
-    if (!view.buffer || has_descriptor(parameter) || !parameter->links.empty() || view.is_contiguous()) return {std::move(view)};
+    if (!view.buffer || has_descriptor(parameter) || !parameter->links.empty() || view.is_contiguous())
+        return {std::move(view)};
     Argument packed{.view = new_elements(parameter->type, view.axes, {}), .copied_from = view};
     copy(view, packed.view, given->var->name);
     return packed;
@@ -110,8 +113,9 @@ View Machine::invoke(const Routine& routine, const std::vector<Argument>& argume
             if (has_descriptor(parameter) == described && slot(parameter).buffer)
                 reshape(slot(parameter), level_shape(parameter, 0), parameter);
     for (const Var& var : entry->second)
-        frame.own(var, is_handle(var) ? View{}
-                                      : new_elements(var->type, axes_of(level_shape(var, 0)), undefined(var->type)));
+        frame.own(var, is_handle(var)
+                           ? View{}
+                           : new_elements(var->type, axes_of(level_shape(var, 0)), undefined(var->type)));
 
     execute(routine.body);
 
@@ -187,7 +191,8 @@ Outcome Machine::run(const std::string& key) {
         language = routine.language;
         std::vector<Argument> arguments;
         for (const Var& parameter : routine.parameters) {
-            if (parameter->type == Type::Tape || (parameter->type == Type::Object && !values.contains(parameter->name))) {
+            if (parameter->type == Type::Tape ||
+                (parameter->type == Type::Object && !values.contains(parameter->name))) {
                 arguments.push_back({new_elements(parameter->type, {}, {})});
                 continue;
             }

@@ -58,7 +58,8 @@ std::string quote(const std::string& text) {
 std::string name_in_key(const std::string& key) { return key.substr(key.rfind(':') + 1); }
 
 Storage default_storage(const Variable& variable) {
-    const bool by_reference = !variable.shape.empty() || variable.type == Type::Tape || variable.type == Type::Object;
+    const bool by_reference =
+        !variable.shape.empty() || variable.type == Type::Tape || variable.type == Type::Object;
     return variable.scope == Scope::Parameter && by_reference ? Storage::Reference : Storage::Value;
 }
 

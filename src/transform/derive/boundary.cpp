@@ -293,10 +293,12 @@ void Boundary::add_work(const Var& var, Shadows& shadows) {
         reservation.bounds[0].upper = reservation.bounds[0].lower;
         Stmt release = free_pooled(storage);
         reservation.unbounded = release.unbounded = true;
-        append(frame_.entry, {reservation, {.kind = Kind::Bind, .target = shadow, .value = address(storage)}});
+        append(frame_.entry,
+               {reservation, {.kind = Kind::Bind, .target = shadow, .value = address(storage)}});
         return frame_.release.push_back(std::move(release));
     }
-    const auto box = var->links.empty() || is_moved ? std::nullopt : covering_extent(program, head_, var, frame_.entry);
+    const auto box =
+        var->links.empty() || is_moved ? std::nullopt : covering_extent(program, head_, var, frame_.entry);
     if (box) return allocate_like(*box, shadow, false, frame_);
     add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
 }
@@ -352,10 +354,13 @@ Routine Boundary::finish(DerivedHead derived, Shadows& shadows) {
         }
     }
     for (const Var& var : shadows.active())
-        if (shadows.is_active(var) && is_array(var) && !is_own(var) && !listed_.contains(var)) add_work(var, shadows);
+        if (shadows.is_active(var) && is_array(var) && !is_own(var) && !listed_.contains(var))
+            add_work(var, shadows);
 
     for (const Var& var : context_.held) {
-        if (head_.language != Language::Fortran || !shadows.is_active(var) || (listed_.contains(var) && !is_copied(var))) continue;
+        if (head_.language != Language::Fortran || !shadows.is_active(var) ||
+            (listed_.contains(var) && !is_copied(var)))
+            continue;
         std::vector<Level> tables = levels_of(var);
         tables.pop_back();
         // After a tangent, a pointer to a table may share it with another. An adjoint has undone that.

@@ -41,7 +41,8 @@ public:
         for (const Var& var : variables_of(routine_.body))
             if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
         before.push_back(call(Runtime::OpenJournal,
-                              {integer(static_cast<int>(mode_)), integer(bytes_of(array_->type) * (is_scattered(array_) ? -1 : 1))},
+                              {integer(static_cast<int>(mode_)),
+                               integer(bytes_of(array_->type) * (is_scattered(array_) ? -1 : 1))},
                               companion(array_)));
         instrument(routine_.body);
         routine_.body.insert(routine_.body.begin(), before.begin(), before.end());
@@ -147,7 +148,8 @@ private:
             first.push_back(lower);
             last.push_back(upper);
         }
-        return is_constant(region->nonempty, 1) ? touch(first, last) : Block{if_then(region->nonempty, touch(first, last))};
+        return is_constant(region->nonempty, 1) ? touch(first, last)
+                                                : Block{if_then(region->nonempty, touch(first, last))};
     }
 
     void instrument(Block& block) {

@@ -20,7 +20,9 @@ bool lies_side_by_side(const Var& array) {
 
 /// Whether the loop only walks along the last subscript, element by element.
 bool walks_along(const Enclosure& loop, const std::vector<Expr>& subscripts) {
-    const auto names_index = [&](const Expr& subscript) { return variables_of(subscript).contains(loop.index); };
+    const auto names_index = [&](const Expr& subscript) {
+        return variables_of(subscript).contains(loop.index);
+    };
     const auto parts = analysis::linear_in(analysis::Polynomial(subscripts.back()), loop.index);
     return (is_constant(loop.step, 1) || is_constant(loop.step, -1)) && parts && parts->coefficient == 1 &&
            std::none_of(subscripts.begin(), subscripts.end() - 1, names_index);
@@ -32,8 +34,11 @@ Expr runs(const Enclosure& loop) {
 }
 
 std::optional<Block> rehearse(const analysis::Access& access, const RunVisitor& visit) {
-    const auto is_known = [](const Enclosure& e) { return e.index ? e.first && e.last && e.step : e.condition != nullptr; };
-    if (std::ranges::count(access.subscripts, nullptr) > 0 || !std::ranges::all_of(access.enclosures, is_known))
+    const auto is_known = [](const Enclosure& e) {
+        return e.index ? e.first && e.last && e.step : e.condition != nullptr;
+    };
+    if (std::ranges::count(access.subscripts, nullptr) > 0 ||
+        !std::ranges::all_of(access.enclosures, is_known))
         return std::nullopt;
     std::vector<Expr> first = access.subscripts;
     std::vector<Expr> last = access.subscripts;
@@ -63,7 +68,8 @@ std::optional<Block> rehearse(const Program& program, const Block& code, const V
     for (const analysis::Access& access : analysis::accesses_of(program, code, array)) {
         const auto is_twin = [&](const analysis::Access& other) {
             return std::ranges::equal(other.subscripts, access.subscripts, same) &&
-                   std::ranges::equal(other.enclosures, access.enclosures, {}, &Enclosure::serial, &Enclosure::serial);
+                   std::ranges::equal(other.enclosures, access.enclosures, {}, &Enclosure::serial,
+                                      &Enclosure::serial);
         };
         if ((accesses == analysis::Accesses::Writes && access.mode == analysis::Mode::Read) ||
             std::ranges::any_of(done, is_twin))
@@ -80,7 +86,8 @@ std::optional<Block> rehearse(const Program& program, const Block& code, const V
     return all;
 }
 
-std::optional<Extent> covering_extent(const Program& program, const Routine& head, const Var& array, Block& entry) {
+std::optional<Extent> covering_extent(const Program& program, const Routine& head, const Var& array,
+                                      Block& entry) {
     if (array->alias_class != 0) return std::nullopt;
     Extent extent{array, array->shape, false};
     Block code;
@@ -97,7 +104,8 @@ std::optional<Extent> covering_extent(const Program& program, const Routine& hea
         Block widening;
         for (const std::size_t d : open) {
             const auto& [lower, upper] = extent.known[d];
-            append(widening, {assign(lower, apply(Op::Min, {lower, first[d]})), assign(upper, apply(Op::Max, {upper, last[d]}))});
+            append(widening, {assign(lower, apply(Op::Min, {lower, first[d]})),
+                              assign(upper, apply(Op::Max, {upper, last[d]}))});
         }
         return widening;
     };
@@ -108,7 +116,8 @@ std::optional<Extent> covering_extent(const Program& program, const Routine& hea
     return extent;
 }
 
-std::optional<Extent> extent_of_swapped(const Program& program, const std::string& head, const Var& global, Block& entry) {
+std::optional<Extent> extent_of_swapped(const Program& program, const std::string& head, const Var& global,
+                                        Block& entry) {
     if (global->scope != Scope::Global || !global->links.empty()) return std::nullopt;
     const Var all = make_variable(*global);
     all->alias_class = 0;
@@ -132,7 +141,8 @@ std::optional<Extent> extent_of_swapped(const Program& program, const std::strin
             return sets_handle(stmt) && (stmt.target->var == all || (stmt.value && stmt.value->var == all));
         });
     }
-    std::optional<Extent> extent = is_plain ? reached_extent(merged, merged.routines.at(head), all, entry) : std::nullopt;
+    std::optional<Extent> extent =
+        is_plain ? reached_extent(merged, merged.routines.at(head), all, entry) : std::nullopt;
     if (extent) extent->var = global;
     return extent;
 }

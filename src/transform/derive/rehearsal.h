@@ -1,5 +1,6 @@
 // Runs through the subscripts of an array ahead of the code that uses them. This serves where a box around
-// them will not do: the rows of a table may differ in length, and other members lie between a member's elements.
+// them will not do: the rows of a table may differ in length, and other members lie between a member's
+// elements.
 #pragma once
 
 #include "analysis/regions.h"
@@ -15,11 +16,11 @@ std::optional<ir::Block> rehearse(const ir::Program& program, const ir::Block& c
                                   analysis::Accesses accesses, const RunVisitor& visit);
 
 /// A box that `entry` finds around all that `head` reaches of `array`. It may stick out of the array.
-std::optional<Extent> covering_extent(const ir::Program& program, const ir::Routine& head, const ir::Var& array,
-                                      ir::Block& entry);
+std::optional<Extent> covering_extent(const ir::Program& program, const ir::Routine& head,
+                                      const ir::Var& array, ir::Block& entry);
 
 /// The box that the head reaches, with its callees, of a global and of those that it is swapped with.
-std::optional<Extent> extent_of_swapped(const ir::Program& program, const std::string& head, const ir::Var& global,
-                                        ir::Block& entry);
+std::optional<Extent> extent_of_swapped(const ir::Program& program, const std::string& head,
+                                        const ir::Var& global, ir::Block& entry);
 
 } // namespace ebbtide::transform

@@ -25,8 +25,7 @@ Expr Reverser::entry_value(const Stmt& call, std::size_t position, const Rule& r
         return argument->type != Type::Object || available_.keeps(argument, call) ? argument
                                                                                   : refuse(parameter->name);
     const Var& var = argument->var;
-    if (var->type == Type::Object)
-        return available_.keeps(var, call) ? argument : refuse(var->name);
+    if (var->type == Type::Object) return available_.keeps(var, call) ? argument : refuse(var->name);
 
     const bool is_read = callee.parameters[position]->intent != Intent::Out;
     if (is_single(derivation.program, call, position)) {
@@ -122,10 +121,13 @@ void Reverser::add_rule(const Stmt& call, const Rule& rule, Steps& steps) {
             arguments.push_back(address(sum));
         }
     }
-    if (rule.of.contains(-1)) arguments.push_back(seed ? seed : number(0, adjoint.parameters.at(arguments.size())->type));
+    if (rule.of.contains(-1))
+        arguments.push_back(seed ? seed : number(0, adjoint.parameters.at(arguments.size())->type));
     for (const Expr& part : member_arguments(derivation, call, adjoint, arguments)) {
         if (part->var && !available_.keeps(part->var, call))
-            derivation.refuse(call.position, "the rule for '" + callee.name + "' needs '" + part->var->name + "', which changes afterwards",
+            derivation.refuse(call.position,
+                              "the rule for '" + callee.name + "' needs '" + part->var->name +
+                                  "', which changes afterwards",
                               "pass numbers and arrays of numbers instead");
         arguments.push_back(part);
     }

@@ -31,7 +31,9 @@ Expr declared_count(const Routine& callee, const Stmt& call, const Var& paramete
     Expr count = integer(1, Type::I64);
     for (const Dimension& dimension : parameter->shape) {
         // Old Fortran declares `x(1)` for any length.
-        if (!dimension.lower || !dimension.upper || (callee.language == Language::Fortran && same(dimension.lower, dimension.upper))) return nullptr;
+        if (!dimension.lower || !dimension.upper ||
+            (callee.language == Language::Fortran && same(dimension.lower, dimension.upper)))
+            return nullptr;
         const Expr length = length_of(dimension);
         const auto is_foreign = [&](const Var& var) {
             return var->scope == Scope::Parameter && !values.contains(var);
@@ -139,7 +141,8 @@ Expr Window::passed(const Var& stand_in) const {
 
 bool is_single(const Program& program, const Stmt& call, std::size_t position) {
     const Expr& argument = call.arguments[position];
-    return argument->op != Op::Address || !is_array(argument->var) || !is_array(program.routines.at(call.callee).parameters[position]);
+    return argument->op != Op::Address || !is_array(argument->var) ||
+           !is_array(program.routines.at(call.callee).parameters[position]);
 }
 
 std::optional<Window> window_of(Derivation& derivation, const Routine& caller, const Stmt& call,
@@ -197,7 +200,8 @@ std::vector<Expr> member_arguments(Derivation& derivation, const Stmt& call, con
         const Var part = counterpart(parameter, *root, record->var);
         if (part->scope == Scope::Parameter && !variables_of(call).contains(part))
             derivation.refuse(call.position,
-                              "'" + derived.name + "' uses '" + parameter->name + "', and the routine that it stands for does not",
+                              "'" + derived.name + "' uses '" + parameter->name +
+                                  "', and the routine that it stands for does not",
                               "pass that value to both as an argument of its own");
         arguments.push_back(address(part, record->operands));
     }

@@ -31,8 +31,8 @@ std::optional<Window> window_of(Derivation& derivation, const ir::Routine& calle
 
 /// The arguments for the members that `derived`, the tangent or adjoint of a rule, uses of its records.
 /// `given` are those for its own parameters.
-std::vector<ir::Expr> member_arguments(Derivation& derivation, const ir::Stmt& call, const ir::Routine& derived,
-                                       const std::vector<ir::Expr>& given);
+std::vector<ir::Expr> member_arguments(Derivation& derivation, const ir::Stmt& call,
+                                       const ir::Routine& derived, const std::vector<ir::Expr>& given);
 
 /// What a rule's derivative `parameter` gets for the passive argument at `position`: nothing if it is
 /// optional, and otherwise zeros, which `before` sets up and `after` frees.

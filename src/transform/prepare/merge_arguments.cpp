@@ -15,9 +15,10 @@ bool are_indexed_alike(const Var& a, const Var& b) {
     const auto same_bounds = [](const Dimension& x, const Dimension& y) {
         return same(x.lower, y.lower) && same(x.upper, y.upper);
     };
-    return is_array(a) && !a->owner && !b->owner && a->type != Type::Object && a->links == b->links && !a->is_optional && !b->is_optional && a->is_passive == b->is_passive && a->storage == Storage::Reference && b->storage == Storage::Reference &&
-           a->type == b->type && a->assumed_shape == b->assumed_shape &&
-           std::ranges::equal(a->shape, b->shape, same_bounds);
+    return is_array(a) && !a->owner && !b->owner && a->type != Type::Object && a->links == b->links &&
+           !a->is_optional && !b->is_optional && a->is_passive == b->is_passive &&
+           a->storage == Storage::Reference && b->storage == Storage::Reference && a->type == b->type &&
+           a->assumed_shape == b->assumed_shape && std::ranges::equal(a->shape, b->shape, same_bounds);
 }
 
 /// A copy could not name the original's own `static` or `save` variables, nor can source text be renamed.

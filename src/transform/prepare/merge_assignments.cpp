@@ -22,7 +22,8 @@ int size_of(const Expr& expr) {
 }
 
 bool is_local_scalar(const Var& var) {
-    return !is_array(var) && var->scope == Scope::Local && var->alias_class == 0 && var->type != Type::Object && !var->is_passive;
+    return !is_array(var) && var->scope == Scope::Local && var->alias_class == 0 &&
+           var->type != Type::Object && !var->is_passive;
 }
 
 /// As cheap to repeat as to name.

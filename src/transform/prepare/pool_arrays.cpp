@@ -68,8 +68,7 @@ VarSet escaping_arrays(const Program& program, const Routine& routine) {
         // An automatic array ends with the routine, whatever points at it.
         const bool is_tied = var->alias_class != 0 && escaping_classes.contains(var->alias_class) &&
                              (is_handle(var) || allocated_classes.contains(var->alias_class));
-        if (borrowed || is_tied)
-            escaping.insert(var);
+        if (borrowed || is_tied) escaping.insert(var);
     }
     return escaping;
 }

@@ -20,7 +20,8 @@ struct Axis {
 
 /// Whether the elements from `dimension` on form one row, so that an element can be the start of a window.
 bool can_start_in(const Var& array, std::size_t dimension) {
-    return level_of(array, dimension).first == dimension || (array->owner && array->owner->shape.size() == dimension);
+    return level_of(array, dimension).first == dimension ||
+           (array->owner && array->owner->shape.size() == dimension);
 }
 
 std::optional<std::vector<Axis>> axes_of(const Var& window, const Expr& storage) {
@@ -28,7 +29,8 @@ std::optional<std::vector<Axis>> axes_of(const Var& window, const Expr& storage)
     const std::vector<Expr>& given = storage->operands;
     std::vector<Axis> axes;
     for (std::size_t d = 0; d < given.size(); ++d)
-        if (is_range(given[d])) axes.push_back({static_cast<int>(d), given[d]->operands[0], given[d]->operands[2]});
+        if (is_range(given[d]))
+            axes.push_back({static_cast<int>(d), given[d]->operands[0], given[d]->operands[2]});
     const std::size_t left = array->shape.size() - given.size();
     if (axes.empty() && window->shape.size() == left + 1) {
         if (given.empty())
@@ -41,7 +43,8 @@ std::optional<std::vector<Axis>> axes_of(const Var& window, const Expr& storage)
         const auto& [lower, upper] = window->shape[axes.size()];
         const Dimension& actual = array->shape[d];
         const bool fixes_layout = !axes.empty() && upper && !window->assumed_shape;
-        if (fixes_layout && !(actual.lower && actual.upper && same(sub(upper, lower), sub(actual.upper, actual.lower))))
+        if (fixes_layout &&
+            !(actual.lower && actual.upper && same(sub(upper, lower), sub(actual.upper, actual.lower))))
             return std::nullopt;
         const auto dimension = static_cast<int>(d);
         if (!lower || same(lower, actual.lower))
@@ -85,8 +88,9 @@ std::optional<std::vector<Expr>> subscripts_for(const Var& window, const std::ve
 
 bool is_structured(const Var& window, const Expr& storage) {
     const std::size_t given = storage->operands.size();
-    return window->type == Type::Object || window->owner || !window->links.empty() || !window->unit_dimensions.empty() ||
-           is_scattered(storage->var) || !is_array(storage->var) || (given > 0 && given < storage->var->shape.size());
+    return window->type == Type::Object || window->owner || !window->links.empty() ||
+           !window->unit_dimensions.empty() || is_scattered(storage->var) || !is_array(storage->var) ||
+           (given > 0 && given < storage->var->shape.size());
 }
 
 Expr rebased(const Expr& node, const Expr& storage) {
@@ -98,7 +102,8 @@ Expr rebased(const Expr& node, const Expr& storage) {
     if (is_bound_query && ((*axes)[node->integer].first || (*axes)[node->integer].dimension < 0)) {
         const Expr& lower = window->shape[node->integer].lower;
         if (node->op != Op::UpperBound || !window->assumed_shape || !lower) return nullptr;
-        return convert(add(extent_through(storage, static_cast<int>(node->integer)), add(lower, -1)), node->type);
+        return convert(add(extent_through(storage, static_cast<int>(node->integer)), add(lower, -1)),
+                       node->type);
     }
     std::vector<Expr> own = node->operands;
     if (is_bound_query) own.resize(window->shape.size(), integer(0));
@@ -108,7 +113,8 @@ Expr rebased(const Expr& node, const Expr& storage) {
     case Op::Load: return load(array, *subscripts);
     case Op::Address: return address(array, *subscripts);
     case Op::IsBound: return handle_at(address(array, *subscripts)) ? is_bound(array, *subscripts) : nullptr;
-    case Op::LowerBound: return convert(lower_bound(array, (*axes)[node->integer].dimension, *subscripts), node->type);
+    case Op::LowerBound:
+        return convert(lower_bound(array, (*axes)[node->integer].dimension, *subscripts), node->type);
     default:
         const int dimension = (*axes)[node->integer].dimension;
         return convert(upper_bound(array, dimension, *subscripts), node->type);

@@ -22,9 +22,11 @@ public:
         for (const std::string& key : keys) {
             const Routine& routine = program.routines.at(key);
             const VarSet variables = variables_of(routine);
-            const bool has_state = std::ranges::any_of(variables, [](const Var& var) { return !var->host.empty(); });
+            const bool has_state =
+                std::ranges::any_of(variables, [](const Var& var) { return !var->host.empty(); });
             const bool is_fixed = !analysis::can_rewrite(routine);
-            const bool keeps_signature = is_fixed || key == keys.back() || (has_state && routine.origin == Origin::User);
+            const bool keeps_signature =
+                is_fixed || key == keys.back() || (has_state && routine.origin == Origin::User);
             for (const Var& var : variables) note(var, is_fixed, keeps_signature);
             if (!is_fixed) for_each_stmt(routine.body, [&](const Stmt& stmt) { scan(stmt); });
         }
@@ -91,7 +93,8 @@ void make_plain(const Var& var, Language language) {
         var->type = Type::I8;
         var->object = nullptr;
         var->spelling.clear();
-        if (var->scope == Scope::Parameter && var->storage == Storage::Value) var->storage = Storage::Reference;
+        if (var->scope == Scope::Parameter && var->storage == Storage::Value)
+            var->storage = Storage::Reference;
     }
     if (language == Language::C && var->scope == Scope::Parameter && is_handle(var) && !var->rebinds_argument)
         var->intent = Intent::Unknown;
@@ -102,8 +105,8 @@ void make_plain(const Var& var, Language language) {
 }
 
 void refuse_if_undeclarable(const Var& var, const Routine& routine, std::vector<Diagnostic>& errors) {
-    if (var->scope == Scope::Local && var->storage == Storage::Value && !var->owner && is_record_variable(var) &&
-        var->object->must_dissolve)
+    if (var->scope == Scope::Local && var->storage == Storage::Value && !var->owner &&
+        is_record_variable(var) && var->object->must_dissolve)
         errors.push_back({var->position.file ? var->position : routine.position,
                           "'" + var->name + "' is an object of class '" + var->object->name +
                               "', and shares code with one that comes from outside, or is given to a library",
@@ -134,7 +137,8 @@ void dissolve_records(Program& program, const std::string& head) {
     for (const std::string& key : keys) {
         Routine& routine = program.routines.at(key);
         for_each_block(routine.body, [&](Block& block) {
-            std::erase_if(block, [&](const Stmt& stmt) { return stmt.kind == Kind::Assign && is_gone(stmt.target); });
+            std::erase_if(
+                block, [&](const Stmt& stmt) { return stmt.kind == Kind::Assign && is_gone(stmt.target); });
             for (Stmt& stmt : block)
                 if (stmt.kind == Kind::Allocate && is_gone(stmt.target)) stmt.value = nullptr;
         });

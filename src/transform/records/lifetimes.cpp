@@ -35,7 +35,8 @@ Block with_implied(const Stmt& stmt) {
         implied.value = stmt.kind == Kind::Bind && is_record(stmt.value)
                             ? address(counterpart(var, owner, stmt.value->var), stmt.value->operands)
                             : nullptr;
-        for (std::size_t k = first + stmt.bounds.size(); !stmt.bounds.empty() && k < level_of(var, first).end; ++k)
+        for (std::size_t k = first + stmt.bounds.size(); !stmt.bounds.empty() && k < level_of(var, first).end;
+             ++k)
             implied.bounds.push_back(var->shape[k]);
         out.push_back(std::move(implied));
     }
@@ -48,8 +49,9 @@ Block set_default(const Var& var, const Subscripts& at) {
     const std::vector<Expr>& values = var->field->values;
     const auto is_first = [&](const Expr& value) { return same(value, values.front()); };
     if (std::ranges::all_of(values, is_first))
-        return for_each_row(var, at, var->shape.size(),
-                            [&](const Subscripts& all) { return Block{assign(load(var, all), values.front())}; });
+        return for_each_row(var, at, var->shape.size(), [&](const Subscripts& all) {
+            return Block{assign(load(var, all), values.front())};
+        });
     Block out;
     for (std::size_t k = 0; k < values.size(); ++k) {
         Subscripts all = at;
@@ -136,7 +138,8 @@ Block copy_field(const Var& to, const Subscripts& to_at, const Var& from, const 
     return for_each_row(from, from_at, level_of(from, from_at.size()).end, [&](const Subscripts& source) {
         const Subscripts target = with_tail(to_at, source, from_at.size());
         if (target.size() < to->shape.size())
-            return with_implied({.kind = Kind::Bind, .target = address(to, target), .value = address(from, source)});
+            return with_implied(
+                {.kind = Kind::Bind, .target = address(to, target), .value = address(from, source)});
         return has_fields(to) ? copy_members(load(to, target), load(from, source))
                               : Block{assign(load(to, target), load(from, source))};
     });
@@ -175,8 +178,9 @@ Block copy_members(const Expr& to, const Expr& from) {
                                       .target = address(target, to->operands),
                                       .value = address(source, from->operands)}));
         else if (to->var->shape.size() == target->shape.size())
-            append(out, has_fields(target) ? copy_members(load(target, to->operands), load(source, from->operands))
-                                           : Block{assign(load(target, to->operands), load(source, from->operands))});
+            append(out, has_fields(target)
+                            ? copy_members(load(target, to->operands), load(source, from->operands))
+                            : Block{assign(load(target, to->operands), load(source, from->operands))});
         else
             append(out, copy_field(target, to->operands, source, from->operands));
     }
@@ -197,7 +201,8 @@ Block assignment(const Stmt& stmt) {
     if (stmt.target->var != stmt.value->var || !any_stmt(out, frees)) return out;
     Expr differs = boolean(false);
     for (std::size_t k = 0; k < stmt.target->operands.size(); ++k)
-        differs = apply(Op::Or, {differs, apply(Op::NotEqual, {stmt.target->operands[k], stmt.value->operands[k]})});
+        differs = apply(Op::Or,
+                        {differs, apply(Op::NotEqual, {stmt.target->operands[k], stmt.value->operands[k]})});
     return {if_then(differs, std::move(out))};
 }
 

@@ -63,7 +63,8 @@ public:
 private:
     static bool give_up(const Need& need) {
         need.routine->unsupported.push_back(
-            {need.position, "'" + root_of(need.to)->name + "' follows a chain of records that has no fixed length",
+            {need.position,
+             "'" + root_of(need.to)->name + "' follows a chain of records that has no fixed length",
              "keep the numbers of a list or tree in arrays, and link them by index"});
         return false;
     }
@@ -93,7 +94,8 @@ private:
             }
         } else if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
             std::ranges::for_each(stmt.arguments, see_whole);
-        } else if (stmt.kind == Kind::Free || (stmt.kind == Kind::Allocate && stmt.target->var->scope != Scope::Local)) {
+        } else if (stmt.kind == Kind::Free ||
+                   (stmt.kind == Kind::Allocate && stmt.target->var->scope != Scope::Local)) {
             see_whole(stmt.target);
         }
     }
@@ -114,7 +116,8 @@ bool is_record(const Expr& expr) {
 
 bool passes_records_plainly(const Program& program, const Stmt& call) {
     const std::vector<Var>& parameters = program.routines.at(call.callee).parameters;
-    const auto own = std::ranges::count_if(parameters, [](const Var& parameter) { return !parameter->owner; });
+    const auto own =
+        std::ranges::count_if(parameters, [](const Var& parameter) { return !parameter->owner; });
     if (own != std::ssize(call.arguments)) return false;
     for (std::size_t k = 0; k < call.arguments.size(); ++k) {
         const Expr& argument = call.arguments[k];

@@ -79,11 +79,16 @@ public:
         const Routine& original = program_.routines.at(keys[0]);
         for (const std::string& key : with_variants(program_, keys)) {
             Routine& copy = program_.routines.at(key);
-            const auto is_alike = [&](const Var& a, const Var& b) { return is_passed_alike(a, b, copy.language); };
+            const auto is_alike = [&](const Var& a, const Var& b) {
+                return is_passed_alike(a, b, copy.language);
+            };
             if (copy.rule) continue;
             if (!std::ranges::equal(original.parameters, copy.parameters, is_alike))
-                throw Refusal(original.position, "'" + original.name + "' is given a routine, or two pointers into one array, so it cannot have a rule",
-                              "give the rule to a routine that calls it");
+                throw Refusal(
+                    original.position,
+                    "'" + original.name +
+                        "' is given a routine, or two pointers into one array, so it cannot have a rule",
+                    "give the rule to a routine that calls it");
             copy.rule = original.rule;
         }
     }
@@ -95,7 +100,8 @@ private:
                   .adjoint = find_derivative(routine, Mode::Adjoint)};
         const Stmt* call = first_call(key);
         const bool is_undeclared = routine.origin == Origin::External && call != nullptr &&
-                                   (routine.parameters.size() != call->arguments.size() || (!routine.parameters.empty() && routine.parameters[0]->name == "arg1"));
+                                   (routine.parameters.size() != call->arguments.size() ||
+                                    (!routine.parameters.empty() && routine.parameters[0]->name == "arg1"));
         if (is_undeclared && !declare_by_derivative(routine, rule, *call)) declare_by_call(routine, *call);
         rule.wrt = positions_of(routine, text_.wrt);
         rule.of = positions_of(routine, text_.of);

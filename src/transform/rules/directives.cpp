@@ -213,8 +213,10 @@ void apply_directives(Program& program) {
                     lines.first > at.line && lines.last < first_line_of(own));
         };
         // An undeclared routine has the position of a call, and a front end's helper that of its cause.
-        const bool is_declared_there = routine.origin == Origin::External ? routine.language == Language::C
-                                       : routine.origin == Origin::User || !routine.host.empty() || !routine.aliases.empty();
+        const bool is_declared_there =
+            routine.origin == Origin::External
+                ? routine.language == Language::C
+                : routine.origin == Origin::User || !routine.host.empty() || !routine.aliases.empty();
         if (is_declared_there && any_directive(at, routine.language, marks_it)) marked.push_back(key);
     }
     for (const std::string& key : with_variants(program, marked)) program.routines.at(key).is_passive = true;

@@ -51,7 +51,8 @@ std::vector<std::string> routines_named(const Program& program, const std::strin
 std::vector<std::string> with_variants(const Program& program, std::vector<std::string> keys) {
     const std::size_t named = keys.size();
     for (const auto& [key, copy] : program.routines) {
-        if (copy.origin != Origin::Generated || !copy.position.file || std::ranges::count(keys, key) > 0) continue;
+        if (copy.origin != Origin::Generated || !copy.position.file || std::ranges::count(keys, key) > 0)
+            continue;
         for (std::size_t k = 0; k < named; ++k) {
             const Routine& original = program.routines.at(keys[k]);
             const Position& at = original.position;

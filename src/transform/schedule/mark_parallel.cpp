@@ -4,9 +4,11 @@
 #include "analysis/scratch.h"
 #include "analysis/work_arrays.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/schedule/flagged_scalars.h"
 #include "transform/schedule/schedule.h"
+#include "transform/schedule/switched_scalars.h"
 
 #include <algorithm>
 
@@ -103,6 +105,9 @@ private:
     std::string find_obstacle(Stmt& loop, const Facts& outside, std::vector<Polynomial>* assumptions) const {
         const Effects effects = effects_.of(loop.body);
         if (effects.observable) return "it has side effects";
+        for (const VarSet* named : {&effects.reads, &effects.writes})
+            for (const Var& var : *named)
+                if (root_of(var)->is_thread_local) return "each thread has its own " + in_quotes(var);
         const auto exits = [&](const Stmt& stmt) {
             return stmt.kind == Kind::Exit && stmt.label == loop.label;
         };
@@ -182,6 +187,7 @@ void mark_parallel_loops(Program& program) {
     for (auto& [key, routine] : program.routines) preset_flagged_scalars(routine.body);
     const EffectAnalysis effects(program);
     for (auto& [key, routine] : program.routines) {
+        complete_switched_scalars(routine.body, effects);
         Marker marker(program, routine, effects);
         marker.mark(routine.body, {}, true);
         marker.add_versions(routine.body);

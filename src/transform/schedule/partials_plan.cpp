@@ -14,7 +14,7 @@ namespace {
 /// In the units of cost_of: writing an array and reading it back, and one more pass over an adjoint.
 constexpr std::int64_t cost_of_storing = 50;
 constexpr std::int64_t cost_of_pass = 30;
-constexpr std::size_t most_partials = 24;
+constexpr std::size_t most_partials = 32;
 
 /// Notes which scalars are a multiple of a few others after `stmt`. Returns what it may have changed.
 VarSet step_past(const Stmt& stmt, Weigher& weigher) {

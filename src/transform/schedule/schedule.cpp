@@ -26,19 +26,21 @@ Depth within(const Stmt& stmt, Depth outside) {
     const auto is_indexed = [&](const Expr& node) {
         return node->var && !node->operands.empty() && variables_of(node).contains(stmt.index);
     };
-    const bool walks_data = stmt.index && constant_value(trips_of(stmt)).value_or(most_stages + 1) > most_stages &&
-                            any_stmt(stmt.body, [&](const Stmt& inner) {
-                                bool found = false;
-                                for_each_expr(inner, [&](const Expr& expr) { found = found || any_node(expr, is_indexed); });
-                                return found;
-                            });
+    const bool walks_data =
+        stmt.index && constant_value(trips_of(stmt)).value_or(most_stages + 1) > most_stages &&
+        any_stmt(stmt.body, [&](const Stmt& inner) {
+            bool found = false;
+            for_each_expr(inner, [&](const Expr& expr) { found = found || any_node(expr, is_indexed); });
+            return found;
+        });
     return {outside.loops + 1, outside.over_data + (walks_data ? 1 : 0)};
 }
 
 /// A single loop within two loops over data works on a small piece. A low grain asks for threads regardless.
 bool works_on_a_piece(const Stmt& loop, const Site& site) {
     constexpr std::int64_t real_grain = 256;
-    return site.around.over_data >= 2 && site.grain >= real_grain && !any_stmt(loop.body, is_loop) && !any_stmt(loop.body, calls_routine);
+    return site.around.over_data >= 2 && site.grain >= real_grain && !any_stmt(loop.body, is_loop) &&
+           !any_stmt(loop.body, calls_routine);
 }
 
 void schedule_inside(Stmt& loop, const Site& site, bool may_thread) {
