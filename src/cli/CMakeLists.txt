@@ -9,3 +9,13 @@ target_link_libraries(ebbtide PRIVATE ebbtide_driver CLI11::CLI11 tomlplusplus::
 # more than in proportion.
 find_library(MIMALLOC mimalloc REQUIRED)
 target_link_libraries(ebbtide PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+# The linker keeps the first copy of each template that it meets. Ours from files built at -O0 would replace the
+# optimised ones, in Flang's libraries too, and make generation half as slow again.
+if(MOLD)
+  foreach(part Semantics Evaluate Parser Common)
+    target_link_options(ebbtide PRIVATE ${FLANG_${part}_LIBRARY})
+  endforeach()
+  foreach(layer ir analysis transform emit driver)
+    target_link_options(ebbtide PRIVATE $<TARGET_FILE:ebbtide_${layer}>)
+  endforeach()
+endif()

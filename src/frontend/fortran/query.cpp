@@ -230,13 +230,14 @@ Nodes arguments_of(const Node& call) {
     if (!callee || is_intrinsic(*callee) || !is_call_by_name(call) || callee->members.empty())
         return arguments_of(call, {});
     const Node* designator = bound_designator(call);
-    const auto passed = designator ? passed_index(*callee) : std::nullopt;
+    const std::size_t none = callee->members.size();
+    const std::size_t passed = designator ? passed_index(*callee).value_or(none) : none;
     std::vector<std::string_view> keywords;
     for (std::size_t k = 0; k < callee->members.size(); ++k)
         if (k != passed) keywords.emplace_back(callee->members[k] ? callee->members[k]->name.c_str() : "*");
     Nodes ordered = arguments_of(call, keywords);
-    if (passed)
-        ordered.insert(ordered.begin() + static_cast<std::ptrdiff_t>(*passed), &designator->children.front());
+    if (passed != none)
+        ordered.insert(ordered.begin() + static_cast<std::ptrdiff_t>(passed), &designator->children.front());
     return ordered;
 }
 
