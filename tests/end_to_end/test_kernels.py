@@ -155,10 +155,9 @@ class Kernels(Project):
     def test_pointers_past_ghost_cells(self):
         self.check("k.c", GHOST_CELLS)
 
-    def test_saved_pointers_that_are_set_before_each_use(self):
+    def test_saved_pointers(self):
         self.check("k.f90", NULLIFIED_POINTERS)
-        self.write("k.f90", NULLIFIED_POINTERS.replace("  y = u", "  y = old"))
-        self.assertIn("'old' is saved", self.refused("adjoint", "k.f90", *HEAD, "-o", "out"))
+        self.check("k.f90", NULLIFIED_POINTERS.replace("  y = u", "  y = old"))
 
     def expect_no_warning(self, name, text, compiler, *flags):
         if not shutil.which(compiler):

@@ -1,5 +1,6 @@
 // The form of the IR, files and flags, and what is refused.
 #include "frontend/fortran_support.h"
+#include "ir/build.h"
 #include "ir/walk.h"
 
 namespace ebbtide::fortran_tests {

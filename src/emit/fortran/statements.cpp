@@ -96,7 +96,20 @@ private:
         out_.outdent();
     }
 
+    /// gfortran 12 assigns a polymorphic component without copying the allocatables of its extension.
+    static bool copies_polymorphic(const Stmt& stmt) {
+        if (stmt.kind != Kind::Assign) return false;
+        const Var& var = stmt.target->var;
+        return var->object && var->object->is_polymorphic && var->field &&
+               var->field->storage == Storage::Allocatable && var->field->unit_dimensions.contains(0);
+    }
+
     void statement(const Stmt& stmt) {
+        if (copies_polymorphic(stmt)) {
+            const std::string target = text_.exact(stmt.target);
+            out_.line("if (allocated(" + target + ")) deallocate (" + target + ")");
+            return out_.line("allocate (" + target + ", source=" + text_.exact(stmt.value) + ")");
+        }
         switch (stmt.kind) {
         case Kind::Assign:
         case Kind::Exit:
@@ -133,7 +146,7 @@ private:
 
     void branch(const Stmt& stmt) {
         const std::string opening = "if (" + text_.exact(stmt.value) + ") ";
-        if (stmt.otherwise.empty() && is_bare(stmt.body)) {
+        if (stmt.otherwise.empty() && is_bare(stmt.body) && !copies_polymorphic(stmt.body[0])) {
             const Kind kind = stmt.body[0].kind;
             if (kind == Kind::Assign || (kind >= Kind::Exit && kind <= Kind::Return))
                 if (const std::string line = opening + action(stmt.body[0]); out_.fits(line))

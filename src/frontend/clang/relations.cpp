@@ -38,9 +38,29 @@ Expr measure(Lowering& l, const Pointer& a, const std::string& symbol, const Poi
     return ir::load(result);
 }
 
+/// Whether both point into rows of one variable that have a fixed length, such as `c[i].u` and `c[j].u`.
+bool are_in_like_rows(const Pointer& a, const Pointer& b) {
+    const std::vector<ir::Dimension>& shape = a.var->shape;
+    const auto is_fixed = [](const ir::Dimension& row) { return row.upper && ir::integer_value(row.upper); };
+    return a.var == b.var && a.var->links.empty() && shape.size() > 1 &&
+           a.subscripts.size() == shape.size() && b.subscripts.size() == shape.size() &&
+           std::all_of(shape.begin() + 1, shape.end(), is_fixed);
+}
+
 /// How many elements the array of `b` starts after that of `a`.
 Expr distance(Lowering& l, Pointer a, Pointer b, Block& out) {
     a.subscripts.back() = b.subscripts.back() = ir::integer(0);
+    if (are_in_like_rows(a, b)) {
+        // Other fields may lie between the rows, but they change neither order nor a defined difference.
+        Expr apart = ir::integer(0, ir::Type::I64);
+        for (std::size_t d = 0; d + 1 < a.subscripts.size(); ++d) {
+            const Expr rows = ir::sub(ir::convert(b.subscripts[d], ir::Type::I64),
+                                      ir::convert(a.subscripts[d], ir::Type::I64));
+            apart = ir::mul(ir::add(apart, rows),
+                            ir::integer(*ir::integer_value(a.var->shape[d + 1].upper) + 1, ir::Type::I64));
+        }
+        return apart;
+    }
     const ir::Variable properties{.name = "distance", .type = ir::Type::I64, .generated = true};
     if (follows_handle(a) || follows_handle(b) || a.subscripts.size() > 1 || b.subscripts.size() > 1 ||
         a.var->scope == ir::Scope::Local || b.var->scope == ir::Scope::Local)

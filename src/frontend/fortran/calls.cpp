@@ -126,7 +126,23 @@ Value result_storage(Context& context, const Call& call, const std::vector<Value
     return value;
 }
 
-void emit_call(Context& context, const Call& call, const std::vector<Value>& actuals, const Value& value) {
+/// Whether an elemental procedure is given a whole array that may be absent, and so may have no elements.
+bool may_lack_elements(const Call& call, std::size_t k, const Value& actual) {
+    return call.interface().has("ELEMENTAL") && call.actuals[k] && call.actuals[k]->rank > 0 &&
+           call.actuals[k]->symbol && call.dummy(k) && call.dummy(k)->has("OPTIONAL") && actual.var &&
+           !actual.var->owner && (actual.var->is_optional || ir::is_handle(actual.var));
+}
+
+void emit_call(Context& context, const Call& call, const std::vector<Value>& actuals, const Value& value,
+               std::size_t settled = 0) {
+    for (std::size_t k = settled; k < actuals.size(); ++k) {
+        if (!may_lack_elements(call, k, actuals[k])) continue;
+        Call shorter = call;
+        shorter.actuals[k] = nullptr;
+        ir::Block with = block_of(context, [&] { emit_call(context, call, actuals, value, k + 1); });
+        ir::Block without = block_of(context, [&] { emit_call(context, shorter, actuals, value, k + 1); });
+        return emit(context, ir::if_then(ir::is_bound(actuals[k].var), std::move(with), std::move(without)));
+    }
     Arguments arguments = pass_arguments(context, call, actuals);
     Expr result;
     if (has_result_argument(call.interface()))
@@ -151,6 +167,19 @@ ir::Stmt stop_for_lack_of_target(const Context& context, const Symbol& callee) {
                                 "' leads to a procedure whose source was not given";
     return ir::opaque({"error stop " + string_literal(message)}, {}, {}, ir::Effect::Output,
                       context.position);
+}
+
+/// An elemental subroutine gets the values that its expressions had before it assigned any element.
+void hold_expressions(Context& context, const Call& call, std::vector<Value>& actuals) {
+    for (Value& actual : actuals) {
+        if (!actual.at || actual.var || actual.type == ir::Type::Object) continue;
+        const ir::Block evaluation = block_of(context, [&] { copy_of(context, actual); });
+        bool changes = false;
+        for (std::size_t k = 0; k < actuals.size(); ++k)
+            changes = changes || (actuals[k].var && !(call.dummy(k) && call.dummy(k)->has("INTENT_IN")) &&
+                                  may_use(context, evaluation, actuals[k].var));
+        if (changes) actual = copy_of(context, actual, "argument");
+    }
 }
 
 Value emit_choice(Context& context, const std::vector<Call>& calls, const std::vector<Value>& actuals) {
@@ -191,7 +220,11 @@ Value call_elemental(Context& context, const std::vector<Call>& calls, const std
         return emit_choice(context, calls, elements);
     };
     const Node& node = calls.front().node;
-    Value result = elementwise(actuals, ir::Type::I32, {});
+    std::vector<Value> shaping;
+    for (std::size_t k = 0; k < actuals.size(); ++k)
+        if (actuals[k].is_array() && !may_lack_elements(calls.front(), k, actuals[k]))
+            shaping.push_back(actuals[k]);
+    Value result = elementwise(shaping.empty() ? actuals : shaping, ir::Type::I32, {});
     if (!calls.front().is_function()) {
         loop_nest(context, result.axes, for_element);
         return {};
@@ -246,15 +279,19 @@ Value lower_call(Context& context, const Node& node) {
         // An optional procedure that is absent is not called; nor is one that nothing in the program stands
         // for.
         const bool is_absent = context.procedure.given.contains(callee);
-        if ((!is_absent && !callee->has("OPTIONAL")) || node.rank > 0 || node.type.is_polymorphic)
+        if ((!is_absent && !callee->has("OPTIONAL")) || node.type.is_polymorphic)
             unsupported(context, node,
                         "'" + callee->name +
                             "' is chosen at run time, and no procedure in the given files fits it",
                         "add the file that defines the procedure and passes, binds or points at it");
         emit(context, stop_for_lack_of_target(context, *callee));
         if (is(node, "CallStmt")) return {};
-        return new_variable(context, callee->name + "_result", type_of(context, node),
-                            object_type(context, node.type));
+        const Value unset = new_variable(context, callee->name + "_result", type_of(context, node),
+                                         object_type(context, node.type));
+        if (node.rank == 0) return unset;
+        Value empty = scalar_value(element(unset));
+        empty.axes.assign(node.rank, Axis{ir::integer(0)});
+        return empty;
     }
     for (const Call& call : calls) {
         if (call.source || is_declarable(context, call)) continue;
@@ -272,6 +309,9 @@ Value lower_call(Context& context, const Node& node) {
         const bool is_data = actual && !is_label && !names_procedure(*actual) && !is_null(*actual);
         actuals.push_back(is_data ? lower_storage(context, *actual) : Value());
     }
+    if (calls.front().interface().has("ELEMENTAL") && !calls.front().is_function() &&
+        std::ranges::any_of(actuals, &Value::is_array))
+        hold_expressions(context, calls.front(), actuals);
     if (calls.front().interface().has("ELEMENTAL") && std::ranges::any_of(actuals, &Value::is_array))
         return call_elemental(context, calls, actuals);
     if (calls.size() > 1)

@@ -263,6 +263,38 @@ void lower_contents(Context& context, const Node& construct) {
         });
 }
 
+std::optional<Op> reduction_operator(const Node& clause) {
+    const auto head = clause.text.substr(0, clause.text.find(':'));
+    for (const auto& [word, op] : {std::pair("max", Op::Max), std::pair("min", Op::Min),
+                                   std::pair("*", Op::Mul), std::pair("+", Op::Add), std::pair("-", Op::Add)})
+        if (head.find(word) != std::string_view::npos) return op;
+    return std::nullopt;
+}
+
+/// A region may assign its copy of a reduction variable, which is then combined with the outer value.
+void with_reductions(Context& context, const Node& construct, const Action& lower) {
+    const Nodes clauses = outermost(heading_of(construct), "OmpClause::Reduction");
+    if (clauses.empty()) return lower();
+    ir::Block region = block_of(context, lower);
+    ir::Block combining;
+    for (const Node* clause : clauses)
+        for (const Node* name : outermost(*clause, "Name")) {
+            const std::optional<Op> op = reduction_operator(*clause);
+            if (!op || !name->symbol || !is_variable(*name->symbol)) continue;
+            const Value own = whole(variable(context, *name->symbol));
+            if (own.object || (op == Op::Add && is_only_accumulated(region, own.var))) continue;
+            const Value outer = copy_of(context, own, own.var->name + "_outer");
+            if (op == Op::Add || op == Op::Mul)
+                copy_elements(context, own, scalar_value(ir::number(op == Op::Mul ? 1 : 0, own.type)));
+            const Value both =
+                elementwise({outer, own}, own.type, [op](const Exprs& x) { return ir::apply(*op, x); });
+            for (ir::Stmt& stmt : block_of(context, [&] { copy_elements(context, own, both); }))
+                combining.push_back(std::move(stmt));
+        }
+    emit(context, std::move(region));
+    emit(context, std::move(combining));
+}
+
 } // namespace
 
 Privates privates_of(const Node& construct) {
@@ -379,7 +411,9 @@ void lower_openmp(Context& context, const Node& construct) {
         for (const Symbol* symbol : privates_of(construct).initialised) ++region.mentions[symbol];
     }
     const Scoped in_region(context.region, starts_threads ? &region : context.region);
-    if (!loop || orphaned) return with_privates(context, construct, lower_inside);
+    if (!loop)
+        return with_reductions(context, construct, [&] { with_privates(context, construct, lower_inside); });
+    if (orphaned) return with_privates(context, construct, lower_inside);
     lower_parallel_loop(context, construct, collapsed_depth(construct), lower_inside);
 }
 

@@ -47,7 +47,10 @@ Machine::Flow Machine::execute(const Stmt& stmt) {
     case Kind::Push: push(stmt); break;
     case Kind::Pop: pop(stmt); break;
     case Kind::Opaque:
-        if (stmt.effect != Effect::Output)
+        // An integer that is left unset, such as the distance of two pointers, would lead the run astray.
+        if (stmt.effect != Effect::Output || std::ranges::any_of(stmt.written, [](const Var& var) {
+                return var->generated && !is_array(var) && (is_integer(var->type) || var->type == Type::Bool);
+            }))
             fail(Fault::Unsupported, "`" + stmt.snippet->text + "` cannot be interpreted");
         break;
     }

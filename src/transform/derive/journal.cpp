@@ -40,10 +40,11 @@ public:
         Block before;
         for (const Var& var : variables_of(routine_.body))
             if (may_alias(var, array_) && var != array_) before.push_back(assign(companion(var), integer(0)));
-        before.push_back(call(Runtime::OpenJournal,
-                              {integer(static_cast<int>(mode_)),
-                               integer(bytes_of(array_->type) * (is_scattered(array_) ? -1 : 1))},
-                              companion(array_)));
+        before.push_back(
+            call(Runtime::OpenJournal,
+                 {integer(static_cast<int>(mode_)),
+                  integer(is_scattered(array_) ? -bytes_of(array_->type) : bytes_of(array_->type))},
+                 companion(array_)));
         instrument(routine_.body);
         routine_.body.insert(routine_.body.begin(), before.begin(), before.end());
         routine_.body.push_back(call(Runtime::CloseJournal, {companion(array_)}));

@@ -333,6 +333,17 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     if (in_loop_ && !fills_its_box(code[0], var)) return std::nullopt;
     auto region = analysis::accessed_region(routine_.derivation.program, language, code, var,
                                             analysis::Accesses::All, analysis::Fit::Inside);
+    // The copy is made in the forward sweep, where a test of an adjoint has no meaning yet.
+    const auto reads_adjoint = [&](const Expr& expr) {
+        return any_node(expr, [&](const Expr& node) {
+            return node->var && routine_.shadows.holds_derivative(node->var);
+        });
+    };
+    const auto moves_with_adjoint = [&](const Dimension& dimension) {
+        return reads_adjoint(dimension.lower) || reads_adjoint(dimension.upper);
+    };
+    if (region && (reads_adjoint(region->nonempty) || std::ranges::any_of(region->box, moves_with_adjoint)))
+        region.reset();
     const bool is_reached = region.has_value();
     if (!region && whole_allowed && has_known_extent(var, language))
         region = {whole_extent(var), is_handle(var) ? is_bound(var) : boolean(true)};

@@ -65,7 +65,8 @@ private:
         need.routine->unsupported.push_back(
             {need.position,
              "'" + root_of(need.to)->name + "' follows a chain of records that has no fixed length",
-             "keep the numbers of a list or tree in arrays, and link them by index"});
+             "keep the numbers of a list or tree in arrays, and link them by index; for a pointer back to an "
+             "owner, such as a captured 'this', pass the owner or its members instead"});
         return false;
     }
 
