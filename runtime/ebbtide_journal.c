@@ -35,7 +35,8 @@ int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
                          .mode = mode};
     if (element_bytes < 0) {
         journal->bucket_count = 64;
-        journal->buckets = ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
+        journal->buckets =
+            (Stretch**)ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
     }
     return (intptr_t)journal;
 }
@@ -55,7 +56,7 @@ static void add_buckets(Journal* journal) {
     Stretch** const old = journal->buckets;
     const size_t count = journal->bucket_count;
     journal->bucket_count *= 4;
-    journal->buckets = ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
+    journal->buckets = (Stretch**)ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
     for (size_t k = 0; k < count; k++)
         for (Stretch *stretch = old[k], *next = NULL; stretch; stretch = next) {
             next = stretch->next;

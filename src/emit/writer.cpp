@@ -64,7 +64,7 @@ std::vector<int> break_costs(const std::string& text, Form form) {
     }
     // A Fortran declaration keeps its attributes together.
     const std::size_t colons = form == Form::C ? std::string::npos : text.find(" :: ");
-    if (colons != std::string::npos && colons < 60 && colons + 4 < text.size() && costs[colons + 4] == 40) {
+    if (colons < 60 && colons + 4 < text.size() && costs[colons + 4] == 40) {
         std::fill_n(costs.begin(), colons + 4, unbreakable);
         costs[colons + 4] = 1;
     }

@@ -101,7 +101,7 @@ private:
 
     /// A buffer itself, unless the parameter cannot take a plain array.
     Var actual_for(const Argument& argument, const Var& dummy) {
-        const Var local = local_for(dummy, head_.language);
+        Var local = local_for(dummy, head_.language);
         if (dummy->type == Type::Object && !is_array(dummy)) begin_life(local);
         for (std::size_t k = 0; k < buffers_.size(); ++k) {
             const Var& var = problem_.slots[k].var;

@@ -227,6 +227,7 @@ private:
 
     Block call_helper(const StructureHelpers& all, const Helper& helper, const Var& local) const {
         std::vector<Expr> arguments;
+        arguments.reserve(helper.meanings.size());
         for (const Var& var : helper.meanings)
             arguments.push_back(var == all.mirror       ? address(local)
                                 : locals_.contains(var) ? argument_for(var, locals_.at(var))

@@ -91,7 +91,7 @@ Text Expressions::variable(const Var& var) {
     const std::string scope =
         var->scope == Scope::Global && file_.is_cxx && !var->container.empty() ? var->container + "::" : "";
     const bool is_shared = var->scope == Scope::Global && !var->host.empty();
-    const Text name{is_shared ? shared_name(var) : scope + names_.of(var)};
+    Text name{is_shared ? shared_name(var) : scope + names_.of(var)};
     const bool is_reference = var->is_cxx_reference && var->scope == Scope::Parameter;
     if (is_reference) return is_array(var) && !var->rebinds_argument ? address_of(name) : name;
     if (var->rebinds_argument) return dereferenced(name);
@@ -104,9 +104,8 @@ Text Expressions::field(const Var& member, std::span<const Expr> subscripts) {
     const bool is_first = !subscripts.empty() && is_constant(subscripts.back(), 0) &&
                           level_of(owner, subscripts.size() - 1).first == subscripts.size() - 1 &&
                           level_of(owner, subscripts.size() - 1).storage != Storage::Value;
-    const Text object = is_first
-                            ? dereferenced(pointer(address(owner, {subscripts.begin(), subscripts.end()})))
-                            : element(owner, subscripts);
+    Text object = is_first ? dereferenced(pointer(address(owner, {subscripts.begin(), subscripts.end()})))
+                           : element(owner, subscripts);
     const std::string& access = member->field->access;
     if (access == "$0") return object;
     if (!access.empty())
@@ -176,7 +175,7 @@ Text Expressions::pointer_for(const Var& receiver, const Expr& argument, std::si
     const std::size_t given = std::max(argument->operands.size(), var->owner ? var->owner->shape.size() : 0);
     // With a Link more than is left, the receiver takes the address of the handle that the subscripts select.
     const bool is_start = given < var->shape.size() && links_after(receiver, first) > links_after(var, given);
-    const Text text = is_start ? address_of(lvalue(argument)) : pointer(argument);
+    Text text = is_start ? address_of(lvalue(argument)) : pointer(argument);
     const std::size_t behind = is_start ? given : given + 1;
     const bool is_const = is_indirect(var) && points_to_const(var);
     const bool keeps_const = links_after(receiver, first) > 0 ? is_const == points_to_const(receiver)
@@ -193,7 +192,7 @@ Text Expressions::handle_for(const Var& parameter, const Expr& handle) {
     const bool agrees =
         have_same_rows(var, handle->operands.size() + 1, parameter, 1) && level_of(parameter, 0).end <= 1 &&
         points_to_const(parameter) == points_to_const(var) && element_type(parameter) == element_type(var);
-    const Text text = address_of(lvalue(handle));
+    Text text = address_of(lvalue(handle));
     if (agrees) return text;
     return cast(file_.is_cxx
                     ? with_type(parameter, element_type(parameter), with_dimensions(parameter, 0, "*"))
@@ -229,7 +228,7 @@ Text Expressions::spelled_out(const std::string& text, const std::vector<Expr>& 
         if (operand->op != Op::Address) return print(operand);
         if (!before.ends_with('&') || before.ends_with("&&")) return lvalue(operand);
         before.pop_back();
-        const Text address = pointer(operand);
+        Text address = pointer(operand);
         if (!before.ends_with('*')) return address;
         before.pop_back();
         return dereferenced(address);

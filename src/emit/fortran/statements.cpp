@@ -18,7 +18,7 @@ using namespace ir;
 /// The renewals that Fortran makes unasked, or that the next statement repeats.
 std::set<const Stmt*> needless_renewals(const Routine& routine) {
     std::set<const Stmt*> found;
-    const auto scan = [&](auto first, auto last, Kind kind) {
+    const auto scan = [&](const auto& first, const auto& last, Kind kind) {
         VarSet seen;
         for (auto stmt = first; stmt != last; ++stmt) {
             const bool renews = stmt->kind == kind && is_renewal(*stmt) && !stmt->zeroed;

@@ -55,7 +55,7 @@ std::optional<Pointer> expand_accessor(Lowering& l, const Node& call, Block& out
     l.expanding.insert(accessor);
     l.scopes.emplace_back();
     lower_items(l, items.first(items.size() - 1), out);
-    const Pointer pointer = lower_pointer(l, (*items.back())[0], out);
+    Pointer pointer = lower_pointer(l, (*items.back())[0], out);
     close_scope(l, out);
     l.expanding.erase(accessor);
     for (const Var& var : std::span(l.locals).subspan(first_local)) var->generated = true;

@@ -57,7 +57,7 @@ std::string assigning_call(const Function& callee, bool needs_cast) {
 /// The key of a routine for this variant, which is made if need be. Nothing if no such copy can be made.
 std::optional<std::string> routine_for(Lowering& l, const Function& callee, const Variant& variant) {
     const std::string suffix = suffix_of(l.linker, variant);
-    const std::string key = l.linker.key(callee) + suffix;
+    std::string key = l.linker.key(callee) + suffix;
     const bool is_copy = !suffix.empty() && !variant.is_original;
     auto& routines = l.linker.program.routines;
     if (!l.whole.signatures.contains(key)) {

@@ -133,7 +133,7 @@ void Flows::visit_call(const Node& call) {
             continue;
         }
         // The argument is a slot of its own, since it may go to several functions.
-        const Slot passed = functions.size() == 1 ? nullptr : &call.children[k];
+        const Slot passed = functions.size() == 1 ? nullptr : static_cast<const void*>(&call.children[k]);
         if (passed) flow(argument, {{}, passed});
         for (const Function* function : functions) {
             Sink sink;

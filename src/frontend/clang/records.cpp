@@ -146,7 +146,7 @@ Expr fitted(Lowering& l, const Node& target, const Expr& value) {
     const auto constant = [&](std::uint64_t bits) {
         return ir::integer(static_cast<std::int64_t>(bits), value->type);
     };
-    const Expr low = ir::apply(Op::BitAnd, {value, constant((std::uint64_t{1} << field.bits) - 1)});
+    Expr low = ir::apply(Op::BitAnd, {value, constant((std::uint64_t{1} << field.bits) - 1)});
     if (ir::is_unsigned(value->type)) return low;
     const Expr sign = constant((std::uint64_t{1} << field.bits) / 2);
     return ir::sub(ir::apply(Op::BitXor, {low, sign}), sign);

@@ -286,8 +286,8 @@ Value lower_call(Context& context, const Node& node) {
                         "add the file that defines the procedure and passes, binds or points at it");
         emit(context, stop_for_lack_of_target(context, *callee));
         if (is(node, "CallStmt")) return {};
-        const Value unset = new_variable(context, callee->name + "_result", type_of(context, node),
-                                         object_type(context, node.type));
+        Value unset = new_variable(context, callee->name + "_result", type_of(context, node),
+                                   object_type(context, node.type));
         if (node.rank == 0) return unset;
         Value empty = scalar_value(element(unset));
         empty.axes.assign(node.rank, Axis{ir::integer(0)});

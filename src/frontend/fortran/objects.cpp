@@ -49,15 +49,17 @@ Object procedure_type(Context& context, const Symbol& symbol) {
 
 /// Declarations of a sequence type that agree are one type, wherever they stand.
 const Symbol& first_declaration(ProgramContext& global, const Symbol& type) {
-    if (!type.has("Sequence") && !type.has("BIND_C")) return type;
+    const bool is_shared = type.has("Sequence") || type.has("BIND_C");
     const auto alike = [](const Symbol* a, const Symbol* b) {
         return a->name == b->name && a->type.category == b->type.category && a->size == b->size &&
                a->bounds.size() == b->bounds.size();
     };
+    const Symbol* first = nullptr;
     for (const Symbol* known : global.catalogue.sequence_types)
-        if (known->name == type.name && std::ranges::equal(known->members, type.members, alike))
-            return *known;
-    return type;
+        if (is_shared && !first && known->name == type.name &&
+            std::ranges::equal(known->members, type.members, alike))
+            first = known;
+    return *(first ? first : &type);
 }
 
 Object record_type(Context& context, const Symbol& declared, bool is_polymorphic) {

@@ -143,6 +143,7 @@ const Procedure& specialise(Context& context, const Procedure& callee, const Nod
         key.insert(key.end(), {dummy, fixed});
         name += "_rank" + std::to_string(fixed->bounds.size());
     }
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the catalogue owns it.
     if (key.empty()) return callee;
     Catalogue& catalogue = context.global.catalogue;
     // An internal procedure among them may in turn call what its host was given.

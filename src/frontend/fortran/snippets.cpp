@@ -12,12 +12,12 @@ std::string_view text_of(const Node& designator) {
     const std::string_view base = text_of(designator.children.front());
     if (is(designator, "StructureComponent")) {
         const std::string_view name = designator.children.back().text;
-        return {base.data(), name.data() + name.size()};
+        return {base.begin(), name.end()};
     }
     const char* end = base.data() + base.size();
     for (int depth = 0; *end != '\n' && (*end != ')' || depth > 1); ++end)
         depth += *end == '(' ? 1 : *end == ')' ? -1 : 0;
-    return {base.data(), end + 1};
+    return {base.begin(), end + 1};
 }
 
 bool is_designator(const Node& node) {
@@ -248,6 +248,7 @@ void SnippetWriter::name_procedure(const Node& name, const Symbol& procedure, co
                         "make it a module procedure");
         // The statement calls it, or gives it to a routine that may.
         std::vector<const Symbol*> reached;
+        reached.reserve(source->outer_usage.mentions.size());
         for (const auto& [symbol, count] : source->outer_usage.mentions) reached.push_back(symbol);
         sort_captures(reached);
         for (const Symbol* symbol : reached)

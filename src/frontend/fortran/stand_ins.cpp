@@ -33,6 +33,7 @@ void call_original_instead(ProgramContext& global, const Procedure& procedure, i
     const Symbol& symbol = *procedure.symbol;
     const bool is_lifted = routine.origin == ir::Origin::Generated;
     std::vector<const Symbol*> outer;
+    outer.reserve(procedure.outer_usage.mentions.size());
     for (const auto& [mentioned, count] : procedure.outer_usage.mentions) outer.push_back(mentioned);
     if (routine.is_main_program || std::ranges::any_of(symbol.members, may_be_active) ||
         std::ranges::any_of(outer, may_be_active))

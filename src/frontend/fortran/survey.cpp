@@ -101,8 +101,8 @@ void for_each_word(std::string_view statement, const std::function<void(std::str
     for (const char* next = statement.data(); next != end;) {
         const char* const start = next++;
         if (*start == '\'' || *start == '"') {
-            while (next != end && *next++ != *start) {
-            }
+            while (next != end && *next != *start) ++next;
+            if (next != end) ++next;
         } else if (is_letter(*start)) {
             while (next != end && is_in_name(*next)) ++next;
             const char* after = next;

@@ -91,7 +91,9 @@ private:
 
     std::optional<Span> block_at(std::int64_t address) const {
         auto block = program_.blocks.upper_bound(address);
-        if (block == program_.blocks.begin() || (--block)->second < address) return std::nullopt;
+        if (block == program_.blocks.begin()) return std::nullopt;
+        --block;
+        if (block->second < address) return std::nullopt;
         return Span{block->first, block->second};
     }
 

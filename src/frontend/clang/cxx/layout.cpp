@@ -9,9 +9,10 @@ namespace ebbtide::frontend::cxx {
 namespace {
 
 const Class& root_of(const Class& record) {
+    const Class* root = &record;
     for (const Class* base : record.bases)
-        if (base->is_polymorphic) return root_of(*base);
-    return record;
+        if (base->is_polymorphic && root == &record) root = &root_of(*base);
+    return *root;
 }
 
 void add_with_bases(const Class& record, std::vector<const Class*>& all) {
@@ -301,7 +302,7 @@ std::string Layouts::access_of(const Field& field, const Class& record, c::Type&
     const Class& owner = *field.owner;
     const Type& type = *field.type;
     // A cast in C's style also reaches a private base.
-    const std::string object = &owner == &record ? "$0" : "((" + owner.spelling + " &)$0)";
+    std::string object = &owner == &record ? "$0" : "((" + owner.spelling + " &)$0)";
     if (field.name.empty()) return object;
     std::string access = object + "." + field.name;
     if (type.kind == Type::Reference) access = "(&" + access + ")";

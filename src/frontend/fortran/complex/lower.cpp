@@ -138,8 +138,7 @@ struct Lowering {
     std::optional<Number> compute(const Node& expr) const {
         const ir::Type type = part_type(context, expr.type);
         if (expr.constant && expr.rank == 0 && !has_implied_index(expr)) {
-            const Parts parts{ir::real(expr.constant->reals[0], type),
-                              ir::real(expr.constant->reals[1], type)};
+            Parts parts{ir::real(expr.constant->reals[0], type), ir::real(expr.constant->reals[1], type)};
             return Number{{.type = type}, [parts](const Exprs&) { return parts; }};
         }
         if (!intrinsic_name(expr).empty()) return function(expr, intrinsic_name(expr), type);
