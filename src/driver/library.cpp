@@ -35,12 +35,15 @@ __attribute__((constructor(101))) static void guard(void) {
 }
 )";
 
-/// The names in GNU ld's "undefined reference to `name'".
+/// The names in GNU ld's "undefined reference to `name'", and "... to symbol 'name'" if another library's has
+/// it.
 std::set<std::string> undefined_symbols(const std::string& linker_output) {
-    const std::string marker = "undefined reference to `";
+    const std::string marker = "undefined reference to ";
     std::set<std::string> names;
     for (std::size_t at = 0; (at = linker_output.find(marker, at)) != std::string::npos;) {
-        at += marker.size();
+        at = linker_output.find_first_of("`'", at + marker.size());
+        if (at == std::string::npos) break;
+        ++at;
         names.insert(linker_output.substr(at, linker_output.find_first_of("'@\"\\\n", at) - at));
     }
     return names;
