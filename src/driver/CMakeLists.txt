@@ -4,4 +4,5 @@ find_library(FFI_LIBRARY ffi REQUIRED)
 ebbtide_layer(driver ebbtide_transform ebbtide_emit ebbtide_frontend)
 target_link_libraries(ebbtide_driver PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${FFI_LIBRARY}
                                              ${CMAKE_DL_LIBS})
-include(check/embed.cmake)
+# The C half of the probe travels in the executable, like the runtime.
+ebbtide_embed(ebbtide_driver probe_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/check/live/runtime/ebbtide_*)
