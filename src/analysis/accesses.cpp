@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

@@ -5,6 +5,7 @@
 #include "emit/names.h"
 #include "emit/sums.h"
 #include "emit/writer.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

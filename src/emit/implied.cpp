@@ -1,6 +1,7 @@
 #include "emit/implied.h"
 
 #include "ir/members.h"
+#include "ir/runtime.h"
 
 namespace ebbtide::emit {
 namespace {

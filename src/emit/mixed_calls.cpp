@@ -3,6 +3,7 @@
 #include "emit/fortran/parts.h"
 #include "emit/lower.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 namespace ebbtide::emit {

@@ -275,21 +275,8 @@ enum class Kind {
     Opaque,
 };
 
-/// Services of the runtime library; runtime/ebbtide_runtime.h describes each.
-enum class Runtime {
-    None,
-    CloseTape,    ///< (Address of a tape)
-    OpenJournal,  ///< I64 target = (I32 JournalMode, I32 bytes of an element)
-    Touch,        ///< (I64 journal or 0, Address of the first element, Address of the last)
-    CloseJournal, ///< (I64 journal)
-};
-
-/// What a journal does with each element the first time that it is touched, and when it is closed.
-enum class JournalMode {
-    Restore,  ///< Saves it; puts it back.
-    Clear,    ///< Zeroes it; nothing.
-    SetAside, ///< Saves and zeroes it; adds it back.
-};
+enum class Runtime;   ///< See ir/runtime.h.
+struct LoopDirective; ///< See ir/loop_directive.h.
 
 /// What an Opaque statement does beyond its variables.
 enum class Effect {
@@ -334,9 +321,10 @@ struct Stmt {
     Var index;
     Expr first, last, step;
     Parallelism parallel;
+    std::shared_ptr<const LoopDirective> directive; ///< Of a For or While that the user marked.
 
     std::string callee; ///< A key of Program::routines.
-    Runtime runtime = Runtime::None;
+    Runtime runtime{};
     /// An Address for an array or a handle, and for a Reference scalar that is given a variable or element.
     /// Otherwise a value of the parameter's type.
     std::vector<Expr> arguments;

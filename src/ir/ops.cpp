@@ -1,6 +1,7 @@
 #include "ir/ops.h"
 
 #include "ir/build.h"
+#include "ir/runtime.h"
 
 #include <iterator>
 

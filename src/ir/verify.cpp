@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/ops.h"
+#include "ir/runtime.h"
 #include "ir/text.h"
 #include "ir/walk.h"
 

@@ -4,6 +4,7 @@
 #include "driver/words.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 
 #include <algorithm>
 

@@ -4,6 +4,7 @@
 #include "emit/writer.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 
 namespace ebbtide::emit::c {
 using namespace ir;

@@ -4,6 +4,7 @@
 #include "emit/lower.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "emit/fortran/placement.h"
 
 #include "emit/fortran/source_file.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

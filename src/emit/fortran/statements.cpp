@@ -5,6 +5,7 @@
 #include "emit/scopes.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 #include "emit/snippets.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>

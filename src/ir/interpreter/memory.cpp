@@ -1,6 +1,7 @@
 #include "ir/interpreter/memory.h"
 
 #include "ir/build.h"
+#include "ir/runtime.h"
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/interpreter/arithmetic.h"
+#include "ir/runtime.h"
 
 namespace ebbtide::ir::interpreter {
 

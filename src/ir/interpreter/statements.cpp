@@ -3,6 +3,7 @@
 #include "ir/interpreter/machine.h"
 #include "ir/members.h"
 #include "ir/ops.h"
+#include "ir/runtime.h"
 
 #include <algorithm>
 #include <numeric>

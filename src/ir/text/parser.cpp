@@ -1,6 +1,7 @@
 // The half of the parser that reads declarations and statements.
 #include "ir/build.h"
 #include "ir/ops.h"
+#include "ir/runtime.h"
 #include "ir/text.h"
 #include "ir/text/expression_parser.h"
 #include "ir/walk.h"

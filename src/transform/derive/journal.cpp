@@ -5,6 +5,7 @@
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/rehearsal.h"
 #include "transform/derive/shadows.h"

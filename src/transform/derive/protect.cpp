@@ -3,6 +3,7 @@
 #include "analysis/polynomial.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/extents.h"
 #include "transform/derive/journal.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "ir/runtime.h"
 
 namespace ebbtide::transform {
 

@@ -4,6 +4,7 @@
 #include "analysis/calls.h"
 #include "analysis/regions.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
 #include "transform/prepare/dead_code.h"

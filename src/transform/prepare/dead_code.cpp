@@ -4,6 +4,7 @@
 #include "analysis/liveness.h"
 #include "analysis/waves.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>
