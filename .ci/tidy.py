@@ -27,7 +27,7 @@ def main() -> int:
     def is_clean(source: Path) -> bool:
         standard = ["--extra-arg=-std=c++17", "--extra-arg=-Wno-c++20-extensions"] if source in flang else []
         command = [
-            "clang-tidy-19",
+            "clang-tidy-22",
             "--quiet",
             "-p",
             str(build),
