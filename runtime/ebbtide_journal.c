@@ -1,6 +1,6 @@
 /* Journals: one interval of an array that grows at either end, with a saved copy of it; or, for
  * scattered elements, a hash table of short stretches. */
-#include "ebbtide_runtime.h"
+#include "ebbtide_internal.h"
 
 #include <string.h>
 
@@ -14,10 +14,10 @@ typedef struct Stretch {
 } Stretch;
 
 typedef struct {
+    Touchable head;
     char *begin, *end; /* what has been touched; null at first */
     char* saved;       /* the copy of `begin` */
     char *room, *room_end;
-    size_t element_bytes;
     int mode;
     Stretch** buckets; /* null for an interval */
     size_t bucket_count, stretch_count;
@@ -25,20 +25,15 @@ typedef struct {
 
 enum { THREADS_FROM = 1 << 17 }; /* elements */
 
-static Journal* journal_of(int64_t handle) {
-    return (Journal*)(intptr_t)handle; /* NOLINT(performance-no-int-to-ptr): Fortran holds it as an integer */
+/* Beside the journal, for it outlives the step of a time loop that touches it. */
+static void* allocate_for(const Journal* journal, size_t bytes) {
+    return ebbtide_allocate_in(ebbtide_scope_of(journal), bytes);
 }
 
-int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
-    Journal* journal = ebbtide_allocate(1, sizeof *journal);
-    *journal = (Journal){.element_bytes = (size_t)(element_bytes < 0 ? -element_bytes : element_bytes),
-                         .mode = mode};
-    if (element_bytes < 0) {
-        journal->bucket_count = 64;
-        journal->buckets =
-            (Stretch**)ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
-    }
-    return (intptr_t)journal;
+static void new_buckets(Journal* journal, size_t count) {
+    journal->bucket_count = count;
+    journal->buckets = (Stretch**)allocate_for(journal, count * sizeof(Stretch*));
+    ebbtide_fill((void*)journal->buckets, NULL, count * sizeof(Stretch*));
 }
 
 static Stretch** bucket_of(const Journal* journal, const char* begin) {
@@ -55,8 +50,7 @@ static void insert(Journal* journal, Stretch* stretch) {
 static void add_buckets(Journal* journal) {
     Stretch** const old = journal->buckets;
     const size_t count = journal->bucket_count;
-    journal->bucket_count *= 4;
-    journal->buckets = (Stretch**)ebbtide_allocate_zeroed((int64_t)journal->bucket_count, sizeof(Stretch*));
+    new_buckets(journal, 4 * count);
     for (size_t k = 0; k < count; k++)
         for (Stretch *stretch = old[k], *next = NULL; stretch; stretch = next) {
             next = stretch->next;
@@ -69,15 +63,16 @@ static Stretch* stretch_at(Journal* journal, char* begin) {
     for (Stretch* stretch = *bucket_of(journal, begin); stretch; stretch = stretch->next)
         if (stretch->begin == begin) return stretch;
     if (++journal->stretch_count > journal->bucket_count) add_buckets(journal);
-    Stretch* const stretch = ebbtide_allocate(1, sizeof *stretch + STRETCH * journal->element_bytes);
+    Stretch* const stretch = allocate_for(journal, sizeof *stretch + STRETCH * journal->head.element_bytes);
     stretch->begin = begin;
     stretch->touched = 0;
     insert(journal, stretch);
     return stretch;
 }
 
-static void touch_scattered(Journal* journal, char* element, const char* end) {
-    const size_t bytes = journal->element_bytes;
+static void touch_scattered(Touchable* head, char* element, char* end) {
+    Journal* journal = (Journal*)head;
+    const size_t bytes = journal->head.element_bytes;
     while (element < end) {
         size_t k = (uintptr_t)element / bytes % STRETCH;
         Stretch* const stretch = stretch_at(journal, element - k * bytes);
@@ -92,15 +87,15 @@ static void touch_scattered(Journal* journal, char* element, const char* end) {
 
 static void give_back(const Journal* journal, void* element, const void* saved) {
     if (journal->mode == EBBTIDE_RESTORE)
-        memcpy(element, saved, journal->element_bytes);
-    else if (journal->element_bytes == sizeof(double))
+        memcpy(element, saved, journal->head.element_bytes);
+    else if (journal->head.element_bytes == sizeof(double))
         *(double*)element += *(const double*)saved;
     else
         *(float*)element += *(const float*)saved;
 }
 
 static void close_scattered(const Journal* journal) {
-    const size_t bytes = journal->element_bytes;
+    const size_t bytes = journal->head.element_bytes;
     for (size_t bucket = 0; bucket < journal->bucket_count; bucket++)
         for (Stretch *stretch = journal->buckets[bucket], *next = NULL; stretch; stretch = next) {
             for (size_t k = 0; k < STRETCH && journal->mode != EBBTIDE_CLEAR; k++)
@@ -120,7 +115,7 @@ static void make_room(Journal* journal, size_t before, size_t after) {
         return;
     const size_t spare = bytes / 128 * 64 + 64;
     const size_t capacity = spare + before + bytes + after + spare;
-    char* room = ebbtide_allocate(1, capacity);
+    char* room = allocate_for(journal, capacity);
     ebbtide_fill(room + spare + before, journal->saved, bytes);
     ebbtide_free(journal->room);
     journal->room = room;
@@ -128,15 +123,8 @@ static void make_room(Journal* journal, size_t before, size_t after) {
     journal->saved = room + spare + before;
 }
 
-void ebbtide_touch(int64_t handle, const void* first, const void* last) {
-    Journal* journal = journal_of(handle);
-    if (!journal || (const char*)last < (const char*)first) return;
-    char* const begin = (char*)first;
-    char* const end = (char*)last + journal->element_bytes;
-    if (journal->buckets) {
-        touch_scattered(journal, begin, end);
-        return;
-    }
+static void touch_interval(Touchable* head, char* begin, char* end) {
+    Journal* journal = (Journal*)head;
     if (!journal->begin) journal->begin = journal->end = begin;
     const size_t before = begin < journal->begin ? (size_t)(journal->begin - begin) : 0;
     const size_t after = end > journal->end ? (size_t)(end - journal->end) : 0;
@@ -156,9 +144,25 @@ void ebbtide_touch(int64_t handle, const void* first, const void* last) {
     journal->end += after;
 }
 
+int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes) {
+    Journal* journal = ebbtide_allocate(1, sizeof *journal);
+    const bool is_scattered = element_bytes < 0;
+    *journal = (Journal){.head = {is_scattered ? touch_scattered : touch_interval,
+                                  (size_t)(is_scattered ? -element_bytes : element_bytes)},
+                         .mode = mode};
+    if (is_scattered) new_buckets(journal, 64);
+    return (intptr_t)journal;
+}
+
+void ebbtide_touch(int64_t handle, const void* first, const void* last) {
+    Touchable* journal = ebbtide_from_handle(handle);
+    if (journal && (const char*)last >= (const char*)first)
+        journal->touch(journal, (char*)first, (char*)last + journal->element_bytes);
+}
+
 static void add_back(const Journal* journal) {
-    const size_t count = (size_t)(journal->end - journal->begin) / journal->element_bytes;
-    const int doubles = journal->element_bytes == sizeof(double);
+    const size_t count = (size_t)(journal->end - journal->begin) / journal->head.element_bytes;
+    const int doubles = journal->head.element_bytes == sizeof(double);
     void* const to = journal->begin;
     const void* const from = journal->saved;
 #ifdef _OPENMP
@@ -173,7 +177,7 @@ static void add_back(const Journal* journal) {
 }
 
 void ebbtide_close_journal(int64_t handle) {
-    const Journal* journal = journal_of(handle);
+    const Journal* journal = ebbtide_from_handle(handle);
     if (!journal) return;
     if (journal->saved && journal->mode == EBBTIDE_RESTORE)
         ebbtide_fill(journal->begin, journal->saved, (size_t)(journal->end - journal->begin));

@@ -2,15 +2,17 @@
 #ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE /* madvise and posix_memalign */
 #endif
-#include "ebbtide_runtime.h"
+#include "ebbtide_internal.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 enum {
     LINE = 64,
@@ -31,8 +33,10 @@ typedef struct Header {
     struct Header** link; /* what points at it in its scope */
     struct Arena* arena;
     void* base;
+    Scope* scope;
+    int64_t entered; /* by its scope's clock */
     int size_class;
-    int is_in_scope;
+    int is_scope;
 } Header;
 
 typedef struct Arena {
@@ -45,15 +49,10 @@ typedef struct Arena {
      * use. */
     Header* spares[SPARE_CLASSES];
     _Atomic size_t spare_bytes;
+    atomic_int scopes_lock;
 } Arena;
 
-typedef struct Scope {
-    Header* blocks;
-    struct Scope* outer;
-} Scope;
-
-static _Thread_local Scope* own_scope;
-static pthread_mutex_t scopes_lock = PTHREAD_MUTEX_INITIALIZER; /* another thread may free a block */
+_Thread_local Scope* ebbtide_scope;
 
 static Arena arenas[THREAD_ARENAS + 1];
 static Arena* const shared_arena = &arenas[THREAD_ARENAS];
@@ -126,20 +125,42 @@ static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
     return header;
 }
 
-static void enter_scope(Header* header) {
-    pthread_mutex_lock(&scopes_lock);
-    header->next = own_scope->blocks;
+static Header* header_of(const void* block) { return (Header*)block - 1; }
+
+Scope* ebbtide_scope_of(const void* block) { return header_of(block)->scope; }
+
+static int64_t weight_of(const Header* header) {
+    return LINE + (int64_t)bytes_of_class(header->size_class) +
+           (header->is_scope ? ((const Scope*)(header + 1))->bytes : 0);
+}
+
+static void add_weight(Scope* scope, int64_t bytes) {
+    for (; scope; scope = header_of(scope)->scope) {
+        scope->bytes += bytes;
+        if (scope->bytes > scope->peak) scope->peak = scope->bytes;
+    }
+}
+
+static void enter_scope(Header* header, Scope* scope) {
+    header->scope = scope;
+    if (!scope) return;
+    ebbtide_lock(scope->lock);
+    header->next = scope->blocks;
     if (header->next) header->next->link = &header->next;
-    header->link = &own_scope->blocks;
-    own_scope->blocks = header;
-    pthread_mutex_unlock(&scopes_lock);
+    header->link = &scope->blocks;
+    scope->blocks = header;
+    header->entered = ++scope->clock;
+    add_weight(scope, weight_of(header));
+    ebbtide_unlock(scope->lock);
 }
 
 static void leave_scope(Header* header) {
-    pthread_mutex_lock(&scopes_lock);
+    Scope* scope = header->scope;
+    ebbtide_lock(scope->lock);
     *header->link = header->next;
     if (header->next) header->next->link = header->link;
-    pthread_mutex_unlock(&scopes_lock);
+    add_weight(scope, -weight_of(header));
+    ebbtide_unlock(scope->lock);
 }
 
 static size_t spare_bytes(Arena* arena) {
@@ -167,7 +188,38 @@ static int keep_as_spare(Header* header) {
     return 1;
 }
 
-static Header* take_block(int size_class) {
+/* Frees kept blocks of any size, so that a fresh one does not lift the process above a scope's ceiling.
+ * Returns their bytes. */
+static size_t make_way(const Scope* scope, size_t bytes) {
+    while (scope && !scope->ceiling) scope = header_of(scope)->scope;
+    if (!scope) return 0;
+    const int64_t room = scope->ceiling + ALWAYS_KEPT - scope->bytes - (int64_t)bytes;
+    size_t allowed = room > 0 ? (size_t)room : 0, freed = 0;
+    /* The arena that is being drawn on has the first claim. */
+    Arena* const both[] = {arena_for(bytes), bytes < LARGE ? shared_arena : own_arena};
+    for (int k = 0; k < 2; k++) {
+        pthread_mutex_lock(&both[k]->lock);
+        freed += both[k]->kept;
+        evict(both[k], allowed);
+        freed -= both[k]->kept;
+        allowed -= both[k]->kept;
+        pthread_mutex_unlock(&both[k]->lock);
+    }
+    return freed;
+}
+
+/* malloc, too, keeps what is freed. */
+static void release_pages(size_t freed) {
+    static _Thread_local size_t unreleased;
+    unreleased += freed;
+    if (unreleased < ALWAYS_KEPT) return;
+    unreleased = 0;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+static Header* take_block(int size_class, const Scope* scope) {
     const size_t bytes = bytes_of_class(size_class);
     Arena* arena = arena_for(bytes);
     pthread_mutex_lock(&arena->lock);
@@ -184,7 +236,11 @@ static Header* take_block(int size_class) {
         evict(arena, 2 * arena->peak - arena->in_use + ALWAYS_KEPT);
     }
     pthread_mutex_unlock(&arena->lock);
-    return header ? header : fresh_block(arena, size_class, serial);
+    if (header) return header;
+    const size_t freed = make_way(scope, bytes);
+    header = fresh_block(arena, size_class, serial);
+    release_pages(freed);
+    return header;
 }
 
 static void return_block(Header* header) {
@@ -198,17 +254,31 @@ static void return_block(Header* header) {
     pthread_mutex_unlock(&arena->lock);
 }
 
+void* ebbtide_allocate_in(Scope* scope, size_t bytes) {
+    for (Scope* outer = scope; outer; outer = header_of(outer)->scope)
+        if (outer->alarm && outer->bytes + (int64_t)bytes > outer->alarm)
+            outer->relieve(outer, outer->bytes + (int64_t)bytes);
+    const int size_class = class_of(bytes);
+    Header* header = take_spare(size_class);
+    if (!header) header = take_block(size_class, scope);
+    header->is_scope = 0;
+    enter_scope(header, scope);
+    return header + 1;
+}
+
 void* ebbtide_allocate(int64_t count, size_t element_bytes) {
     size_t bytes = 0;
     if (count > 0 &&
         (__builtin_mul_overflow(count, element_bytes, &bytes) || bytes > bytes_of_class(CLASSES - 1)))
         out_of_memory((double)count * (double)element_bytes);
-    const int size_class = class_of(bytes);
-    Header* header = take_spare(size_class);
-    if (!header) header = take_block(size_class);
-    header->is_in_scope = own_scope != NULL;
-    if (own_scope) enter_scope(header);
-    return header + 1;
+    return ebbtide_allocate_in(ebbtide_scope, bytes);
+}
+
+void* ebbtide_grow(Scope* scope, void* block, size_t used, size_t bytes) {
+    void* larger = ebbtide_allocate_in(scope, bytes);
+    if (used > 0) memcpy(larger, block, used);
+    ebbtide_free(block);
+    return larger;
 }
 
 void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
@@ -219,22 +289,77 @@ void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
 
 void ebbtide_free(const void* block) {
     if (!block) return;
-    Header* header = (Header*)block - 1;
+    Header* header = header_of(block);
     if (!header->arena) return; /* a reservation, which its maker releases */
-    if (header->is_in_scope) leave_scope(header);
+    if (header->is_scope) {
+        Scope* scope = (Scope*)block;
+        if (scope->finish) scope->finish(scope);
+        ebbtide_empty_scope(scope, NULL);
+    }
+    if (header->scope) leave_scope(header);
     if (!keep_as_spare(header)) return_block(header);
 }
 
-void ebbtide_open_scope(void) {
-    Scope* scope = ebbtide_allocate(1, sizeof *scope);
-    *scope = (Scope){.outer = own_scope};
-    own_scope = scope;
+void ebbtide_described_free(const Descriptor* array) { ebbtide_free(array->address); }
+
+size_t ebbtide_round_down(size_t bytes) {
+    const int size_class = class_of(bytes + 1);
+    return bytes_of_class(size_class > 0 ? size_class - 1 : 0);
 }
 
+void* ebbtide_new_scope(Scope* outer, size_t bytes) {
+    Scope* scope = ebbtide_allocate_in(outer, bytes);
+    *scope = (Scope){.lock = outer ? outer->lock : &arena_for(0)->scopes_lock};
+    header_of(scope)->is_scope = 1;
+    return scope;
+}
+
+void ebbtide_charge(Scope* scope, int64_t bytes) {
+    ebbtide_lock(scope->lock);
+    add_weight(scope, bytes);
+    ebbtide_unlock(scope->lock);
+}
+
+void ebbtide_empty_scope(Scope* scope, const void* spared) {
+    if (spared) {
+        leave_scope(header_of(spared));
+        enter_scope(header_of(spared), scope);
+    }
+    for (Header** link = &scope->blocks; *link;)
+        if (*link + 1 == spared)
+            link = &(*link)->next;
+        else
+            ebbtide_free(*link + 1);
+}
+
+void ebbtide_move_blocks(Scope* from, Scope* to) {
+    while (from->blocks) {
+        Header* header = from->blocks;
+        leave_scope(header);
+        enter_scope(header, to);
+    }
+}
+
+bool ebbtide_is_recent(const Scope* scope, int64_t since, const void* address) {
+    for (const Header* header = scope->blocks; header && header->entered > since; header = header->next)
+        if ((uintptr_t)address - (uintptr_t)(header + 1) <= bytes_of_class(header->size_class) ||
+            (header->is_scope && ebbtide_is_recent((const Scope*)(header + 1), 0, address)))
+            return true;
+    return false;
+}
+
+size_t ebbtide_largest_block(const Scope* scope) {
+    int largest = 0;
+    for (const Header* header = scope->blocks; header; header = header->next)
+        if (header->size_class > largest) largest = header->size_class;
+    return bytes_of_class(largest);
+}
+
+void ebbtide_open_scope(void) { ebbtide_scope = ebbtide_new_scope(ebbtide_scope, sizeof(Scope)); }
+
 void ebbtide_close_scope(void) {
-    Scope* scope = own_scope;
-    while (scope->blocks) ebbtide_free(scope->blocks + 1);
-    own_scope = scope->outer;
+    const Scope* scope = ebbtide_scope;
+    ebbtide_scope = ebbtide_scope_of(scope);
     ebbtide_free(scope);
 }
 

@@ -6,15 +6,26 @@ module ebbtide_runtime
   private
   public :: ebbtide_tape, ebbtide_push, ebbtide_pop, ebbtide_close_tape, ebbtide_trim
   public :: ebbtide_open_journal, ebbtide_touch, ebbtide_close_journal
-  public :: ebbtide_new_block, ebbtide_new_zeroed_block, ebbtide_free_block
+  public :: ebbtide_new_block, ebbtide_new_zeroed_block, ebbtide_free_block, ebbtide_free_described
+  public :: ebbtide_fill
   public :: ebbtide_open_scope, ebbtide_close_scope
-  public :: ebbtide_push_bytes, ebbtide_pop_bytes
+  public :: ebbtide_push_bytes, ebbtide_pop_bytes, ebbtide_push_array, ebbtide_pop_array
+  public :: ebbtide_set_memory, ebbtide_set_disk, ebbtide_loop_report, ebbtide_last_loop
+  public :: ebbtide_open_loop, ebbtide_begin_step, ebbtide_keep_checkpoint, ebbtide_hold
+  public :: ebbtide_end_sweep, ebbtide_has_replays, ebbtide_must_replay, ebbtide_rewind
+  public :: ebbtide_step_number, ebbtide_close_loop, ebbtide_record, ebbtide_recall
+  public :: ebbtide_loop_journal
 
   integer(c_int32_t), parameter, public :: ebbtide_restore = 0, ebbtide_clear = 1, ebbtide_set_aside = 2
 
   type, bind(c) :: ebbtide_tape
     type(c_ptr) :: top = c_null_ptr, begin = c_null_ptr, end = c_null_ptr
   end type ebbtide_tape
+
+  type, bind(c) :: ebbtide_loop_report
+    integer(c_int64_t) :: steps, recomputed, checkpoints, step_bytes, state_bytes
+    integer(c_int64_t) :: budget_bytes, peak_bytes, disk_bytes
+  end type ebbtide_loop_report
 
   interface ebbtide_push
     module procedure push_logical
@@ -91,6 +102,18 @@ module ebbtide_runtime
       type(c_ptr), value :: record
       integer(c_size_t), value :: bytes
     end subroutine
+    subroutine ebbtide_push_array(tape, first, bytes) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      type(*), intent(in) :: first(*)
+      integer(c_int64_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_pop_array(tape, first, bytes) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      type(*) :: first(*)
+      integer(c_int64_t), value :: bytes
+    end subroutine
     subroutine ebbtide_close_tape(tape) bind(c)
       import
       type(ebbtide_tape), intent(inout) :: tape
@@ -110,6 +133,14 @@ module ebbtide_runtime
     subroutine ebbtide_free_block(block) bind(c, name='ebbtide_free')
       import
       type(c_ptr), value :: block
+    end subroutine
+    subroutine ebbtide_free_described(array) bind(c, name='ebbtide_described_free')
+      type(*), target :: array(..)
+    end subroutine
+    subroutine ebbtide_fill(to, from, bytes) bind(c)
+      import
+      type(c_ptr), value :: to, from
+      integer(c_size_t), value :: bytes
     end subroutine
     subroutine ebbtide_trim() bind(c)
     end subroutine
@@ -131,6 +162,87 @@ module ebbtide_runtime
       import
       integer(c_int64_t), value :: journal
     end subroutine
+
+    subroutine ebbtide_set_memory(bytes) bind(c)
+      import
+      integer(c_int64_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_set_disk(folder, bytes) &
+        bind(c, name='ebbtide_described_set_disk')
+      import
+      character(len=*, kind=c_char), intent(in) :: folder
+      integer(c_int64_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_last_loop(report) bind(c)
+      import
+      type(ebbtide_loop_report), intent(out) :: report
+    end subroutine
+    integer(c_int64_t) function ebbtide_open_loop(tape, steps, memory, where, keeps_present) &
+        bind(c, name='ebbtide_described_open_loop')
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int64_t), value :: steps, memory
+      character(len=*, kind=c_char), intent(in) :: where
+      integer(c_int32_t), value :: keeps_present
+    end function
+    integer(c_int32_t) function ebbtide_begin_step(loop, tape) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    subroutine ebbtide_keep_checkpoint(loop, state) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: state
+    end subroutine
+    subroutine ebbtide_hold(loop, array) &
+        bind(c, name='ebbtide_described_hold')
+      import
+      integer(c_int64_t), value :: loop
+      type(*), intent(in), target :: array(..)
+    end subroutine
+    subroutine ebbtide_end_sweep(loop, tape) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: tape
+    end subroutine
+    integer(c_int32_t) function ebbtide_has_replays(loop) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+    end function
+    integer(c_int32_t) function ebbtide_must_replay(loop, tape) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    integer(c_int32_t) function ebbtide_rewind(loop, state) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: state
+    end function
+    integer(c_int64_t) function ebbtide_step_number(loop) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+    end function
+    subroutine ebbtide_close_loop(loop) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+    end subroutine
+    subroutine ebbtide_record(loop, state) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: state
+    end subroutine
+    subroutine ebbtide_recall(loop, state) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      type(ebbtide_tape), intent(inout) :: state
+    end subroutine
+    integer(c_int64_t) function ebbtide_loop_journal(loop, is_overwritten, element_bytes) bind(c)
+      import
+      integer(c_int64_t), value :: loop
+      integer(c_int32_t), value :: is_overwritten, element_bytes
+    end function
   end interface
 
 contains

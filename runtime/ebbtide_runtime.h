@@ -1,5 +1,5 @@
-/* Ebbtide's runtime: pooled storage, tapes and journals.
- * Any thread may call any function, but a tape or a journal serves one thread at a time. */
+/* Ebbtide's runtime: pooled storage, tapes, journals and checkpoints.
+ * Any thread may call any function, but a tape, a journal or a loop serves one thread at a time. */
 #ifndef EBBTIDE_RUNTIME_H
 #define EBBTIDE_RUNTIME_H
 
@@ -47,6 +47,9 @@ void ebbtide_close_tape(ebbtide_tape* tape);
 /* A record of at most 1024 bytes; it is popped with the size that it was pushed with. */
 void ebbtide_push_bytes(ebbtide_tape* tape, const void* record, size_t bytes);
 void ebbtide_pop_bytes(ebbtide_tape* tape, void* record, size_t bytes);
+/* Any size; `bytes` <= 0 is nothing. */
+void ebbtide_push_array(ebbtide_tape* tape, const void* first, int64_t bytes);
+void ebbtide_pop_array(ebbtide_tape* tape, void* first, int64_t bytes);
 void ebbtide_next_chunk(ebbtide_tape* tape);
 void ebbtide_previous_chunk(ebbtide_tape* tape);
 
@@ -87,6 +90,72 @@ int64_t ebbtide_open_journal(int32_t mode, int32_t element_bytes);
 void ebbtide_touch(int64_t journal, const void* first, const void* last);
 /* Does nothing for journal 0. */
 void ebbtide_close_journal(int64_t journal);
+
+/* The most that the time loops of a derivative may store, from the next call on. It overrides EBBTIDE_MEMORY
+ * and --memory; 0 undoes that. */
+void ebbtide_set_memory(int64_t bytes);
+/* Lets checkpoints take up to `bytes` in `folder`; 0 is half of the free space. It overrides EBBTIDE_DISK and
+ * EBBTIDE_DISK_SIZE; a null or empty folder undoes that. Call it while no derivative runs. */
+void ebbtide_set_disk(const char* folder, int64_t bytes);
+
+typedef struct ebbtide_loop_report {
+    int64_t steps;
+    int64_t recomputed;  /* how often steps ran beyond their first time */
+    int64_t checkpoints; /* how many were taken */
+    int64_t step_bytes;  /* the most that a step stored */
+    int64_t state_bytes; /* the largest checkpoint */
+    int64_t budget_bytes;
+    int64_t peak_bytes; /* with the loops that awaited their reverse meanwhile */
+    int64_t disk_bytes;
+} ebbtide_loop_report;
+/* Of the time loop that this thread finished reversing last; zeros if there is none. */
+void ebbtide_last_loop(ebbtide_loop_report* report);
+
+/* Time loops. A step always stores, on the tape and in pool blocks of this thread that its reverse frees.
+ * ebbtide_begin_step discards the steps that are not wanted. Loops may nest, and follow each other.
+ *
+ *     loop = ebbtide_open_loop(&tape, steps, memory, "f.c:12", 0);
+ *     for (each step) {
+ *         if (ebbtide_begin_step(loop, &tape)) { PUSH STATE; ebbtide_keep_checkpoint(loop, &state); }
+ *         STEP;
+ *     }
+ *     ebbtide_end_sweep(loop, &tape);
+ *     ...
+ *     for (each step, reversed) {
+ *         while (ebbtide_must_replay(loop, &tape)) {
+ *             if (ebbtide_rewind(loop, &state)) POP STATE;
+ *             if (ebbtide_begin_step(loop, &tape)) { PUSH STATE; ebbtide_keep_checkpoint(loop, &state); }
+ *             STEP number ebbtide_step_number(loop);
+ *         }
+ *         REVERSE OF STEP;
+ *     }
+ *     ebbtide_close_loop(loop);
+ *
+ * `steps` is an upper bound, or -1. `memory` is from --memory, or 0. With `keeps_present`, room is left for a
+ * copy of the state that the caller makes if there are replays. The tape `state` needs no closing. Loop 0
+ * stores every step. */
+int64_t ebbtide_open_loop(ebbtide_tape* tape, int64_t steps, int64_t memory, const char* where,
+                          int32_t keeps_present);
+int32_t ebbtide_begin_step(int64_t loop, ebbtide_tape* tape);
+void ebbtide_keep_checkpoint(int64_t loop, ebbtide_tape* state);
+/* At the end of a step of the first sweep: if that step allocated the block around `address`, then it and the
+ * steps before it stay stored. Ends the program if some were discarded already. */
+void ebbtide_hold(int64_t loop, const void* address);
+void ebbtide_end_sweep(int64_t loop, ebbtide_tape* tape);
+/* May steps run again? The answer stands from the end of the sweep. */
+int32_t ebbtide_has_replays(int64_t loop);
+int32_t ebbtide_must_replay(int64_t loop, ebbtide_tape* tape);
+int32_t ebbtide_rewind(int64_t loop, ebbtide_tape* state);
+/* From 0: the step that has just begun. */
+int64_t ebbtide_step_number(int64_t loop);
+void ebbtide_close_loop(int64_t loop);
+/* The log of a loop's input: a step of the first sweep records the contents of `state`, and its replays
+ * recall them in the same order, and pop all of them. */
+void ebbtide_record(int64_t loop, ebbtide_tape* state);
+void ebbtide_recall(int64_t loop, ebbtide_tape* state);
+/* A journal for memory of unknown extent, which the first sweep touches before it overwrites or reads it.
+ * Replays find it as the first sweep did, and closing the loop undoes their changes. The loop closes it. */
+int64_t ebbtide_loop_journal(int64_t loop, int32_t is_overwritten, int32_t element_bytes);
 
 #ifdef __cplusplus
 }

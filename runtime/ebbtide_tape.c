@@ -1,12 +1,12 @@
 /* Tapes: the slow paths, and the push and pop functions for callers that do not inline them. */
-#include "ebbtide_runtime.h"
+#include "ebbtide_internal.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* A chunk starts with the tape as it was before it. Chunks double, so that short tapes stay in cache. */
-enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 4 << 20 };
+/* Chunks double, so that short tapes stay in cache. */
+enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 4 << 20, LARGEST_PACKED_CHUNK = 64 << 10, POOL_HEADER = 64 };
+
+_Thread_local Packing ebbtide_packing;
 
 #define INSTANTIATE(NAME, PUSHED, POPPED)                                                                    \
     extern inline void ebbtide_push_##NAME(ebbtide_tape* tape, PUSHED value);                                \
@@ -19,30 +19,83 @@ INSTANTIATE(short, int16_t, int16_t)
 INSTANTIATE(byte, int8_t, int8_t)
 INSTANTIATE(pointer, const void*, void*)
 
-void ebbtide_next_chunk(ebbtide_tape* tape) {
-    size_t bytes = tape->begin ? 2 * ((size_t)(tape->end - tape->begin) + sizeof *tape) : FIRST_CHUNK;
-    if (bytes > LARGEST_CHUNK) bytes = LARGEST_CHUNK;
-    ebbtide_tape* chunk = ebbtide_allocate(1, bytes);
-    *chunk = *tape;
+static bool is_view(const ebbtide_tape* tape) { return tape->end == tape->begin; }
+
+void ebbtide_add_chunk(ebbtide_tape* tape, size_t bytes) {
+    if (is_view(tape)) *tape = (ebbtide_tape){0};
+    Chunk* chunk = ebbtide_allocate(1, bytes);
+    *chunk = (Chunk){*tape, ebbtide_tape_slack(tape) + POOL_HEADER + (int64_t)sizeof *chunk};
     tape->top = tape->begin = (char*)(chunk + 1);
     tape->end = (char*)chunk + bytes;
 }
 
+void ebbtide_next_chunk(ebbtide_tape* tape) {
+    const size_t doubled = 2 * ((size_t)(tape->end - tape->begin) + sizeof(Chunk));
+    const size_t most = ebbtide_packing.chunk_bytes ? LARGEST_PACKED_CHUNK : LARGEST_CHUNK;
+    ebbtide_add_chunk(tape, doubled < FIRST_CHUNK ? FIRST_CHUNK : doubled < most ? doubled : most);
+}
+
 static void drop_chunk(ebbtide_tape* tape) {
-    const ebbtide_tape* chunk = (const ebbtide_tape*)tape->begin - 1;
-    *tape = *chunk;
+    const Chunk* chunk = ebbtide_top_chunk(tape);
+    if (is_view(tape)) {
+        *tape = ebbtide_view(chunk->previous.begin, chunk->previous.top);
+        return;
+    }
+    *tape = chunk->previous;
     ebbtide_free(chunk);
 }
 
+void ebbtide_settle_tape(ebbtide_tape* tape) {
+    while (tape->begin && tape->top == tape->begin) drop_chunk(tape);
+}
+
 void ebbtide_previous_chunk(ebbtide_tape* tape) {
-    if (tape->begin) drop_chunk(tape);
-    if (tape->begin) return;
-    fputs("ebbtide: a derivative popped more than it pushed\n", stderr);
-    exit(EXIT_FAILURE);
+    ebbtide_settle_tape(tape);
+    if (!tape->begin) ebbtide_stop("a derivative popped more than it pushed");
 }
 
 void ebbtide_close_tape(ebbtide_tape* tape) {
-    while (tape->begin) drop_chunk(tape);
+    while (!is_view(tape)) drop_chunk(tape);
+    *tape = (ebbtide_tape){0};
+}
+
+int64_t ebbtide_tape_bytes(const ebbtide_tape* tape) {
+    int64_t bytes = 0;
+    for (; !is_view(tape); tape = &ebbtide_top_chunk(tape)->previous) bytes += tape->top - tape->begin;
+    return bytes;
+}
+
+static void add_chunk_for(ebbtide_tape* tape, size_t bytes) {
+    const size_t most = ebbtide_packing.chunk_bytes, whole = bytes + sizeof(Chunk);
+    if (!most)
+        ebbtide_next_chunk(tape);
+    else
+        ebbtide_add_chunk(tape, whole <= FIRST_CHUNK ? FIRST_CHUNK
+                                                     : ebbtide_round_down(whole < most ? whole : most));
+}
+
+void ebbtide_push_array(ebbtide_tape* tape, const void* first, int64_t bytes) {
+    if (bytes > 0 && ebbtide_packing.chunk_bytes && (ebbtide_packing.room -= bytes) < 0) {
+        ebbtide_packing.skipped += bytes;
+        return;
+    }
+    for (int64_t done = 0; done < bytes;) {
+        if (tape->top == tape->end) add_chunk_for(tape, (size_t)(bytes - done));
+        const int64_t part = bytes - done < tape->end - tape->top ? bytes - done : tape->end - tape->top;
+        ebbtide_fill(tape->top, (const char*)first + done, (size_t)part);
+        tape->top += part;
+        done += part;
+    }
+}
+
+void ebbtide_pop_array(ebbtide_tape* tape, void* first, int64_t bytes) {
+    while (bytes > 0) {
+        if (tape->top == tape->begin) ebbtide_previous_chunk(tape);
+        const int64_t part = bytes < tape->top - tape->begin ? bytes : tape->top - tape->begin;
+        tape->top -= part;
+        bytes -= part;
+        ebbtide_fill((char*)first + bytes, tape->top, (size_t)part);
+    }
 }
 
 void ebbtide_push_bytes(ebbtide_tape* tape, const void* record, size_t bytes) {

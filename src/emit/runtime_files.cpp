@@ -71,6 +71,7 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
     if (needs.pool || tapes || needs.journals) {
         files.push_back(embedded("ebbtide_runtime.h"));
+        files.push_back(embedded("ebbtide_internal.h"));
         files.push_back(embedded("ebbtide_pool.c"));
     }
     if (tapes) files.push_back(embedded("ebbtide_tape.c"));
