@@ -38,19 +38,33 @@ static bool holds_checkpoint(const Plan* plan, Room room) {
     return room.bytes >= plan->state_bytes && after_checkpoint(plan, room).bytes >= plan->largest_step;
 }
 
+/* C(a + b, a), or at least `enough`. */
+static double paths(int64_t a, int64_t b, int64_t enough) {
+    double ways = 1;
+    for (int64_t k = 1; k <= least(a, b) && ways < (double)enough; k++)
+        ways = ways * (double)(most(a, b) + k) / (double)k;
+    return ways;
+}
+
 /* N(room, level), or `enough` if that is less. */
 static int64_t reach(const Plan* plan, Room room, int64_t level, int64_t enough) {
     const int64_t slots = room.disk_slots;
-    double ways = 1; /* C(slots + level, level): the terms in which checkpoints take no memory */
-    for (int64_t k = 1; k <= least(slots, level) && ways < (double)enough; k++)
-        ways = ways * (double)(most(slots, level) + k) / (double)k;
-    double steps = ways * (double)run_length(plan, room.bytes);
-    if (level > 0) ways = ways * (double)level / (double)(slots + level);
-    for (int64_t j = slots + 1; level > 0 && steps < (double)enough; j++) {
+    int64_t stored = run_length(plan, room.bytes);
+    if (level == 0) return least(stored, enough);
+    /* The terms in which checkpoints take no memory have a closed sum. */
+    double steps = paths(slots, level, enough) * (double)stored, ways = paths(slots, level - 1, enough);
+    for (int64_t j = slots + 1; steps < (double)enough; j++) {
         room.bytes -= plan->state_bytes;
-        if (room.bytes < plan->largest_step) break;
-        ways = ways * (double)(j + level - 1) / (double)j;
-        steps += ways * (double)run_length(plan, room.bytes);
+        const int64_t fewer = run_length(plan, room.bytes);
+        const bool is_last = room.bytes - plan->state_bytes < plan->largest_step;
+        if (fewer == 0) break;
+        const int64_t delay = is_last ? stored / fewer - 1 : 0;
+        if (delay >= level) break;
+        /* The last checkpoint may displace many stored steps to add few, and then pays only at higher levels.
+         */
+        ways = delay > 0 ? paths(j, level - 1 - delay, enough) : ways * (double)(j + level - 1) / (double)j;
+        steps += ways * (double)fewer;
+        stored = fewer;
     }
     return least(whole(steps), enough);
 }
