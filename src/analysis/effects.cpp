@@ -153,6 +153,24 @@ bool EffectAnalysis::update(const Routine& routine, Effects& known) const {
     return changed;
 }
 
+void EffectAnalysis::learn(const Program& program, const std::string& key) {
+    std::vector<std::string> added;
+    const std::function<void(const std::string&)> add = [&](const std::string& name) {
+        const Routine& routine = program.routines.at(name);
+        if (!summaries_.try_emplace(name, Summary{routine.parameters}).second) return;
+        for_each_stmt(routine.body, [&](const Stmt& stmt) {
+            if (calls_routine(stmt)) add(stmt.callee);
+        });
+        added.push_back(name);
+    };
+    add(key);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const std::string& name : added)
+            changed |= update(program.routines.at(name), summaries_.at(name).effects);
+    }
+}
+
 const Effects& EffectAnalysis::of_routine(const std::string& key) const { return summaries_.at(key).effects; }
 
 Effects EffectAnalysis::of(const Stmt& stmt) const {
@@ -203,12 +221,9 @@ void EffectAnalysis::add_own(const Stmt& stmt, Effects& effects) const {
 }
 
 void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
-    if (call.runtime == Runtime::CloseTape) {
-        effects.writes.insert(call.arguments[0]->var);
-        return;
-    }
     if (call.runtime != Runtime::None) {
-        effects.observable = true;
+        for (const Var& var : written_by_service(call)) effects.writes.insert(var);
+        effects.observable |= call.runtime != Runtime::CloseTape;
         return;
     }
     const auto found = summaries_.find(call.callee);

@@ -22,6 +22,9 @@ class EffectAnalysis {
 public:
     explicit EffectAnalysis(const ir::Program& program);
 
+    /// Adds the summaries of a routine that was made since, and of those like it that it calls.
+    void learn(const ir::Program& program, const std::string& key);
+
     /// In terms of its parameters and of globals.
     const Effects& of_routine(const std::string& key) const;
     Effects of(const ir::Stmt& stmt) const;

@@ -156,6 +156,16 @@ bool Liveness::live_after_iteration(const Stmt& loop, const Var& var) const {
     return lookup(record, record.after_iteration, var);
 }
 
+bool Liveness::live_on_entry(const Var& var) const {
+    const auto value = values_.find(elements_key(var));
+    return value != values_.end() && live_[value->second] != 0;
+}
+
+bool Liveness::handle_live_on_entry(const Var& var) const {
+    const auto value = values_.find(key_of(var->id, Handle));
+    return value != values_.end() && live_[value->second] != 0;
+}
+
 bool Liveness::flow(const Block& block) {
     bool any_useful = false;
     for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) {

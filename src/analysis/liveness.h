@@ -25,6 +25,10 @@ public:
     bool live_after(const ir::Stmt& stmt, const ir::Var& var) const;
     /// Whether the next iteration, or what follows the loop, may read what an iteration leaves in `var`.
     bool live_after_iteration(const ir::Stmt& loop, const ir::Var& var) const;
+    /// Whether the block, or what follows it, may read the value or the elements that it starts with.
+    bool live_on_entry(const ir::Var& var) const;
+    /// The same, of where a handle points.
+    bool handle_live_on_entry(const ir::Var& var) const;
     /// Whether the statement has an effect that matters. Meaningful with Reads::OfUsefulStatements.
     bool is_useful(const ir::Stmt& stmt) const { return records_.at(&stmt).useful; }
 

@@ -38,24 +38,6 @@ bool is_inside(const Access& access, const Access& other, std::size_t depth) {
            (depth == 0 || access.enclosures[depth - 1].serial == other.enclosures[depth - 1].serial);
 }
 
-/// Whether the statements read nothing of `array` that was there before them.
-bool defines_first(const Program& program, const Block& code, const Var& array, const Bounds& bounds) {
-    const std::vector<Access> accesses = accesses_of(program, code, array);
-    for (auto next = accesses.begin(); next != accesses.end();) {
-        const Access& write = *next++;
-        if (write.enclosures.size() < bounds.size()) return false;
-        const std::size_t depth = write.enclosures.size() - bounds.size();
-        if (!sweeps(write, depth, bounds)) return false;
-        // Until the sweep is over, only the element that was just written is known.
-        for (; next != accesses.end() && is_inside(*next, write, depth + 1); ++next)
-            if (!is_inside(*next, write, write.enclosures.size()) ||
-                !std::ranges::equal(next->subscripts, write.subscripts, same))
-                return false;
-        while (next != accesses.end() && is_inside(*next, write, depth)) ++next;
-    }
-    return true;
-}
-
 class Finder {
 public:
     Finder(const Program& program, const Routine& routine, const EffectAnalysis& effects)
@@ -131,6 +113,23 @@ private:
 };
 
 } // namespace
+
+bool defines_first(const Program& program, const Block& code, const Var& array, const Bounds& bounds) {
+    const std::vector<Access> accesses = accesses_of(program, code, array);
+    for (auto next = accesses.begin(); next != accesses.end();) {
+        const Access& write = *next++;
+        if (write.enclosures.size() < bounds.size()) return false;
+        const std::size_t depth = write.enclosures.size() - bounds.size();
+        if (!sweeps(write, depth, bounds)) return false;
+        // Until the sweep is over, only the element that was just written is known.
+        for (; next != accesses.end() && is_inside(*next, write, depth + 1); ++next)
+            if (!is_inside(*next, write, write.enclosures.size()) ||
+                !std::ranges::equal(next->subscripts, write.subscripts, same))
+                return false;
+        while (next != accesses.end() && is_inside(*next, write, depth)) ++next;
+    }
+    return true;
+}
 
 std::map<const Stmt*, WorkArrays> find_work_arrays(const Program& program, const Routine& routine,
                                                    const EffectAnalysis& effects) {

@@ -12,4 +12,8 @@ using WorkArrays = ir::VarMap<std::vector<ir::Dimension>>;
 std::map<const ir::Stmt*, WorkArrays> find_work_arrays(const ir::Program& program, const ir::Routine& routine,
                                                        const EffectAnalysis& effects);
 
+/// Whether `code` reads nothing of `array` but what it has just assigned, in sweeps over exactly `bounds`.
+bool defines_first(const ir::Program& program, const ir::Block& code, const ir::Var& array,
+                   const std::vector<ir::Dimension>& bounds);
+
 } // namespace ebbtide::analysis

@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include "compiler_flags.h"
+#include "driver/sizes.h"
 #include "driver/words.h"
 
 #include <CLI/App.hpp>
@@ -71,6 +72,14 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
     if (name != "tangent")
         command.add_flag("--value", options.wish.keep_value,
                          "The adjoint also leaves the original outputs valid");
+    add_repeated(command, "--memory", "SIZE", "The most that the adjoint may store, as in 400M or 1.5G",
+                 [&options](const std::string& text) {
+                     const std::optional<std::int64_t> bytes = driver::parse_size(text);
+                     if (!bytes)
+                         throw CLI::ValidationError("--memory", driver::in_quotes(text) +
+                                                                    " is no size; write it as 400M or 1.5G");
+                     options.wish.memory = *bytes;
+                 });
     add_names(command, "--passive", options.annotations.passive,
               "Variables or routines that carry no derivative");
     add_list(command, "--assume", "NAME=VALUE", options.annotations.assumptions,

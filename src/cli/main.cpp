@@ -56,6 +56,7 @@ public:
         take("--wrt", entry.wish.wrt, flags_.wish.wrt);
         take("--of", entry.wish.of, flags_.wish.of);
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
+        take("--memory", entry.wish.memory, flags_.wish.memory);
         take("--example", entry.wish.example, flags_.wish.example);
         take("--helpers", entry.wish.helpers, flags_.wish.helpers);
         take("--extent", entry.wish.extents, flags_.check.extents);
@@ -154,6 +155,7 @@ int run(const Words& words) {
             wishes.push_back(entry.wish);
             wishes.back().mode = mode;
             wishes.back().keep_value &= mode == Mode::Adjoint;
+            if (mode != Mode::Adjoint) wishes.back().memory = 0;
         }
     const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
     return driver::write_derivatives(options, wishes,

@@ -3,6 +3,7 @@
 #include "compiler_flags.h"
 #include "driver/manifest.h"
 #include "driver/report.h"
+#include "driver/sizes.h"
 #include "driver/words.h"
 
 #include <algorithm>
@@ -122,6 +123,14 @@ private:
             refuse_value(node, "a whole number from " + std::to_string(least) + " to " + std::to_string(most),
                          "1");
         return node.as_integer()->get();
+    }
+
+    std::int64_t size(const toml::node& node) const {
+        const std::optional<std::int64_t> bytes =
+            driver::parse_size(node.is_integer() ? std::to_string(node.as_integer()->get())
+                                                 : with_plain_spaces(node.value_or("")));
+        if (!bytes) refuse_value(node, "an amount of memory", "\"400M\"");
+        return *bytes;
     }
 
     /// One string stands for a list of one.
@@ -246,6 +255,7 @@ private:
                 {"wrt", [&](Node node) { entry.wish.wrt = names(node); }},
                 {"of", [&](Node node) { entry.wish.of = names(node); }},
                 {"value", [&](Node node) { entry.wish.keep_value = truth(node); }},
+                {"memory", [&](Node node) { entry.wish.memory = size(node); }},
                 {"example", [&](Node node) { entry.wish.example = truth(node); }},
                 {"helpers", [&](Node node) { entry.wish.helpers = truth(node); }},
                 {"extent", [&](Node node) { entry.wish.extents = list(node); }},

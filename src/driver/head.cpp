@@ -138,6 +138,7 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     transform::Request& request = resolved.request;
     request.mode = wish.mode;
     request.keep_value = wish.keep_value;
+    request.memory = wish.memory;
 
     std::vector<Var> variables = interface_of(*resolved.program, request.head);
     if (head.result) variables.push_back(head.result);

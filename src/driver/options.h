@@ -20,6 +20,7 @@ struct Wish {
     std::vector<std::string> wrt;
     std::vector<std::string> of;
     bool keep_value = false;
+    std::int64_t memory = 0; ///< In bytes; 0 leaves it to the runtime.
     bool example = false;
     bool helpers = false;             ///< Routines for structures and hidden state. An example has them too.
     std::vector<std::string> extents; ///< NAME=EXPRESSION, for the pointers of a region.

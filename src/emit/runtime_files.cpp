@@ -66,16 +66,17 @@ std::string module_of(const ArrayKind& kind) {
 
 std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool fortran = needs.fortran_module || !needs.arrays.empty();
-    const bool tapes = needs.tapes || fortran;
+    const bool tapes = needs.tapes || needs.parts.contains("tape") || fortran;
+    const bool journals = needs.parts.contains("journal");
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
-    if (needs.pool || tapes || needs.journals) {
+    if (needs.pool || tapes || journals) {
         files.push_back(embedded("ebbtide_runtime.h"));
         files.push_back(embedded("ebbtide_internal.h"));
         files.push_back(embedded("ebbtide_pool.c"));
     }
     if (tapes) files.push_back(embedded("ebbtide_tape.c"));
-    if (needs.journals) files.push_back(embedded("ebbtide_journal.c"));
+    if (journals) files.push_back(embedded("ebbtide_journal.c"));
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
     for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));
     return files;

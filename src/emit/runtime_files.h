@@ -15,7 +15,7 @@ struct ArrayKind {
 struct RuntimeNeeds {
     bool pool = false;
     bool tapes = false;
-    bool journals = false;
+    std::set<std::string> parts; ///< See ir::Service.
     bool vector_maths = false;
     bool fortran_module = false;
     std::set<ArrayKind> arrays;

@@ -1,7 +1,6 @@
 #include "ir/ops.h"
 
 #include "ir/build.h"
-#include "ir/runtime.h"
 
 #include <iterator>
 
@@ -90,7 +89,6 @@ static_assert(lists_every_op_in_order());
 
 constexpr std::string_view types[] = {"bool", "i8",  "i16", "i32", "i64",  "u8",    "u16",
                                       "u32",  "u64", "f32", "f64", "tape", "object"};
-constexpr std::string_view services[] = {"none", "close_tape", "open_journal", "touch", "close_journal"};
 
 template <class Enum, std::size_t count>
 std::optional<Enum> find_name(const std::string_view (&names)[count], std::string_view name) {
@@ -128,7 +126,5 @@ bool admits(Domain domain, Type type) {
 
 std::string_view name_of(Type type) { return types[static_cast<int>(type)]; }
 std::optional<Type> type_named(std::string_view name) { return find_name<Type>(types, name); }
-std::string_view name_of(Runtime service) { return services[static_cast<int>(service)]; }
-std::optional<Runtime> service_named(std::string_view name) { return find_name<Runtime>(services, name); }
 
 } // namespace ebbtide::ir

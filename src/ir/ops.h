@@ -27,7 +27,5 @@ bool admits(Domain domain, Type type);
 
 std::string_view name_of(Type type);
 std::optional<Type> type_named(std::string_view name);
-std::string_view name_of(Runtime service);
-std::optional<Runtime> service_named(std::string_view name);
 
 } // namespace ebbtide::ir

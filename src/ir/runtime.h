@@ -3,16 +3,51 @@
 
 #include "ir/ir.h"
 
+#include <string_view>
+
 namespace ebbtide::ir {
 
-/// Services of the runtime library; runtime/ebbtide_runtime.h describes each.
+/// Services of the runtime library; its headers describe each.
 enum class Runtime {
     None,
-    CloseTape,    ///< (Address of a tape)
-    OpenJournal,  ///< I64 target = (I32 JournalMode, I32 bytes of an element)
-    Touch,        ///< (I64 journal or 0, Address of the first element, Address of the last)
-    CloseJournal, ///< (I64 journal)
+    CloseTape,
+    PushArray,
+    PopArray,
+    OpenJournal,
+    Touch,
+    CloseJournal,
+    OpenLoop,
+    BeginStep,
+    KeepCheckpoint,
+    Hold,
+    Record,
+    EndSweep,
+    HasReplays,
+    MustReplay,
+    Rewind,
+    StepNumber,
+    Recall,
+    LoopJournal,
+    CloseLoop,
 };
+
+/// What a service takes: a number by value, the Op::Text of a string, or an Address.
+enum class Passing { I32, I64, F64, Text, Tape, Read, Written };
+
+struct Service {
+    Runtime id;
+    std::string_view name; ///< In the text form; with `ebbtide_` before it, in C and Fortran.
+    std::string_view part; ///< Of the runtime, which a program that calls it must link.
+    std::vector<Passing> parameters;
+    std::optional<Type> result = {};
+};
+
+const Service& info(Runtime service);
+std::optional<Runtime> service_named(std::string_view name);
+/// Of those that are numbers.
+std::optional<Type> type_of(Passing passing);
+/// The tapes and arrays that a call changes.
+std::vector<Var> written_by_service(const Stmt& call);
 
 /// What a journal does with each element the first time that it is touched, and when it is closed.
 enum class JournalMode {

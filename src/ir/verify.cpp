@@ -337,18 +337,17 @@ private:
 
     void service(const Stmt& stmt) {
         const std::vector<Expr>& given = stmt.arguments;
-        const std::size_t count = stmt.runtime == Runtime::Touch         ? 3
-                                  : stmt.runtime == Runtime::OpenJournal ? 2
-                                                                         : 1;
-        if (!require(given.size() == count, "the number of arguments is wrong")) return;
-        if (stmt.runtime == Runtime::OpenJournal) {
-            if (target(stmt.target, false)) value_of_type(stmt.target, Type::I64);
-            for (const Expr& setting : given) value_of_type(setting, Type::I32);
-        } else if (stmt.runtime == Runtime::CloseTape) {
-            if (storage(given[0])) require(given[0]->type == Type::Tape, "is not a tape", given[0]->var);
-        } else {
-            value_of_type(given[0], Type::I64);
-            for (std::size_t k = 1; k < count; ++k) storage(given[k]);
+        const Service& called = info(stmt.runtime);
+        if (!require(given.size() == called.parameters.size(), "the number of arguments is wrong")) return;
+        if (called.result && target(stmt.target, false)) value_of_type(stmt.target, *called.result);
+        for (std::size_t k = 0; k < given.size(); ++k) {
+            const Passing passing = called.parameters[k];
+            if (const std::optional<Type> type = type_of(passing))
+                value_of_type(given[k], *type);
+            else if (passing == Passing::Text)
+                require(has_op(given[k], Op::Text), "text is needed");
+            else if (storage(given[k]) && passing == Passing::Tape)
+                require(given[k]->type == Type::Tape, "is not a tape", given[k]->var);
         }
     }
 

@@ -147,14 +147,14 @@ std::string Statements::service(const Stmt& stmt) {
     std::vector<std::string> arguments;
     arguments.reserve(stmt.arguments.size());
     for (const Expr& argument : stmt.arguments) arguments.push_back(text_.converted(argument));
-    RuntimeNeeds& needs = file_.job.needs;
     if (stmt.runtime == Runtime::OpenJournal && integer_value(stmt.arguments[0]))
         arguments[0] = modes[stmt.arguments[0]->integer];
-    const std::string name = stmt.runtime == Runtime::CloseTape     ? runtime("close_tape", needs.tapes)
-                             : stmt.runtime == Runtime::OpenJournal ? runtime("open_journal", needs.journals)
-                             : stmt.runtime == Runtime::Touch       ? runtime("touch", needs.journals)
-                                                              : runtime("close_journal", needs.journals);
-    return name + "(" + join(arguments) + ")";
+    const Service& called = info(stmt.runtime);
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+        if (called.parameters[k] == Passing::Written && points_to_const(stmt.arguments[k]->var))
+            arguments[k] = "(void *)" + text_.factor(stmt.arguments[k]);
+    file_.job.needs.parts.emplace(called.part);
+    return runtime(std::string(called.name), file_.job.needs.pool) + "(" + join(arguments) + ")";
 }
 
 std::string Statements::allocation(const Stmt& stmt) {

@@ -85,7 +85,8 @@ private:
             pushed_strided_.contains(kind_of(stmt.target)))
             mark_strided(stmt.target->var);
         if (stmt.runtime == Runtime::Touch) mark(found_.targets, stmt.arguments[1]->var);
-        if (stmt.runtime == Runtime::CloseTape) mark(found_.changed, stmt.arguments[0]->var);
+        if (stmt.runtime != Runtime::None)
+            for (const Var& var : written_by_service(stmt)) mark(found_.changed, var);
         if (stmt.kind == Kind::Call && stmt.runtime == Runtime::None) add_call(stmt);
     }
 

@@ -278,18 +278,15 @@ private:
     void service(const Stmt& stmt) {
         static const char* const modes[] = {"ebbtide_restore", "ebbtide_clear", "ebbtide_set_aside"};
         procedure_.use_runtime();
-        procedure_.context.job.needs.journals |= stmt.runtime != Runtime::CloseTape;
+        const Service& called = info(stmt.runtime);
+        procedure_.context.job.needs.parts.emplace(called.part);
         std::vector<std::string> arguments;
         arguments.reserve(stmt.arguments.size());
         for (const Expr& given : stmt.arguments) arguments.push_back(text_.exact(given));
         if (stmt.runtime == Runtime::OpenJournal && integer_value(stmt.arguments[0]))
             arguments[0] = modes[stmt.arguments[0]->integer];
-        const std::string opening = stmt.runtime == Runtime::OpenJournal
-                                        ? text_.exact(stmt.target) + " = ebbtide_open_journal"
-                                    : stmt.runtime == Runtime::Touch     ? "call ebbtide_touch"
-                                    : stmt.runtime == Runtime::CloseTape ? "call ebbtide_close_tape"
-                                                                         : "call ebbtide_close_journal";
-        out_.line(opening + "(" + join(arguments) + ")");
+        const std::string opening = stmt.target ? text_.exact(stmt.target) + " = " : "call ";
+        out_.line(opening + "ebbtide_" + std::string(called.name) + "(" + join(arguments) + ")");
     }
 
     Procedure& procedure_;

@@ -222,6 +222,11 @@ void Machine::pop(const Stmt& stmt) {
 void Machine::service(const Stmt& stmt) {
     const std::vector<Expr>& given = stmt.arguments;
     if (stmt.runtime == Runtime::CloseTape) return expect_empty(given[0]->var);
+    const Service& called = info(stmt.runtime);
+    // Memory is no object here: every step of a time loop is stored.
+    if (called.part == "loop") return called.result ? store(*stmt.target, {0}) : void();
+    if (called.part != "journal")
+        fail(Fault::Unsupported, "the service '" + std::string(called.name) + "' cannot be interpreted");
     if (stmt.runtime == Runtime::OpenJournal) {
         const std::int64_t id = ++identities;
         journals[id] = {static_cast<JournalMode>(whole(given[0])), static_cast<int>(whole(given[1]))};

@@ -21,7 +21,9 @@ void adapt_arguments(Stmt& call, const Program& program) {
         if (argument && (argument->op == Op::Integer || argument->op == Op::Real))
             argument = convert(argument, type);
     };
-    if (call.runtime == Runtime::Touch) adapt(0, Type::I64);
+    const std::vector<Passing>& passed = info(call.runtime).parameters;
+    for (std::size_t k = 0; k < passed.size(); ++k)
+        if (const std::optional<Type> type = type_of(passed[k])) adapt(k, *type);
     const auto callee = program.routines.find(call.callee);
     if (callee == program.routines.end()) return;
     const std::vector<Var>& parameters = callee->second.parameters;

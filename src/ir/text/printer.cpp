@@ -278,7 +278,7 @@ private:
         case Kind::Call:
             return (stmt.target ? expression(stmt.target) + " = " : "") +
                    (stmt.runtime == Runtime::None ? "call " + key_text(stmt.callee)
-                                                  : "runtime " + std::string(name_of(stmt.runtime))) +
+                                                  : "runtime " + std::string(info(stmt.runtime).name)) +
                    "(" + list(stmt.arguments) + ")";
         case Kind::Allocate:
             return "allocate " + handle() + flag(stmt.zeroed, "zeroed") + flag(stmt.unbounded, "unbounded") +

@@ -12,6 +12,8 @@ struct Context : analysis::ActivityContext {
     ir::VarSet held; ///< See ShadowPlan::held.
 };
 
+class Replays;
+
 class Derivation {
 public:
     /// Derived routines are added to `program`.
@@ -45,7 +47,9 @@ public:
 
     const std::map<std::string, Pointees> pointees;
     const Mode mode;
+    std::int64_t memory = 0; ///< See Request.
     std::vector<ir::Diagnostic> warnings;
+    std::shared_ptr<Replays> replays; ///< See Replays::of.
 
 private:
     void check_call(const ir::Stmt& call, const ShadowPlan& plan);

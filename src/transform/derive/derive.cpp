@@ -107,6 +107,7 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
     drop_missing_rules(program, request.mode);
     const VarMap<Routine> homes = find_homes(program, original);
     Derivation derivation(program, request.head, request.mode);
+    derivation.memory = request.memory;
     if (const auto taken = program.routines.find(request.head + suffix);
         taken != program.routines.end() && taken->second.origin == Origin::User)
         derivation.refuse(taken->second.position,

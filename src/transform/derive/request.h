@@ -13,6 +13,7 @@ struct Request {
     ir::VarSet wrt;          ///< Real parameters of the head, and globals.
     ir::VarSet of;           ///< The same, and its result.
     bool keep_value = false; ///< The adjoint also leaves the original outputs valid.
+    std::int64_t memory = 0; ///< The most bytes that the reverse sweep may store, if the user said.
 };
 
 } // namespace ebbtide::transform

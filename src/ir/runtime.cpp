@@ -1,0 +1,64 @@
+#include "ir/runtime.h"
+
+#include <algorithm>
+
+namespace ebbtide::ir {
+namespace {
+
+const std::vector<Service>& services() {
+    using enum Passing;
+    static const std::vector<Service> table = {
+        {Runtime::None, "none", "", {}},
+        {Runtime::CloseTape, "close_tape", "tape", {Tape}},
+        {Runtime::PushArray, "push_array", "tape", {Tape, Read, I64}},
+        {Runtime::PopArray, "pop_array", "tape", {Tape, Written, I64}},
+
+        {Runtime::OpenJournal, "open_journal", "journal", {I32, I32}, Type::I64},
+        {Runtime::Touch, "touch", "journal", {I64, Read, Read}},
+        {Runtime::CloseJournal, "close_journal", "journal", {I64}},
+
+        {Runtime::OpenLoop, "open_loop", "loop", {Tape, I64, I64, Text, I32}, Type::I64},
+        {Runtime::BeginStep, "begin_step", "loop", {I64, Tape}, Type::I32},
+        {Runtime::KeepCheckpoint, "keep_checkpoint", "loop", {I64, Tape}},
+        {Runtime::Hold, "hold", "loop", {I64, Read}},
+        {Runtime::Record, "record", "loop", {I64, Tape}},
+        {Runtime::EndSweep, "end_sweep", "loop", {I64, Tape}},
+        {Runtime::HasReplays, "has_replays", "loop", {I64}, Type::I32},
+        {Runtime::MustReplay, "must_replay", "loop", {I64, Tape}, Type::I32},
+        {Runtime::Rewind, "rewind", "loop", {I64, Tape}, Type::I32},
+        {Runtime::StepNumber, "step_number", "loop", {I64}, Type::I64},
+        {Runtime::Recall, "recall", "loop", {I64, Tape}},
+        {Runtime::LoopJournal, "loop_journal", "loop", {I64, I32, I32}, Type::I64},
+        {Runtime::CloseLoop, "close_loop", "loop", {I64}},
+    };
+    return table;
+}
+
+} // namespace
+
+const Service& info(Runtime service) { return *std::ranges::find(services(), service, &Service::id); }
+
+std::optional<Runtime> service_named(std::string_view name) {
+    const auto found = std::ranges::find(services(), name, &Service::name);
+    return found == services().end() ? std::nullopt : std::optional(found->id);
+}
+
+std::optional<Type> type_of(Passing passing) {
+    switch (passing) {
+    case Passing::I32: return Type::I32;
+    case Passing::I64: return Type::I64;
+    case Passing::F64: return Type::F64;
+    default: return std::nullopt;
+    }
+}
+
+std::vector<Var> written_by_service(const Stmt& call) {
+    std::vector<Var> written;
+    const std::vector<Passing>& parameters = info(call.runtime).parameters;
+    for (std::size_t k = 0; k < parameters.size(); ++k)
+        if (parameters[k] == Passing::Tape || parameters[k] == Passing::Written)
+            written.push_back(call.arguments[k]->var);
+    return written;
+}
+
+} // namespace ebbtide::ir
