@@ -46,6 +46,7 @@ struct Annotations {
     std::vector<std::string> passive;
     std::vector<std::string> assumptions; ///< NAME=VALUE
     std::vector<std::string> rules;
+    std::vector<std::string> fixed_points;
 
     bool operator==(const Annotations&) const = default;
 };

@@ -66,8 +66,9 @@ std::string module_of(const ArrayKind& kind) {
 
 std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool fortran = needs.fortran_module || !needs.arrays.empty();
-    const bool tapes = needs.tapes || needs.parts.contains("tape") || fortran;
-    const bool journals = needs.parts.contains("journal");
+    const bool loops = needs.parts.contains("loop");
+    const bool tapes = needs.tapes || needs.parts.contains("tape") || loops || fortran;
+    const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
     if (needs.pool || tapes || journals) {
@@ -77,6 +78,10 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     }
     if (tapes) files.push_back(embedded("ebbtide_tape.c"));
     if (journals) files.push_back(embedded("ebbtide_journal.c"));
+    if (loops)
+        for (const std::string part : {"loop.h", "schedule.h", "budget.c", "checkpoints.c", "disk.c",
+                                       "ledger.c", "log.c", "loop.c", "regions.c", "schedule.c"})
+            files.push_back(embedded("ebbtide_" + part));
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
     for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));
     return files;

@@ -29,6 +29,19 @@ enum class Runtime {
     Recall,
     LoopJournal,
     CloseLoop,
+    Keep,
+    PutBack,
+    Locate,
+    Stop,
+    StoreAll,
+    BeginRereading,
+    Reread,
+    EndRereading,
+    OpenIteration,
+    Watch,
+    WatchValue,
+    HasConverged,
+    CloseIteration,
 };
 
 /// What a service takes: a number by value, the Op::Text of a string, or an Address.
