@@ -10,7 +10,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# The compiler's own speed gains little from -O2, and its build takes far longer.
+# Outside `ir` and `analysis` the compiler's own speed gains little from -O2, and its build takes far longer.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

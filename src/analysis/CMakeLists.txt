@@ -1,2 +1,2 @@
-find_package(Threads REQUIRED)
-ebbtide_layer(analysis ebbtide_ir Threads::Threads)
+ebbtide_layer(analysis ebbtide_ir)
+target_compile_options(ebbtide_analysis PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -1,5 +1,6 @@
 #include "analysis/calls.h"
 
+#include "analysis/call_graph.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -56,9 +57,7 @@ bool is_recursive(const Program& program, const std::string& key) {
 
 bool may_bind_pointers(const Program& program, const std::string& key) {
     return std::ranges::any_of(callees_first(program, key), [&](const std::string& reached) {
-        const Routine& routine = program.routines.at(reached);
-        return !has_body(routine) ||
-               any_stmt(routine.body, [](const Stmt& stmt) { return stmt.kind == Kind::Bind && stmt.value; });
+        return binds_pointers_itself(program.routines.at(reached));
     });
 }
 

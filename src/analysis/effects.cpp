@@ -5,6 +5,7 @@
 #include "analysis/waves.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/parallel.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -29,6 +30,12 @@ void write(const Expr& target, Effects& effects) {
     const bool sets_handle = handle_at(target).has_value();
     if (sets_handle) effects.rebinds.insert(target->var);
     if (!sets_handle || !target->operands.empty()) effects.writes.insert(target->var);
+}
+
+VarSet globals_of(const std::pair<const std::string, Routine>& entry) {
+    VarSet globals = variables_of(entry.second);
+    std::erase_if(globals, [](const Var& var) { return var->scope != Scope::Global; });
+    return globals;
 }
 
 /// Without a body, a routine may do anything to what it is given, and to every global that it can name.
@@ -111,9 +118,7 @@ bool moves_allocation(const Stmt& stmt) {
 EffectAnalysis::EffectAnalysis(const Program& program) {
     VarSet globals;
     if (!std::ranges::all_of(program.routines, [](const auto& entry) { return has_body(entry.second); }))
-        for (const auto& [key, routine] : program.routines)
-            for (const Var& var : variables_of(routine))
-                if (var->scope == Scope::Global) globals.insert(var);
+        for (VarSet& own : map_in_parallel(program.routines, globals_of)) globals.merge(own);
     std::set<std::string> stale;
     std::map<std::string, std::set<std::string>> callers;
     for (const auto& [key, routine] : program.routines) {

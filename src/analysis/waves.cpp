@@ -1,12 +1,10 @@
 #include "analysis/waves.h"
 
 #include "analysis/calls.h"
+#include "ir/parallel.h"
 #include "ir/walk.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 
 namespace ebbtide::analysis {
 using namespace ir;
@@ -35,17 +33,7 @@ std::vector<Wave> callers_first_waves(const Program& program, const std::vector<
 }
 
 void for_each_in_wave(const Wave& wave, const std::function<void(const std::string&)>& work) {
-    constexpr std::size_t keys_worth_a_thread = 16;
-    const std::size_t threads =
-        std::min<std::size_t>(std::thread::hardware_concurrency(), wave.size() / keys_worth_a_thread);
-    std::atomic<std::size_t> next = 0;
-    const auto take_keys = [&] {
-        for (std::size_t k = next++; k < wave.size(); k = next++) work(wave[k]);
-    };
-    std::vector<std::future<void>> helpers;
-    for (std::size_t k = 1; k < threads; ++k) helpers.push_back(std::async(std::launch::async, take_keys));
-    take_keys();
-    for (std::future<void>& helper : helpers) helper.get();
+    for_each_in_parallel(wave, work);
 }
 
 } // namespace ebbtide::analysis

@@ -49,15 +49,15 @@ std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
     return all;
 }
 
-Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<Derivatives>& derivatives,
+Bundle make_bundle(const std::vector<ir::Program>& programs, std::vector<Derivatives> derivatives,
                    const Input& input) {
     Bundle bundle{.manifest = {.compile_flags = input.compile_flags, .annotations = input.annotations}};
     Manifest& manifest = bundle.manifest;
     std::map<std::string, Unit> replacements;
     std::vector<Unit> new_files;
     const emit::Options options{.changed_default_kinds = changes_default_kinds(input)};
-    for (const Derivatives& derived : derivatives)
-        for (const emit::OutputFile& file : emit::emit(derived.program, options)) {
+    for (Derivatives& derived : derivatives)
+        for (const emit::OutputFile& file : emit::emit(std::move(derived.program), options)) {
             // Both languages may bring the same part of the runtime.
             const auto [known, is_new] = bundle.texts.emplace(file.name, file.text);
             if (known->second != file.text)

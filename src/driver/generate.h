@@ -19,7 +19,7 @@ std::vector<Derivatives> derive_all(const std::vector<ir::Program>& programs,
 
 /// Prints `derivatives`, and lists them with the user's files in an order in which they compile.
 /// Leaves the manifest's `derivatives` to the caller.
-Bundle make_bundle(const std::vector<ir::Program>& programs, const std::vector<Derivatives>& derivatives,
+Bundle make_bundle(const std::vector<ir::Program>& programs, std::vector<Derivatives> derivatives,
                    const Input& input);
 
 } // namespace ebbtide::driver

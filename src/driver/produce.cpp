@@ -69,8 +69,8 @@ Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& or
     return product;
 }
 
-Bundle make_bundle(const std::vector<ir::Program>& programs, const Product& product, const Input& input) {
-    Bundle bundle = make_bundle(programs, product.derivatives, input);
+Bundle make_bundle(const std::vector<ir::Program>& programs, Product product, const Input& input) {
+    Bundle bundle = make_bundle(programs, std::move(product.derivatives), input);
     for (const Example& example : product.examples) {
         bundle.texts[example.name] = example.text;
         bundle.manifest.hashes[example.name] = content_hash(example.text);

@@ -21,6 +21,6 @@ struct Product {
 /// Needs: `orders` in the order of their programs, of which at most one runs in place. Throws ir::Refusal.
 Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& orders, const Options& options);
 /// Its files and the user's, with a manifest that lacks only the wishes.
-Bundle make_bundle(const std::vector<ir::Program>& programs, const Product& product, const Input& input);
+Bundle make_bundle(const std::vector<ir::Program>& programs, Product product, const Input& input);
 
 } // namespace ebbtide::driver

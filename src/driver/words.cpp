@@ -36,8 +36,6 @@ std::string trimmed(std::string_view text) {
     return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1));
 }
 
-std::string in_quotes(const std::string& name) { return "'" + name + "'"; }
-
 std::string joined(const std::vector<std::string>& words, const std::string& separator) {
     std::string text;
     for (const std::string& word : words) text += (&word == words.data() ? "" : separator) + word;

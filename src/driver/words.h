@@ -1,6 +1,8 @@
 // Small helpers for names and messages.
 #pragma once
 
+#include "ir/quotes.h"
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +12,7 @@ namespace ebbtide::driver {
 
 std::string lower_case(std::string text);
 std::string trimmed(std::string_view text);
-std::string in_quotes(const std::string& name);
+using ir::in_quotes;
 std::string joined(const std::vector<std::string>& words, const std::string& separator = ", ");
 /// The words between any of `separators`, without empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);

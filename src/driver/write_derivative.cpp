@@ -106,7 +106,7 @@ Product produce(std::vector<ir::Program>& programs, const Plan& plan, const Opti
     return produce(programs, orders, options);
 }
 
-void print_remarks(const ir::Program& program, const std::string& derivative) {
+std::string remarks_in(const ir::Program& program, const std::string& derivative) {
     std::set<std::tuple<std::string, int, std::string>> remarks;
     for (const std::string& key : analysis::callees_first(program, derivative)) {
         const ir::Routine& routine = program.routines.at(key);
@@ -116,22 +116,26 @@ void print_remarks(const ir::Program& program, const std::string& derivative) {
                 remarks.emplace(*stmt.position.file, stmt.position.line, stmt.remark);
         });
     }
+    std::string text;
     for (const auto& [file, line, remark] : remarks)
-        std::printf("%s:%d: remark: %s\n", file.c_str(), line, remark.c_str());
+        text += file + ":" + std::to_string(line) + ": remark: " + remark + "\n";
+    return text;
 }
 
-void print_summary(const Plan& plan, const Product& product, const Path& folder) {
+std::string summary_of(const Plan& plan, const Product& product, const Path& folder) {
     const std::vector<Item> items = plan.in_order();
+    std::string text;
     std::size_t k = 0;
     for (const Derivatives& derived : product.derivatives)
         for (const std::string& key : derived.heads) {
-            if (items[k].is_new) print_remarks(derived.program, key);
+            if (items[k].is_new) text += remarks_in(derived.program, key);
             for (const std::string& heading : product.headings[k])
-                std::printf("%s %s\n", items[k].is_new ? "made" : "kept", heading.c_str());
+                text += (items[k].is_new ? "made " : "kept ") + heading + "\n";
             ++k;
         }
     for (const Example& example : product.examples)
-        std::printf("example: %s\n", (folder / example.name).c_str());
+        text += "example: " + (folder / example.name).string() + "\n";
+    return text;
 }
 
 } // namespace
@@ -164,7 +168,8 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
             std::fputs(ir::to_text(derived.program).c_str(), stdout);
         return exit_done;
     }
-    Bundle bundle = make_bundle(programs, product, options);
+    const std::string summary = summary_of(plan, product, options.folder);
+    Bundle bundle = make_bundle(programs, std::move(product), options);
     for (const auto& [key, item] : plan.items) bundle.manifest.derivatives.push_back(item.wish);
 
     require_free_places(options.folder, bundle, earlier, options.library);
@@ -177,7 +182,7 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
     const std::size_t changed = write_folder(options.folder, bundle, earlier, library);
 
     report(plan.dropped, "warning");
-    print_summary(plan, product, options.folder);
+    std::fputs(summary.c_str(), stdout);
     for (const Unit& unit : bundle.manifest.units)
         if (unit.role == Unit::Role::Replacement)
             std::printf("compile %s in place of %s\n", (Path(options.folder) / unit.file).c_str(),

@@ -30,6 +30,6 @@ struct Options {
 /// The derivative files, and those of the runtime that they need. They compile in this order: the runtime's;
 /// the user's files in the order of Program::files, each swapped for its replacement; then the others as
 /// they are listed. Throws ir::Refusal for what the language cannot express.
-std::vector<OutputFile> emit(const ir::Program& program, const Options& options = {});
+std::vector<OutputFile> emit(ir::Program program, const Options& options = {});
 
 } // namespace ebbtide::emit

@@ -1,6 +1,7 @@
 #include "emit/implied.h"
 
 #include "ir/members.h"
+#include "ir/parallel.h"
 #include "ir/runtime.h"
 
 namespace ebbtide::emit {
@@ -18,7 +19,7 @@ void drop_hidden_arguments(Stmt& call, const Routine& callee) {
 /// Whether it has emptied the block.
 bool drop_from(Block& block, const Program& program) {
     if (block.empty()) return false;
-    Block kept;
+    auto kept = block.begin();
     for (Stmt& stmt : block) {
         if (is_implied(stmt) || (stmt.kind == Kind::Opaque && stmt.snippet->text.empty())) continue;
         const bool emptied_body = drop_from(stmt.body, program);
@@ -28,17 +29,19 @@ bool drop_from(Block& block, const Program& program) {
             continue;
         if (stmt.kind == Kind::Call && stmt.runtime == Runtime::None)
             drop_hidden_arguments(stmt, program.routines.at(stmt.callee));
-        kept.push_back(std::move(stmt));
+        if (&*kept != &stmt) *kept = std::move(stmt);
+        ++kept;
     }
-    block = std::move(kept);
+    block.erase(kept, block.end());
     return block.empty();
 }
 
 } // namespace
 
 void drop_implied(Program& program) {
-    for (auto& [key, routine] : program.routines)
-        if (routine.origin == Origin::Generated) drop_from(routine.body, program);
+    for_each_in_parallel(program.routines, [&](auto& entry) {
+        if (entry.second.origin == Origin::Generated) drop_from(entry.second.body, program);
+    });
     for (auto& [key, routine] : program.routines)
         std::erase_if(routine.parameters, [](const Var& parameter) { return parameter->owner != nullptr; });
 }

@@ -8,7 +8,7 @@ namespace ebbtide::emit {
 
 /// The state of one call of `emit`.
 struct Job {
-    /// A copy, in which private generated routines have their final names. Printers may rewrite it.
+    /// Its private generated routines have their final names. Printers may rewrite it.
     ir::Program program;
     Options options;
     RuntimeNeeds needs;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 #include <sstream>
 
 namespace ebbtide::emit {
@@ -37,10 +38,17 @@ const std::string fortran_words =
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
+std::set<std::string> words_in(const std::string& text) {
+    std::istringstream words(text);
+    return {std::istream_iterator<std::string>(words), {}};
+}
+
 bool belongs_to_language(const std::string& name, ir::Language language) {
-    if (language == ir::Language::Fortran) return mentions(fortran_words, name);
-    return mentions(c_words, name) || mentions(c_maths, name) ||
-           (name.ends_with('f') && mentions(c_maths, name.substr(0, name.size() - 1)));
+    static const std::set<std::string> fortran = words_in(fortran_words), c = words_in(c_words),
+                                       maths = words_in(c_maths);
+    if (language == ir::Language::Fortran) return fortran.contains(name);
+    return c.contains(name) || maths.contains(name) ||
+           (name.ends_with('f') && maths.contains(name.substr(0, name.size() - 1)));
 }
 
 std::string numbered(const std::string& stem, int suffix) {
@@ -102,17 +110,29 @@ std::string Names::legal(const std::string& wish) const {
     return fortran ? name.substr(0, 57) : name;
 }
 
+Names Names::inner() const {
+    Names names(language_, reserved_);
+    names.outer_ = this;
+    names.users_ = users_;
+    names.declarations_ = declarations_;
+    names.next_suffix_ = next_suffix_;
+    names.visible_ = visible_;
+    names.used_ = used_;
+    return names;
+}
+
+bool Names::is_taken(const std::string& name) const {
+    return taken_.contains(name) || (outer_ != nullptr && outer_->is_taken(name));
+}
+
 bool Names::is_free(const std::string& name, bool is_users) const {
-    return !taken_.contains(name) && !belongs_to_language(name, language_) &&
+    return !is_taken(name) && !belongs_to_language(name, language_) &&
            (is_users || (!reserved_.contains(name) && !users_.contains(name)));
 }
 
 void Names::forbid(const std::string& name) { taken_.insert(name); }
 
-void Names::forbid_cxx_keywords() {
-    std::istringstream words(cxx_words);
-    for (std::string word; words >> word;) forbid(word);
-}
+void Names::forbid_cxx_keywords() { taken_.merge(words_in(cxx_words)); }
 
 void Names::expect(const ir::VarSet& variables) {
     for (const ir::Var& var : variables)

@@ -11,6 +11,9 @@ public:
     /// New names avoid `reserved`, which must outlive this; the user's own variables may keep one of them.
     Names(ir::Language language, const std::set<std::string>& reserved);
 
+    /// The same names for a scope within these, which must outlive it. The taken ones are not copied.
+    Names inner() const;
+
     /// No variable may have this name.
     void forbid(const std::string& name);
     void forbid_cxx_keywords();
@@ -39,10 +42,12 @@ private:
         int next_suffix = 0;
     };
     std::string legal(const std::string& wish) const;
+    bool is_taken(const std::string& name) const;
     bool is_free(const std::string& name, bool is_users) const;
 
     ir::Language language_;
     const std::set<std::string>& reserved_;
+    const Names* outer_ = nullptr;
     std::set<std::string> taken_;
     std::set<std::string> users_;
     std::map<std::string, std::string> declarations_;

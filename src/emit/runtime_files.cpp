@@ -58,6 +58,15 @@ OutputFile array_module(const ArrayKind& kind) {
 
 } // namespace
 
+void RuntimeNeeds::add(const RuntimeNeeds& more) {
+    pool |= more.pool;
+    tapes |= more.tapes;
+    parts.insert(more.parts.begin(), more.parts.end());
+    vector_maths |= more.vector_maths;
+    fortran_module |= more.fortran_module;
+    arrays.insert(more.arrays.begin(), more.arrays.end());
+}
+
 std::string module_of(const ArrayKind& kind) {
     const std::string sized = family_of(kind.type) + std::to_string(ir::bytes_of(kind.type));
     return "ebbtide_" + (kind.type == ir::Type::Bool ? "logical" : sized) + "_" + std::to_string(kind.rank) +

@@ -19,6 +19,8 @@ struct RuntimeNeeds {
     bool vector_maths = false;
     bool fortran_module = false;
     std::set<ArrayKind> arrays;
+
+    void add(const RuntimeNeeds& more);
 };
 
 /// As `ebbtide_real8_2d`.

@@ -36,7 +36,7 @@ int compare(const Expr& a, const Expr& b) {
         return std::tuple(node.op, node.type, node.var ? node.var->id : 0, node.integer,
                           std::bit_cast<std::int64_t>(node.real), node.operands.size());
     };
-    if (key(*a) != key(*b)) return key(*a) < key(*b) ? -1 : 1;
+    if (const auto order = key(*a) <=> key(*b); order != 0) return order < 0 ? -1 : 1;
     if (a->snippet != b->snippet) {
         const auto order = std::tie(a->snippet->text, a->snippet->imports) <=>
                            std::tie(b->snippet->text, b->snippet->imports);

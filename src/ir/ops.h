@@ -28,4 +28,6 @@ bool admits(Domain domain, Type type);
 std::string_view name_of(Type type);
 std::optional<Type> type_named(std::string_view name);
 
+inline bool is_range(const Expr& expr) { return expr && expr->op == Op::Range; }
+
 } // namespace ebbtide::ir

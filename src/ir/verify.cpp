@@ -7,6 +7,7 @@
 #include "ir/text.h"
 #include "ir/walk.h"
 
+#include "ir/parallel.h"
 #include <algorithm>
 #include <span>
 
@@ -15,7 +16,6 @@ namespace {
 
 bool has_op(const Expr& expr, Op op) { return expr && expr->op == op; }
 bool is_whole_handle(const Expr& expr) { return has_op(expr, Op::Address) && expr->var && handle_at(expr); }
-bool is_range(const Expr& expr) { return has_op(expr, Op::Range); }
 
 /// Of what an Address designates: 0 for a scalar or an element.
 std::size_t rank_of(const Expr& address) {
@@ -395,7 +395,13 @@ private:
 
 std::vector<std::string> verify(const Program& program) {
     std::vector<std::string> faults;
-    for (const auto& entry : program.routines) Verifier(program, entry.first, faults).run();
+    const auto faults_of = [&](const auto& entry) {
+        std::vector<std::string> own;
+        Verifier(program, entry.first, own).run();
+        return own;
+    };
+    for (const std::vector<std::string>& own : map_in_parallel(program.routines, faults_of))
+        faults.insert(faults.end(), own.begin(), own.end());
     return faults;
 }
 

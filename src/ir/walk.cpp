@@ -4,6 +4,8 @@
 #include "ir/members.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace ebbtide::ir {
 namespace {
@@ -20,14 +22,46 @@ template <class Statement, class Visit> void for_each_slot(Statement& stmt, cons
     }
 }
 
-void collect(const Var& var, VarSet& found) {
-    if (!var || !found.insert(var).second) return;
-    collect(var->owner, found);
-    for (const Dimension& dimension : var->shape) {
-        collect_variables(dimension.lower, found);
-        collect_variables(dimension.upper, found);
+/// Code names the same few variables again and again, so those seen last are not looked up in the set.
+class Collector {
+public:
+    explicit Collector(VarSet& found) : found_(found) {}
+
+    void add(const Var& var) {
+        if (!var) return;
+        int& recent = recent_[static_cast<std::size_t>(var->id) % recent_.size()];
+        if (std::exchange(recent, var->id) == var->id && var->id != 0) return;
+        if (!found_.insert(var).second) return;
+        add(var->owner);
+        for (const Dimension& dimension : var->shape) {
+            add(dimension.lower);
+            add(dimension.upper);
+        }
     }
-}
+
+    void add(const Expr& expr) {
+        if (!expr) return;
+        if (expr->var) add(expr->var);
+        for (const Expr& operand : expr->operands) add(operand);
+    }
+
+    void add(const Stmt& stmt) {
+        for_each_slot(stmt, [&](const Expr& expr) { add(expr); });
+        add(stmt.index);
+        add(stmt.tape);
+        for (const Var& var : stmt.written) add(var);
+        add(stmt.body);
+        add(stmt.otherwise);
+    }
+
+    void add(const Block& block) {
+        for (const Stmt& stmt : block) add(stmt);
+    }
+
+private:
+    VarSet& found_;
+    std::array<int, 32> recent_{};
+};
 
 Var lookup(const Var& var, const VarMap<Var>& renamed) {
     const auto found = var ? renamed.find(var) : renamed.end();
@@ -35,6 +69,7 @@ Var lookup(const Var& var, const VarMap<Var>& renamed) {
 }
 
 void rename(VarSet& variables, const VarMap<Var>& renamed) {
+    if (std::ranges::none_of(variables, [&](const Var& var) { return renamed.contains(var); })) return;
     VarSet result;
     for (const Var& var : variables) result.insert(lookup(var, renamed));
     variables = std::move(result);
@@ -51,16 +86,16 @@ void for_each_node(const Expr& expr, const std::function<void(const Expr&)>& vis
 void for_each_stmt(const Block& block, const std::function<void(const Stmt&)>& visit) {
     for (const Stmt& stmt : block) {
         visit(stmt);
-        for_each_stmt(stmt.body, visit);
-        for_each_stmt(stmt.otherwise, visit);
+        if (!stmt.body.empty()) for_each_stmt(stmt.body, visit);
+        if (!stmt.otherwise.empty()) for_each_stmt(stmt.otherwise, visit);
     }
 }
 
 void for_each_stmt(Block& block, const std::function<void(Stmt&)>& visit) {
     for (Stmt& stmt : block) {
         visit(stmt);
-        for_each_stmt(stmt.body, visit);
-        for_each_stmt(stmt.otherwise, visit);
+        if (!stmt.body.empty()) for_each_stmt(stmt.body, visit);
+        if (!stmt.otherwise.empty()) for_each_stmt(stmt.otherwise, visit);
     }
 }
 
@@ -94,10 +129,15 @@ void replace_exprs(Stmt& stmt, const std::function<Expr(const Expr&)>& replace) 
 
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& replace) {
     if (!expr) return expr;
-    std::vector<Expr> operands;
-    operands.reserve(expr->operands.size());
-    for (const Expr& operand : expr->operands) operands.push_back(rewrite(operand, replace));
-    const Expr rebuilt = operands == expr->operands ? expr : rebuild(expr, std::move(operands));
+    std::vector<Expr> operands; // Empty until one changes, which most never do.
+    for (std::size_t k = 0; k < expr->operands.size(); ++k) {
+        Expr operand = rewrite(expr->operands[k], replace);
+        if (operand == expr->operands[k]) continue;
+        if (operands.empty()) operands = expr->operands;
+        operands[k] = std::move(operand);
+    }
+    if (operands.empty()) return replace(expr);
+    const Expr rebuilt = rebuild(expr, std::move(operands));
     // Folding may leave only an operand, which has had its turn.
     return rebuilt->op == expr->op ? replace(rebuilt) : rebuilt;
 }
@@ -109,6 +149,7 @@ void rewrite(Block& block, const std::function<Expr(const Expr&)>& replace) {
 }
 
 Expr substitute(const Expr& expr, const VarMap<Expr>& values) {
+    if (values.empty()) return expr;
     return rewrite(expr, [&](const Expr& node) {
         if (node->op != Op::Load || is_array(node->var)) return node;
         const auto found = values.find(node->var);
@@ -123,11 +164,12 @@ void substitute(Block& block, const VarMap<Expr>& values) {
 }
 
 Expr rename(const Expr& expr, const VarMap<Var>& renamed) {
+    if (renamed.empty()) return expr;
     return rewrite(expr, [&](const Expr& node) -> Expr {
-        Var var = lookup(node->var, renamed);
-        if (var == node->var) return node;
+        const auto found = node->var ? renamed.find(node->var) : renamed.end();
+        if (found == renamed.end() || found->second == node->var) return node;
         Node copy = *node;
-        copy.var = std::move(var);
+        copy.var = found->second;
         return std::make_shared<const Node>(std::move(copy));
     });
 }
@@ -144,19 +186,10 @@ void rename(Block& block, const VarMap<Var>& renamed) {
 }
 
 void collect_variables(const Expr& expr, VarSet& found) {
-    if (!expr) return;
-    collect(expr->var, found);
-    for (const Expr& operand : expr->operands) collect_variables(operand, found);
+    if (expr && (expr->var || !expr->operands.empty())) Collector(found).add(expr);
 }
 
-void collect_variables(const Stmt& stmt, VarSet& found) {
-    for_each_slot(stmt, [&](const Expr& expr) { collect_variables(expr, found); });
-    collect(stmt.index, found);
-    collect(stmt.tape, found);
-    for (const Var& var : stmt.written) collect(var, found);
-    for (const Stmt& inner : stmt.body) collect_variables(inner, found);
-    for (const Stmt& inner : stmt.otherwise) collect_variables(inner, found);
-}
+void collect_variables(const Stmt& stmt, VarSet& found) { Collector(found).add(stmt); }
 
 VarSet variables_of(const Expr& expr) {
     VarSet found;
@@ -172,14 +205,15 @@ VarSet variables_of(const Stmt& stmt) {
 
 VarSet variables_of(const Block& block) {
     VarSet found;
-    for (const Stmt& stmt : block) collect_variables(stmt, found);
+    Collector(found).add(block);
     return found;
 }
 
 VarSet variables_of(const Routine& routine) {
     VarSet found = variables_of(routine.body);
-    for (const Var& parameter : routine.parameters) collect(parameter, found);
-    collect(routine.result, found);
+    Collector collector(found);
+    for (const Var& parameter : routine.parameters) collector.add(parameter);
+    collector.add(routine.result);
     return found;
 }
 

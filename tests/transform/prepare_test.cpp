@@ -249,9 +249,10 @@ TEST(Sharing, ComputesACostlyValueOnceWhileItHolds) {
     EXPECT_EQ(calls("y[0] = exp(x[0]); for i = 0, n { y[1] = exp(x[0]); x[0] = 0.5 }"), 2);
 }
 
+void pool(Program& program, Routine& routine) { pool_local_arrays(program, routine.name); }
+
 TEST(Pooling, FreesALocalArrayAfterItsLastUse) {
-    const Block body =
-        after(pool_local_arrays, "var w: f64[0:n]; y[1] = 1; w[n] = x[0]; y[0] = w[n]; y[2] = 2");
+    const Block body = after(pool, "var w: f64[0:n]; y[1] = 1; w[n] = x[0]; y[0] = w[n]; y[2] = 2");
     ASSERT_EQ(body.size(), 6);
     EXPECT_TRUE(body[1].kind == Kind::Allocate && body[1].pooled);
     EXPECT_TRUE(body[4].kind == Kind::Free && body[4].pooled);
@@ -261,7 +262,7 @@ TEST(Pooling, FreesALocalArrayAfterItsLastUse) {
 TEST(Pooling, LeavesSmallArraysAndThoseThatEscape) {
     for (const char* body : {"var w: f64[3]; w[1] = x[0]; y[0] = w[1]",
                              "var w: f64[*] pointer; allocate w[0:n] zeroed; y[0] = w[0]; call release(w)"})
-        EXPECT_FALSE(any_stmt(after(pool_local_arrays, body, "routine release(p: f64[*] pointer) { free p }"),
+        EXPECT_FALSE(any_stmt(after(pool, body, "routine release(p: f64[*] pointer) { free p }"),
                               [](const Stmt& stmt) { return stmt.pooled; }))
             << body;
 }

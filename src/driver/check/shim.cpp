@@ -120,7 +120,7 @@ Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
     for (const Resolved* called : {&subject.original, &subject.entrance})
         add_original(program, source, called->request.head);
     add(program, heads[0], heads[1]);
-    return make_bundle(subject.programs, derivatives, subject.options);
+    return make_bundle(subject.programs, std::move(derivatives), subject.options);
 }
 
 } // namespace ebbtide::driver

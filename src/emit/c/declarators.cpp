@@ -48,7 +48,7 @@ std::string Expressions::type_name(Type type) {
     case Type::Tape: break;
     }
     file_.runtime_headers.insert("ebbtide_runtime.h");
-    file_.job.needs.tapes = true;
+    file_.needs.tapes = true;
     return "ebbtide_tape";
 }
 

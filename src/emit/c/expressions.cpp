@@ -169,7 +169,7 @@ std::string Expressions::maths_function(const Expr& expr) {
 
     if (is_own || (in_simd_ && calls_vector_maths(expr))) {
         file_.runtime_headers.insert("ebbtide_math.h");
-        file_.job.needs.vector_maths = true;
+        file_.needs.vector_maths = true;
     } else {
         file_.system_headers.insert("math.h");
     }

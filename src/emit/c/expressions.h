@@ -10,7 +10,8 @@ namespace ebbtide::emit::c {
 
 /// What the routines of one file share, and what they need at its top.
 struct File {
-    Job& job;
+    const Job& job;
+    RuntimeNeeds& needs;
     Names names;                          ///< Of file scope.
     bool is_replacement;                  ///< Follows the user's text, which may have a `bool` of its own.
     std::set<std::string> variable_names; ///< They would hide a helper of the same name.

@@ -4,6 +4,7 @@
 #include "emit/c/statics.h"
 #include "emit/c/units.h"
 #include "emit/writer.h"
+#include "ir/parallel.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -32,8 +33,8 @@ std::set<std::string> shared_helpers(const Program& program, const std::vector<U
     return shared;
 }
 
-c::File open_file(Job& job, const Unit& unit) {
-    c::File file = {job, Names(Language::C, job.program.reserved_names), unit.replaces};
+c::File open_file(const Job& job, const Unit& unit, RuntimeNeeds& needs) {
+    c::File file = {job, needs, Names(Language::C, job.program.reserved_names), unit.replaces};
     file.is_cxx = unit.is_cxx;
     if (unit.is_cxx) file.names.forbid_cxx_keywords();
     for (const std::string& key : unit.keys) {
@@ -239,7 +240,7 @@ std::vector<Insertion> early_prototypes(const Unit& unit, c::File& file) {
     const Program& program = file.job.program;
     const SourceFile* source = file_of(program, {std::make_shared<const std::string>(unit.source)});
     std::vector<Insertion> prototypes;
-    if (!source) return prototypes;
+    if (!source || source->insertions.empty()) return prototypes;
     for (const std::string& key : unit.keys) {
         const Routine& routine = program.routines.at(key);
         for (const auto& [other, host] : program.routines) {
@@ -258,8 +259,8 @@ std::vector<Insertion> early_prototypes(const Unit& unit, c::File& file) {
     return prototypes;
 }
 
-OutputFile header_of(Job& job, const Unit& unit, const std::string& stem) {
-    c::File file = open_file(job, unit);
+OutputFile header_of(const Unit& unit, const std::string& stem, c::File file) {
+    const Job& job = file.job;
     file.is_replacement = false;
     std::string with_c_linkage, others;
     std::set<std::string> tags;
@@ -289,9 +290,9 @@ OutputFile header_of(Job& job, const Unit& unit, const std::string& stem) {
             .is_header = true};
 }
 
-OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
-                     const std::set<std::string>& shared) {
-    c::File file = open_file(job, unit);
+OutputFile source_of(const Unit& unit, const std::string& stem, const std::set<std::string>& shared,
+                     c::File file) {
+    const Job& job = file.job;
     std::vector<Insertion> additions = early_prototypes(unit, file);
     const std::string opening = includes_of(file);
     VarSet variables;
@@ -327,17 +328,25 @@ OutputFile source_of(Job& job, const Unit& unit, const std::string& stem,
 
 std::vector<OutputFile> emit_c(Job& job) {
     const std::vector<Unit> units = c::plan_units(job);
+    std::vector<std::pair<Routine*, const Unit*>> placed;
     for (const Unit& unit : units)
-        for (const std::string& key : unit.keys) c::lower_to_c(job.program.routines.at(key), unit.is_cxx);
+        for (const std::string& key : unit.keys) placed.emplace_back(&job.program.routines.at(key), &unit);
+    for_each_in_parallel(placed, [](const auto& one) { c::lower_to_c(*one.first, one.second->is_cxx); });
     settle_linkage(job.program, units);
     const std::set<std::string> shared = shared_helpers(job.program, units);
-    std::vector<OutputFile> files;
-    for (const Unit& unit : units) {
-        const std::string stem = claim_stem(job, unit.source, Language::C);
-        if (OutputFile header = header_of(job, unit, stem); !header.name.empty())
-            files.push_back(std::move(header));
-        files.push_back(source_of(job, unit, stem, shared));
-    }
+    std::vector<std::string> stems;
+    stems.reserve(units.size());
+    for (const Unit& unit : units) stems.push_back(claim_stem(job, unit.source, Language::C));
+
+    std::vector<OutputFile> files(2 * units.size());
+    std::vector<RuntimeNeeds> needs(units.size());
+    for_each_index(units.size(), [&](std::size_t k) {
+        c::File file = open_file(job, units[k], needs[k]);
+        files[2 * k] = header_of(units[k], stems[k], file);
+        files[2 * k + 1] = source_of(units[k], stems[k], shared, std::move(file));
+    });
+    for (const RuntimeNeeds& own : needs) job.needs.add(own);
+    std::erase_if(files, [](const OutputFile& file) { return file.name.empty(); });
     return files;
 }
 

@@ -35,8 +35,8 @@ bool is_fixed(const Dimension& dimension) { return !dimension.upper || integer_v
 class RoutinePrinter {
 public:
     RoutinePrinter(const Routine& routine, File& file)
-        : routine_(routine), file_(file), names_(file.names), text_(file, names_), simple_(file, text_),
-          scopes_(routine), jumps_(distant_jumps(routine.body)) {}
+        : routine_(routine), file_(file), names_(file.names.inner()), text_(file, names_),
+          simple_(file, text_), scopes_(routine), jumps_(distant_jumps(routine.body)) {}
 
     std::string print(bool is_static) {
         const VarSet variables = variables_of(routine_);
@@ -279,7 +279,7 @@ std::string definition(const Routine& routine, bool is_static, File& file) {
 }
 
 std::string prototype(const Routine& routine, bool is_static, File& file) {
-    Names names = file.names;
+    Names names = file.names.inner();
     Expressions text(file, names);
     for (const Var& parameter : routine.parameters)
         for (const Var& var : variables_of(address(parameter)))

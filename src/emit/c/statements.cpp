@@ -93,7 +93,7 @@ std::string Statements::print(const Stmt& stmt, const std::string& declarator) {
 
 std::string Statements::opaque(const Stmt& stmt) {
     const std::string& text = stmt.snippet->text;
-    if (text.find("ebbtide_") != std::string::npos) runtime("", file_.job.needs.pool);
+    if (text.find("ebbtide_") != std::string::npos) runtime("", file_.needs.pool);
     if (!stmt.snippet->file) {
         if (mentions(text, "stderr")) file_.system_headers.insert("stdio.h");
         if (mentions(text, "abort") || mentions(text, "exit")) file_.system_headers.insert("stdlib.h");
@@ -153,12 +153,12 @@ std::string Statements::service(const Stmt& stmt) {
     for (std::size_t k = 0; k < arguments.size(); ++k)
         if (called.parameters[k] == Passing::Written && points_to_const(stmt.arguments[k]->var))
             arguments[k] = "(void *)" + text_.factor(stmt.arguments[k]);
-    file_.job.needs.parts.emplace(called.part);
-    return runtime(std::string(called.name), file_.job.needs.pool) + "(" + join(arguments) + ")";
+    file_.needs.parts.emplace(called.part);
+    return runtime(std::string(called.name), file_.needs.pool) + "(" + join(arguments) + ")";
 }
 
 std::string Statements::allocation(const Stmt& stmt) {
-    if (stmt.unbounded) return text_.from_void(stmt.target) + runtime("reserve", file_.job.needs.pool) + "()";
+    if (stmt.unbounded) return text_.from_void(stmt.target) + runtime("reserve", file_.needs.pool) + "()";
     // The runtime takes a negative count as 0, but two negative extents would make a positive one.
     Expr count = integer(1, Type::I64);
     for (const Dimension& dimension : stmt.bounds) {
@@ -176,8 +176,7 @@ std::string Statements::allocation(const Stmt& stmt) {
     const std::string arguments = "(" + text_.converted(count) + ", " + size + ")";
     const std::string conversion = text_.from_void(stmt.target);
     if (stmt.pooled)
-        return conversion + runtime(is_zeroed ? "allocate_zeroed" : "allocate", file_.job.needs.pool) +
-               arguments;
+        return conversion + runtime(is_zeroed ? "allocate_zeroed" : "allocate", file_.needs.pool) + arguments;
     file_.system_headers.insert("stdlib.h");
     return conversion +
            (is_zeroed ? "calloc" + arguments : "malloc(" + size + " * " + text_.factor(count) + ")");
@@ -193,8 +192,8 @@ std::string Statements::clearing(const Expr& object) {
 std::string Statements::release(const Stmt& stmt) {
     const std::string block =
         (points_to_const(stmt.target->var) ? "(void *)" : "") + text_.lvalue(stmt.target).text;
-    if (stmt.unbounded) return runtime("unreserve", file_.job.needs.pool) + "(" + block + ")";
-    if (stmt.pooled) return runtime("free", file_.job.needs.pool) + "(" + block + ")";
+    if (stmt.unbounded) return runtime("unreserve", file_.needs.pool) + "(" + block + ")";
+    if (stmt.pooled) return runtime("free", file_.needs.pool) + "(" + block + ")";
     file_.system_headers.insert("stdlib.h");
     return "free(" + block + ")";
 }
@@ -202,7 +201,7 @@ std::string Statements::release(const Stmt& stmt) {
 std::string Statements::push(const Stmt& stmt) {
     const Expr& value = stmt.value;
     const std::string tape = text_.pointer(address(stmt.tape)).text;
-    bool& tapes = file_.job.needs.tapes;
+    bool& tapes = file_.needs.tapes;
     if (is_object(value))
         return runtime("push_bytes", tapes) + "(" + tape + ", &" + text_.exact(value) + ", sizeof(" +
                text_.exact(value) + "))";
@@ -215,7 +214,7 @@ std::string Statements::push(const Stmt& stmt) {
 std::string Statements::pop(const Stmt& stmt) {
     const Expr& target = stmt.target;
     const std::string tape = text_.pointer(address(stmt.tape)).text;
-    bool& tapes = file_.job.needs.tapes;
+    bool& tapes = file_.needs.tapes;
     if (is_object(target))
         return runtime("pop_bytes", tapes) + "(" + tape + ", &" + text_.exact(target) + ", sizeof(" +
                text_.exact(target) + "))";

@@ -47,7 +47,7 @@ private:
     /// The file that a static routine belongs to, or nothing.
     std::string file_in_key(const std::string& key) const {
         for (const SourceFile& file : program_.files)
-            if (key.starts_with(file.path + ":")) return file.path;
+            if (key.starts_with(file.path) && key[file.path.size()] == ':') return file.path;
         return "";
     }
 

@@ -103,19 +103,6 @@ std::vector<Entity> parameters_of(Procedure& procedure) {
     return entities;
 }
 
-bool is_recursive(const Program& program, const std::string& key) {
-    std::vector<std::string> open = {key};
-    std::set<std::string> reached;
-    while (!open.empty()) {
-        const std::vector<std::string> callees = callees_of(program.routines.at(open.back()));
-        open.pop_back();
-        for (const std::string& callee : callees)
-            if (program.routines.at(callee).origin == Origin::Generated && reached.insert(callee).second)
-                open.push_back(callee);
-    }
-    return reached.contains(key);
-}
-
 std::string keyword_of(const Routine& routine) { return routine.result ? "function" : "subroutine"; }
 
 std::string heading_of(const std::string& key, Procedure& procedure) {
@@ -126,7 +113,7 @@ std::string heading_of(const std::string& key, Procedure& procedure) {
     const bool is_generated = routine.origin == Origin::Generated;
     const bool binds = routine.binds_to_c && (!is_generated || !routine.is_private);
     const std::string label = routine.binding.empty() ? "" : ", name='" + routine.binding + "'";
-    return std::string(is_generated && is_recursive(procedure.context.job.program, key) ? "recursive " : "") +
+    return std::string(is_generated && procedure.context.recursive.contains(key) ? "recursive " : "") +
            (procedure.context.separate.contains(key) ? "module " : "") + keyword_of(routine) + " " +
            routine.name + "(" + join(parameters) + ")" +
            (routine.result ? " result(" + procedure.names.declare(routine.result) + ")" : "") +
@@ -168,7 +155,7 @@ std::string declare_globals(const VarSet& variables, Procedure& procedure, Write
                               "', which it cannot name",
                           "make it a public variable of a module, or pass it as an argument");
         procedure.imports.use_as({home, var->name}, procedure.names.of(var));
-        procedure.context.globals.insert(var);
+        procedure.needs.globals.insert(var);
     }
     for (const auto& [name, used] : blocks) write_common(*used.front()->common, used, procedure, out);
     return out.text();
@@ -180,10 +167,9 @@ void write_uses(Procedure& procedure, Writer& out) {
     if (procedure.uses_c_pointers) out.line("use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc");
     for (const std::string& module : procedure.runtime_modules) out.line("use " + module);
     procedure.imports.write(out);
-    Context& context = procedure.context;
     for (const Import& import : procedure.imports.used())
         if (!procedure.imports.is_host(import.module))
-            context.imports.insert({import.module, import.name, "", import.is_private});
+            procedure.needs.imports.insert({import.module, import.name, "", import.is_private});
 }
 
 bool needs_interface(const Routine& callee) {
@@ -204,7 +190,7 @@ void write_externals(Procedure& procedure, Writer& out) {
             return mentions(text, "external") && mentions(text, callee.name);
         });
         if (needs_interface(callee))
-            write_interface(key, procedure.context, out, &procedure);
+            write_interface(key, procedure.context, procedure.needs, out, &procedure);
         else
             out.line("external :: " + callee.name);
     }
@@ -260,8 +246,9 @@ Entity definition_of(const Var& global, Procedure& procedure) {
     return {attributes_of(global, procedure) + ", save", global->name + shape_of(global, procedure) + start};
 }
 
-void write_interface(const std::string& key, Context& context, Writer& out, const Procedure* host) {
-    Procedure callee(key, context, host);
+void write_interface(const std::string& key, const Context& context, Needs& needs, Writer& out,
+                     const Procedure* host) {
+    Procedure callee(key, context, needs, host);
     const bool is_separate = context.separate.contains(key);
     const VarSet variables = variables_of(callee.routine);
     // With the body's variables too, so that the dummy arguments have the same names in both.
@@ -284,8 +271,8 @@ void write_interface(const std::string& key, Context& context, Writer& out, cons
     out.line("end interface");
 }
 
-void write_procedure(const std::string& key, Context& context, Writer& out) {
-    Procedure procedure(key, context);
+void write_procedure(const std::string& key, const Context& context, Needs& needs, Writer& out) {
+    Procedure procedure(key, context, needs);
     const Routine& routine = procedure.routine;
     const VarSet variables = variables_of(routine);
     procedure.name_outer_variables(variables);
@@ -323,7 +310,7 @@ void write_procedure(const std::string& key, Context& context, Writer& out) {
     out.line("end " + keyword_of(routine) + " " + routine.name);
     for (const Import& import : procedure.imports.used())
         if (import.is_private && import.module == procedure.module && context.parents.contains(key))
-            context.hosted_privates.insert({import.module, import.name});
+            needs.hosted_privates.insert({import.module, import.name});
 }
 
 } // namespace ebbtide::emit::fortran

@@ -8,6 +8,8 @@
 #include "emit/fortran/source_file.h"
 #include "emit/fortran/views.h"
 #include "emit/hoist.h"
+#include "ir/cycles.h"
+#include "ir/parallel.h"
 
 #include <algorithm>
 
@@ -17,6 +19,7 @@ namespace {
 using namespace ir;
 using namespace fortran;
 using Keys = std::vector<std::string>;
+using Texts = std::map<std::string, std::string>; ///< By key.
 
 void prepare_routines(Program& program, Accessors& accessors, Names& routine_names) {
     for (const std::string& key : generated_routines(program, Language::Fortran)) {
@@ -26,13 +29,17 @@ void prepare_routines(Program& program, Accessors& accessors, Names& routine_nam
             routine.submodule = unit;
         view_hidden_storage(program, key, accessors);
     }
-    const Keys keys = generated_routines(program, Language::Fortran);
-    const Attributes attributes = find_attributes(program, keys, Contiguity::Actual);
-    for (const std::string& key : keys) outline_kernels(program, key, attributes, routine_names);
-    for (const std::string& key : generated_routines(program, Language::Fortran)) {
+    outline_kernels(program, generated_routines(program, Language::Fortran), routine_names);
+    for_each_in_parallel(generated_routines(program, Language::Fortran), [&](const std::string& key) {
         hoist_from_selects(program.routines.at(key));
         name_alarming_bounds(program.routines.at(key));
-    }
+    });
+}
+
+std::set<std::string> recursive_among(const Keys& keys, const Program& program) {
+    CallGraph graph;
+    for (const std::string& key : keys) graph[key] = callees_of(program.routines.at(key));
+    return keys_on_cycles(graph);
 }
 
 /// Those whose bodies stand in the module itself.
@@ -43,34 +50,63 @@ Keys keys_in(const std::string& module, Keys keys, const Context& context) {
     return keys;
 }
 
-void write_procedures(const Keys& keys, Context& context, Writer& out) {
+/// The text of each procedure, in the form and at the depth of the unit that is to hold it.
+Texts print_procedures(const Keys& keys, Context& context) {
+    std::map<std::string, Form> forms;
+    for (const SourceFile& file : context.job.program.files)
+        for (const ModuleLayout& module : file.modules) forms[module.name] = form_of(file);
+    const auto print = [&](const std::string& key) {
+        const std::string& module = context.module_of(key);
+        const bool joins_users_text = forms.contains(module) && !context.parents.contains(key);
+        Writer out(joins_users_text ? forms.at(module) : Form::FreeFortran, module.empty() ? 0 : 1);
+        Needs needs;
+        write_procedure(key, context, needs, out);
+        return std::pair(out.text(), std::move(needs));
+    };
+    std::vector<std::pair<std::string, Needs>> printed = map_in_parallel(keys, print);
+    Texts texts;
+    for (std::size_t k = 0; k < keys.size(); ++k) {
+        texts[keys[k]] = std::move(printed[k].first);
+        context.needs.add(std::move(printed[k].second));
+    }
+    return texts;
+}
+
+void write_procedures(const Keys& keys, const Texts& texts, Writer& out) {
     for (const std::string& key : keys) {
         out.verbatim("\n");
-        write_procedure(key, context, out);
+        out.verbatim(texts.at(key));
     }
 }
 
-void add_to_modules(const SourceFile& file, const Keys& keys, Context& context,
-                    std::map<std::string, Additions>& additions) {
+std::map<std::string, Additions> additions_to_modules(const Keys& keys, const Texts& texts,
+                                                      Context& context) {
     const std::set<std::string> exported = exported_routines(keys, context);
-    for (const ModuleLayout& module : file.modules) {
-        Writer declarations(form_of(file), 1), procedures(form_of(file), 1);
-        std::vector<std::string> shown, hidden;
-        for (const std::string& key : keys) {
-            if (context.module_of(key) != module.name) continue;
-            if (context.separate.contains(key)) write_interface(key, context, declarations);
-            if (exported.contains(key) || !context.parents.contains(key))
-                (exported.contains(key) ? shown : hidden)
-                    .push_back(context.job.program.routines.at(key).name);
+    std::map<std::string, Keys> by_module;
+    for (const std::string& key : keys) by_module[context.module_of(key)].push_back(key);
+    std::map<std::string, Additions> additions;
+    for (const SourceFile& file : context.job.program.files)
+        for (const ModuleLayout& module : file.modules) {
+            const Keys& own = by_module[module.name];
+            Writer declarations(form_of(file), 1), procedures(form_of(file), 1);
+            std::vector<std::string> shown, hidden;
+            for (const std::string& key : own) {
+                if (context.separate.contains(key))
+                    write_interface(key, context, context.needs, declarations);
+                if (exported.contains(key) || !context.parents.contains(key))
+                    (exported.contains(key) ? shown : hidden)
+                        .push_back(context.job.program.routines.at(key).name);
+            }
+            if (!shown.empty()) declarations.line("public :: " + join(shown));
+            if (!hidden.empty()) declarations.line("private :: " + join(hidden));
+            write_procedures(keys_in(module.name, own, context), texts, procedures);
+            if (!declarations.text().empty())
+                additions[module.name] = {declarations.text(), procedures.text()};
         }
-        if (!shown.empty()) declarations.line("public :: " + join(shown));
-        if (!hidden.empty()) declarations.line("private :: " + join(hidden));
-        write_procedures(keys_in(module.name, keys, context), context, procedures);
-        if (!declarations.text().empty()) additions[module.name] = {declarations.text(), procedures.text()};
-    }
+    return additions;
 }
 
-void write_unit(const std::string& opening, const std::string& closing, const Keys& keys, Context& context,
+void write_unit(const std::string& opening, const std::string& closing, const Keys& keys, const Texts& texts,
                 Writer& out) {
     out.gap();
     out.line(opening);
@@ -79,7 +115,7 @@ void write_unit(const std::string& opening, const std::string& closing, const Ke
     out.outdent();
     out.line("contains");
     out.indent();
-    write_procedures(keys, context, out);
+    write_procedures(keys, texts, out);
     out.outdent();
     out.line(closing);
 }
@@ -97,14 +133,14 @@ OutputFile new_file(const Keys& keys, const Context& context, const std::functio
             .beside = file_of(context.job.program, last.position) ? source : ""};
 }
 
-std::vector<OutputFile> new_files(const Keys& keys, const std::string& helpers, Names& routine_names,
-                                  Context& context) {
+std::vector<OutputFile> new_files(const Keys& keys, const Texts& texts, const std::string& helpers,
+                                  Names& routine_names, const Context& context) {
     std::vector<OutputFile> files;
     if (const Keys external = keys_in("", keys, context); !external.empty())
         files.push_back(new_file(external, context, [&](Writer& out) {
             if (const Keys own = keys_in(helpers, keys, context); !own.empty())
-                write_unit("module " + helpers, "end module " + helpers, own, context, out);
-            write_procedures(external, context, out);
+                write_unit("module " + helpers, "end module " + helpers, own, texts, out);
+            write_procedures(external, texts, out);
         }));
     std::map<std::string, Keys> by_parent;
     for (const std::string& key : keys)
@@ -114,7 +150,7 @@ std::vector<OutputFile> new_files(const Keys& keys, const std::string& helpers, 
             routine_names.unique(context.job.program.routines.at(entry.second.back()).name + "_body");
         files.push_back(new_file(entry.second, context, [&](Writer& out) {
             write_unit("submodule (" + entry.first + ") " + name, "end submodule " + name, entry.second,
-                       context, out);
+                       texts, out);
         }));
     }
     return files;
@@ -137,14 +173,16 @@ std::vector<OutputFile> emit_fortran(Job& job) {
     Context context = {job, find_attributes(program, keys)};
     keys = place_routines(helpers, accessors, context);
 
-    std::map<std::string, Additions> additions;
-    for (const SourceFile& file : program.files) add_to_modules(file, keys, context, additions);
-    std::vector<OutputFile> added = new_files(keys, helpers, routine_names, context);
+    context.recursive = recursive_among(keys, program);
+    const Texts texts = print_procedures(keys, context);
+    const std::map<std::string, Additions> additions = additions_to_modules(keys, texts, context);
+    std::vector<OutputFile> added = new_files(keys, texts, helpers, routine_names, context);
     std::map<std::string, std::vector<Insertion>> insertions;
     for (const SourceFile& file : program.files) insertions[file.path] = share_saved_locals(file, context);
 
+    job.needs.add(context.needs.runtime);
     std::vector<OutputFile> files;
-    for (const Slot& slot : context.slots)
+    for (const Slot& slot : context.needs.slots)
         if (slot.has_own_module) files.push_back(slot_file(slot));
     for (const SourceFile& file : program.files)
         if (std::optional<OutputFile> replacement =

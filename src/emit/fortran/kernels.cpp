@@ -5,6 +5,7 @@
 #include "emit/scopes.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/parallel.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -92,7 +93,7 @@ public:
             kernel.parameters.push_back(parameter);
             call.arguments.push_back(argument);
         }
-        kernel.body = {nest_};
+        kernel.body.push_back(nest_);
         rename(kernel.body, renamed_);
     }
 
@@ -173,13 +174,14 @@ private:
     std::vector<std::pair<Var, Expr>> passed_;
 };
 
+bool can_flatten(Stmt nest, const Attributes& attributes) { return flatten(nest, attributes).has_value(); }
+
 /// Parents first. A time loop stays, so that each of its nests is a kernel.
 void find_nests(Block& block, const Scopes& scopes, const Attributes& attributes, std::vector<Stmt*>& nests) {
     for (Stmt& stmt : block) {
         const bool is_nest = stmt.kind == Kind::For && scopes.owns_index(stmt) &&
                              (runs_in_parallel(stmt) || stmt.parallel.independent || stmt.body.size() == 1);
-        if (Stmt trial = is_nest ? stmt : Stmt{};
-            is_nest && is_self_contained(stmt) && flatten(trial, attributes)) {
+        if (is_nest && is_self_contained(stmt) && can_flatten(stmt, attributes)) {
             if (would_suffer(stmt, attributes)) nests.push_back(&stmt);
             continue;
         }
@@ -187,6 +189,42 @@ void find_nests(Block& block, const Scopes& scopes, const Attributes& attributes
         find_nests(stmt.body, scopes, attributes, nests);
         find_nests(stmt.otherwise, scopes, attributes, nests);
     }
+}
+
+using Kernels = std::vector<std::pair<std::string, Routine>>;
+
+/// The kernels by key, each with the name that it would like.
+Kernels outline(Routine& routine, const std::string& key, const Attributes& attributes) {
+    Kernels kernels;
+    const Scopes scopes(routine);
+    std::vector<Stmt*> nests;
+    find_nests(routine.body, scopes, attributes, nests);
+    for (std::size_t k = 0; k < nests.size(); ++k) {
+        Stmt& nest = *nests[k];
+        const Stmt original = {.first = nest.first, .last = nest.last, .step = nest.step};
+        const std::optional<std::vector<Row>> rows = flatten(nest, attributes);
+        if (!rows) continue;
+        Routine kernel = {.name = routine.name + "_loop" + std::to_string(k + 1),
+                          .container = routine.container,
+                          .language = Language::Fortran,
+                          .origin = Origin::Generated,
+                          .is_private = true,
+                          .position = routine.position,
+                          .submodule = routine.submodule};
+        Stmt invocation = call(key + " " + kernel.name, {}, nullptr, nest.position);
+        Kernel(nest, scopes.shared(nest), *rows, attributes).finish(kernel, invocation);
+        // The rung is named once, on the loop itself.
+        invocation.remark = nest.remark.substr(0, nest.remark.find(':'));
+        kernels.emplace_back(invocation.callee, std::move(kernel));
+        // The owner of a row need not exist if the loop does not run.
+        const auto step = integer_value(original.step);
+        if (step && std::ranges::any_of(*rows, [](const Row& row) { return !row.source->operands.empty(); }))
+            invocation =
+                if_then(apply(*step > 0 ? Op::LessEqual : Op::GreaterEqual, {original.first, original.last}),
+                        {invocation});
+        nest = std::move(invocation);
+    }
+    return kernels;
 }
 
 } // namespace
@@ -205,37 +243,16 @@ VarSet read_conditionally(const Stmt& nest) {
     return found;
 }
 
-void outline_kernels(Program& program, const std::string& key, const Attributes& attributes,
-                     Names& routine_names) {
-    Routine& routine = program.routines.at(key);
-    const Scopes scopes(routine);
-    std::vector<Stmt*> nests;
-    find_nests(routine.body, scopes, attributes, nests);
-    for (std::size_t k = 0; k < nests.size(); ++k) {
-        Stmt& nest = *nests[k];
-        const Stmt original = {.first = nest.first, .last = nest.last, .step = nest.step};
-        const std::optional<std::vector<Row>> rows = flatten(nest, attributes);
-        if (!rows) continue;
-        Routine kernel = {.name = routine_names.unique(routine.name + "_loop" + std::to_string(k + 1)),
-                          .container = routine.container,
-                          .language = Language::Fortran,
-                          .origin = Origin::Generated,
-                          .is_private = true,
-                          .position = routine.position,
-                          .submodule = routine.submodule};
-        Stmt invocation = call(key + " " + kernel.name, {}, nullptr, nest.position);
-        Kernel(nest, scopes.shared(nest), *rows, attributes).finish(kernel, invocation);
-        // The rung is named once, on the loop itself.
-        invocation.remark = nest.remark.substr(0, nest.remark.find(':'));
-        program.routines[invocation.callee] = std::move(kernel);
-        // The owner of a row need not exist if the loop does not run.
-        const auto step = integer_value(original.step);
-        if (step && std::ranges::any_of(*rows, [](const Row& row) { return !row.source->operands.empty(); }))
-            invocation =
-                if_then(apply(*step > 0 ? Op::LessEqual : Op::GreaterEqual, {original.first, original.last}),
-                        {invocation});
-        nest = std::move(invocation);
-    }
+void outline_kernels(Program& program, const std::vector<std::string>& keys, Names& routine_names) {
+    const Attributes attributes = find_attributes(program, keys, Contiguity::Actual);
+    const auto kernels_of = [&](const std::string& key) {
+        return outline(program.routines.at(key), key, attributes);
+    };
+    for (Kernels& kernels : map_in_parallel(keys, kernels_of))
+        for (auto& [key, kernel] : kernels) {
+            kernel.name = routine_names.unique(kernel.name);
+            program.routines[key] = std::move(kernel);
+        }
 }
 
 } // namespace ebbtide::emit::fortran

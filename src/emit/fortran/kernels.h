@@ -7,10 +7,10 @@
 
 namespace ebbtide::emit::fortran {
 
-/// Moves each loop nest whose `simd` loops would suffer into a private routine of its own, and adds that to
-/// `program`. Its arrays have explicit shapes, and it takes the scalars that it only reads by value.
-void outline_kernels(ir::Program& program, const std::string& key, const Attributes& attributes,
-                     Names& routine_names);
+/// Moves each loop nest of these routines whose `simd` loops would suffer into a private routine of its own,
+/// and adds that to `program`. Its arrays have explicit shapes, and it takes the scalars that it only reads
+/// by value.
+void outline_kernels(ir::Program& program, const std::vector<std::string>& keys, Names& routine_names);
 
 /// What the `simd` loops in `nest`, itself included, read only under some condition.
 ir::VarSet read_conditionally(const ir::Stmt& nest);

@@ -1,6 +1,7 @@
 #include "emit/fortran/placement.h"
 
 #include "emit/fortran/source_file.h"
+#include "ir/parallel.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -16,31 +17,64 @@ std::string unit_holding(const std::string& key, const Context& context) {
     return parent == context.parents.end() ? context.module_of(key) : "(" + parent->second + ")";
 }
 
-/// Modules are listed in an order in which they compile, so an earlier one cannot use this one.
-bool needs_later_module(const std::string& key, const Context& context) {
+/// Modules are listed in an order in which they compile, so an earlier one cannot use a later one.
+class ModuleOrder {
+public:
+    explicit ModuleOrder(const Program& program) {
+        for (const SourceFile& file : program.files)
+            for (const ModuleLayout& layout : file.modules) places_.emplace(layout.name, places_.size());
+    }
+
+    bool is_last(const std::string& module) const { return places_.at(module) + 1 == places_.size(); }
+    bool comes_after(const std::string& other, const std::string& module) const {
+        const auto place = places_.find(other);
+        return place != places_.end() && place->second > places_.at(module);
+    }
+
+private:
+    std::map<std::string, std::size_t> places_;
+};
+
+/// Whether it names only numbers, arrays and routines, of its own module and of earlier ones.
+bool plainly_stays(const Routine& routine, const ModuleOrder& order, const Context& context) {
+    const auto is_later = [&](const std::string& module) {
+        return order.comes_after(module, routine.container);
+    };
+    const auto is_doubtful = [&](const Var& var) {
+        return var->object || !var->links.empty() || !var->host.empty() || var->common ||
+               is_later(var->container);
+    };
+    // The interface of an external routine may import types.
+    const auto may_bring_more = [&](const std::string& callee) {
+        return context.module_of(callee).empty() || is_later(context.module_of(callee));
+    };
+    bool imports_later = false;
+    for_each_snippet(routine.body, [&](const Snippet& snippet, const auto&) {
+        imports_later |= std::ranges::any_of(snippet.imports, is_later, &Import::module);
+    });
+    return !imports_later && std::ranges::none_of(variables_of(routine), is_doubtful) &&
+           std::ranges::none_of(callees_of(routine), may_bring_more);
+}
+
+bool needs_later_module(const std::string& key, const ModuleOrder& order, const Context& context) {
     const Program& program = context.job.program;
-    std::set<std::string> later;
-    bool is_past = false;
-    for (const SourceFile& file : program.files)
-        for (const ModuleLayout& layout : file.modules) {
-            if (is_past) later.insert(layout.name);
-            is_past |= layout.name == context.module_of(key);
-        }
-    if (later.empty()) return false;
-    Context trial = {context.job, context.attributes, context.modules};
+    const Routine& routine = program.routines.at(key);
+    if (order.is_last(routine.container) || plainly_stays(routine, order, context)) return false;
+    Needs trial;
     Writer unused(Form::FreeFortran);
-    write_procedure(key, trial, unused);
+    write_procedure(key, context, trial, unused);
     // The module of a routine's saved variables stands in its file.
     for (const Var& var : trial.globals)
-        if (later.contains(var->container)) return true;
+        if (order.comes_after(var->container, routine.container)) return true;
     const auto is_in_later_file = [&](const Var& var) {
         const auto host = program.routines.find(var->host);
         return host != program.routines.end() &&
-               file_of(program, host->second.position) > file_of(program, program.routines.at(key).position);
+               file_of(program, host->second.position) > file_of(program, routine.position);
     };
     return std::ranges::any_of(trial.globals, is_in_later_file) ||
-           std::ranges::any_of(trial.imports,
-                               [&](const Import& import) { return later.contains(import.module); });
+           std::ranges::any_of(trial.imports, [&](const Import& import) {
+               return order.comes_after(import.module, routine.container);
+           });
 }
 
 bool needs_its_submodule(const std::string& key, const Context& context) {
@@ -127,17 +161,25 @@ std::vector<std::string> place_routines(const std::string& helpers, Accessors& a
         if (const Routine& routine = program.routines.at(key); !routine.container.empty())
             for (const std::string& callee : callees_of(routine))
                 if (context.module_of(callee) == helpers) context.modules[callee] = "";
-    for (const std::string& key : keys) {
+    const ModuleOrder order(program);
+    const std::vector<std::string> parents = map_in_parallel(keys, [&](const std::string& key) {
         const std::string& module = program.routines.at(key).container;
-        if (!module.empty() && !context.parents.contains(key) && needs_later_module(key, context))
-            context.parents[key] = module;
-        call_through_wrappers(key, accessors, context);
+        const bool leaves =
+            !module.empty() && !context.parents.contains(key) && needs_later_module(key, order, context);
+        return leaves ? module : "";
+    });
+    const std::size_t unwrapped = program.routines.size();
+    for (std::size_t k = 0; k < keys.size(); ++k) {
+        if (!parents[k].empty()) context.parents[keys[k]] = parents[k];
+        call_through_wrappers(keys[k], accessors, context);
     }
 
-    keys = generated_routines(program, Language::Fortran);
-    for (const std::string& key : keys)
-        if (!context.modules.contains(key)) place(key, helpers, context);
-    context.attributes = find_attributes(program, keys);
+    if (program.routines.size() > unwrapped) {
+        keys = generated_routines(program, Language::Fortran);
+        for (const std::string& key : keys)
+            if (!context.modules.contains(key)) place(key, helpers, context);
+        context.attributes = find_attributes(program, keys);
+    }
     for (const std::string& key : exported_routines(keys, context))
         if (context.parents.contains(key)) context.separate.insert(key);
     return keys;

@@ -73,6 +73,14 @@ void forbid_snippet_words(Procedure& procedure, const VarSet& variables) {
 
 } // namespace
 
+void Needs::add(Needs more) {
+    runtime.add(more.runtime);
+    slots.merge(more.slots);
+    imports.merge(more.imports);
+    hosted_privates.merge(more.hosted_privates);
+    globals.merge(more.globals);
+}
+
 const std::string& Context::module_of(const std::string& key) const {
     const auto planned = modules.find(key);
     return planned == modules.end() ? job.program.routines.at(key).container : planned->second;
@@ -83,9 +91,9 @@ std::string home_of(const Var& global) {
     return global->host.empty() ? global->container : fitted_name("ebbtide_saved_" + global->host);
 }
 
-Procedure::Procedure(const std::string& key, Context& context, const Procedure* host)
-    : context(context), routine(context.job.program.routines.at(key)), module(context.module_of(key)),
-      hosts(host ? host->hosts : hosts_of(key, context)),
+Procedure::Procedure(const std::string& key, const Context& context, Needs& needs, const Procedure* host)
+    : context(context), needs(needs), routine(context.job.program.routines.at(key)),
+      module(context.module_of(key)), hosts(host ? host->hosts : hosts_of(key, context)),
       names(Language::Fortran, context.job.program.reserved_names), imports(names, hosts),
       text(names, imports, context.job.options.changed_default_kinds) {
     text.position = routine.position;
@@ -128,7 +136,7 @@ std::string Procedure::type_of(const Var& var, std::size_t dimension) {
         return text.snippet(spelling, spelling.text, {});
     }
     const std::vector<Slot> slots = slots_of(var, context.job.program);
-    context.slots.insert(slots.begin(), slots.end());
+    needs.slots.insert(slots.begin(), slots.end());
     const Snippet spelling = slots.at(link - var->links.begin()).spelling();
     return imports.localised(spelling, spelling.text);
 }
@@ -139,13 +147,13 @@ std::string Procedure::name_of_callee(const std::string& key) {
 }
 
 void Procedure::use_runtime() {
-    context.job.needs.fortran_module = true;
+    needs.runtime.fortran_module = true;
     runtime_modules.insert("ebbtide_runtime");
 }
 
 void Procedure::use_runtime_for(Type type, std::size_t rank) {
     const ArrayKind kind = {type, static_cast<int>(rank)};
-    context.job.needs.arrays.insert(kind);
+    needs.runtime.arrays.insert(kind);
     runtime_modules.insert(emit::module_of(kind));
 }
 

@@ -9,6 +9,17 @@
 
 namespace ebbtide::emit::fortran {
 
+/// What printed procedures need of other files.
+struct Needs {
+    RuntimeNeeds runtime;
+    std::set<Slot> slots;
+    std::set<ir::Import> imports;         ///< Without their local names.
+    std::set<ir::Import> hosted_privates; ///< Private names that submodules take from their modules.
+    ir::VarSet globals;
+
+    void add(Needs more);
+};
+
 /// What all procedures share.
 struct Context {
     Job& job;
@@ -17,12 +28,8 @@ struct Context {
     /// Those whose bodies go into a generated submodule, with its parent: `m`, or `m:s`.
     std::map<std::string, std::string> parents;
     std::set<std::string> separate; ///< Those of them that have an interface in their module.
-
-    /// What the printed procedures need of other files.
-    std::set<Slot> slots;
-    std::set<ir::Import> imports;         ///< Without their local names.
-    std::set<ir::Import> hosted_privates; ///< Private names that submodules take from their modules.
-    ir::VarSet globals;
+    std::set<std::string> recursive;
+    Needs needs; ///< Of all that have been printed.
 
     const std::string& module_of(const std::string& key) const;
 };
@@ -38,7 +45,7 @@ struct Entity {
 
 struct Procedure {
     /// An interface body stands in the procedure `host`.
-    Procedure(const std::string& key, Context& context, const Procedure* host = nullptr);
+    Procedure(const std::string& key, const Context& context, Needs& needs, const Procedure* host = nullptr);
 
     /// Names what it imports, and the globals, constants, parameters and result among `variables`.
     void name_outer_variables(const ir::VarSet& variables);
@@ -50,7 +57,8 @@ struct Procedure {
     void use_runtime();
     void use_runtime_for(ir::Type type, std::size_t rank);
 
-    Context& context;
+    const Context& context;
+    Needs& needs;
     const ir::Routine& routine;
     std::string module;
     std::set<std::string> hosts;
@@ -68,10 +76,11 @@ struct Procedure {
 
 /// Writes the body.
 void write_statements(Procedure& procedure, Writer& out);
-/// Writes the whole procedure that has this key.
-void write_procedure(const std::string& key, Context& context, Writer& out);
+/// Writes the whole procedure that has this key. Several can be written at once, each with its own `needs`.
+void write_procedure(const std::string& key, const Context& context, Needs& needs, Writer& out);
 /// Writes its interface block.
-void write_interface(const std::string& key, Context& context, Writer& out, const Procedure* host = nullptr);
+void write_interface(const std::string& key, const Context& context, Needs& needs, Writer& out,
+                     const Procedure* host = nullptr);
 /// The declaration of a Global in the module that holds it, with its initial value.
 Entity definition_of(const ir::Var& global, Procedure& procedure);
 

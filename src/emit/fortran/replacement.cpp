@@ -93,15 +93,15 @@ struct Wishes {
 
 Wishes wishes_for(const std::string& module, const Context& context) {
     Wishes wishes;
-    for (const Slot& slot : context.slots)
+    for (const Slot& slot : context.needs.slots)
         if (slot.module == module) wishes.slots.push_back(slot);
-    for (const Var& var : context.globals)
+    for (const Var& var : context.needs.globals)
         if (context.attributes.pointed_at.contains(var) && var->host.empty() && !var->common &&
             unit_of(context.job.program, var->container, var->position) == module)
             wishes.targets.insert(var->name);
-    for (const Import& import : context.hosted_privates)
+    for (const Import& import : context.needs.hosted_privates)
         if (import.module == module) wishes.publics[import.name] = true;
-    for (const Import& import : context.imports)
+    for (const Import& import : context.needs.imports)
         if (import.module == module && import.is_private) wishes.publics[import.name] = false;
     return wishes;
 }

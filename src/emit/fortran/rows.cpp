@@ -19,8 +19,6 @@ public:
             if (stmt.target) changed_.insert(stmt.target->var);
             if (stmt.index) changed_.insert(stmt.index);
             if (stmt.kind == Kind::If || stmt.kind == Kind::While) collect_variables(stmt, conditional_);
-            is_possible &= std::ranges::all_of(stmt.parallel.privates,
-                                               [](const Var& var) { return is_plain(var) && !var->object; });
         });
     }
 
@@ -85,7 +83,13 @@ private:
 } // namespace
 
 std::optional<std::vector<Row>> flatten(Stmt& nest, const Attributes& attributes) {
-    Block block = {nest};
+    const auto needs_row = [](const Var& var) { return !is_plain(var) || var->object; };
+    const auto has_such_private = [&](const Stmt& stmt) {
+        return std::ranges::any_of(stmt.parallel.privates, needs_row);
+    };
+    if (has_such_private(nest) || any_stmt(nest.body, has_such_private)) return std::nullopt;
+    if (std::ranges::none_of(variables_of(nest), needs_row)) return std::vector<Row>{};
+    Block block(1, nest);
     Flattener flattener(block, attributes);
     rewrite(block, [&](const Expr& node) { return flattener.flattened(node); });
     if (!flattener.is_possible) return std::nullopt;

@@ -103,14 +103,14 @@ private:
 
     /// It goes first in the file, or after the modules that its types come from.
     void add_module() {
-        Procedure holder(saved_.front()->host, context_);
+        Procedure holder(saved_.front()->host, context_, context_.needs);
         holder.imports.forget_hosts();
         std::vector<Entity> entities;
         entities.reserve(saved_.size());
         for (const Var& var : saved_) entities.push_back(definition_of(var, holder));
         int line = 1;
         for (const Import& import : holder.imports.used()) {
-            context_.imports.insert({import.module, import.name, "", import.is_private});
+            context_.needs.imports.insert({import.module, import.name, "", import.is_private});
             for (const ModuleLayout& layout : file_.modules)
                 if (layout.name == import.module) line = std::max(line, layout.end_line + 1);
         }
@@ -171,7 +171,7 @@ private:
 std::vector<Insertion> share_saved_locals(const SourceFile& file, Context& context) {
     const Program& program = context.job.program;
     std::map<std::string, std::vector<Var>> by_host;
-    for (const Var& var : context.globals) {
+    for (const Var& var : context.needs.globals) {
         if (var->host.empty() || var->common) continue;
         const auto host = program.routines.find(var->host);
         const SourceFile* home =

@@ -264,7 +264,7 @@ private:
 
     /// The names of a callee's dummy arguments, as its interface has them.
     std::vector<std::string> keywords_of(const std::string& key) {
-        Procedure callee(key, procedure_.context);
+        Procedure callee(key, procedure_.context, procedure_.needs);
         const Routine& routine = callee.routine;
         const bool is_printed = routine.origin == Origin::Generated || callee.module.empty();
         if (is_printed) callee.name_outer_variables(variables_of(routine));
@@ -279,7 +279,7 @@ private:
         static const char* const modes[] = {"ebbtide_restore", "ebbtide_clear", "ebbtide_set_aside"};
         procedure_.use_runtime();
         const Service& called = info(stmt.runtime);
-        procedure_.context.job.needs.parts.emplace(called.part);
+        procedure_.needs.runtime.parts.emplace(called.part);
         std::vector<std::string> arguments;
         arguments.reserve(stmt.arguments.size());
         for (const Expr& given : stmt.arguments) arguments.push_back(text_.exact(given));

@@ -114,13 +114,21 @@ public:
         });
     }
 
+    /// Otherwise it can name all that it uses as it is.
+    bool may_need_pointers() const {
+        return std::ranges::any_of(variables_of(routine_.body),
+                                   [&](const Var& var) { return var->object || obstacle_in(var); });
+    }
+
     VarSet extensions; ///< The pointers that are null where the object is of another type.
 
 private:
     bool is_hidden(const Var& declared) const {
         if (!declared->is_private || declared->container.empty()) return false;
+        const auto [hidden, is_new] = hidden_.try_emplace(declared);
+        if (!is_new) return hidden->second;
         const std::string unit = unit_of(program_, declared->container, declared->position);
-        return unit != routine_.container && unit != routine_.submodule;
+        return hidden->second = unit != routine_.container && unit != routine_.submodule;
     }
 
     /// The first on the way from the root, without its prefix.
@@ -356,6 +364,7 @@ private:
     const Routine& routine_;
     Accessors& accessors_;
     Position position_;
+    mutable VarMap<bool> hidden_; ///< Remembered, since each answer searches the files.
     std::vector<std::pair<View, Var>> twins_;
     std::vector<Stmt*> parallel_; ///< The loops around the present statement.
 };
@@ -394,6 +403,7 @@ void skip_missing_members(Block& block, const VarSet& extensions) {
 void view_hidden_storage(Program& program, const std::string& key, Accessors& accessors) {
     Routine& routine = program.routines.at(key);
     Viewer viewer(program, routine, accessors);
+    if (!viewer.may_need_pointers()) return;
     for_each_stmt(routine.body, [&](Stmt& stmt) { viewer.forget_unnamed(stmt); });
     // The accessors search the program, this routine included.
     Block body = routine.body;

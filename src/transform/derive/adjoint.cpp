@@ -103,7 +103,7 @@ public:
         ChainRule chain(shadows_, body, effects);
         const analysis::Liveness liveness(body, effects, analysis::visible_to_caller(original_, effects));
         VarSet scoped = scoped_arrays(body);
-        for (const Var& var : arrays_given_to_pointers(derivation_.program, body)) scoped.erase(var);
+        for (const Var& var : arrays_given_to_pointers(derivation_.pointer_binders, body)) scoped.erase(var);
         std::erase_if(scoped, [&](const Var& var) {
             return !is_restorable(var) || shadows_.plan().boxed.contains(var);
         });
@@ -263,10 +263,9 @@ private:
         };
 
         // A routine that calls itself needs its halves before it is known what they use.
-        const bool recursive = analysis::is_recursive(derivation_.program, key);
+        const bool recursive = derivation_.recursive.contains(key);
         if (recursive) {
-            const bool binds =
-                analysis::may_bind_pointers(derivation_.program, key) || !shadows.plan().rebound.empty();
+            const bool binds = derivation_.pointer_binders.contains(key) || !shadows.plan().rebound.empty();
             VarSet in_forward{tape};
             VarSet everything;
             for (const auto& [slot, parameter] : sweeps.interface) {

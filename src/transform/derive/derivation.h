@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/activity.h"
+#include "analysis/call_graph.h"
 #include "transform/derive/pointees.h"
 #include "transform/derive/shadows.h"
 
@@ -19,7 +20,9 @@ public:
     /// Derived routines are added to `program`.
     Derivation(ir::Program& program, const std::string& head, Mode mode)
         : program(program), effects(program), activity(program, head, effects),
-          pointees(find_pointees(program, head)), mode(mode) {}
+          recursive(analysis::recursive_routines(program)),
+          pointer_binders(analysis::pointer_binders(program)), pointees(find_pointees(program, head)),
+          mode(mode) {}
 
     /// Notes every statement in the routine that cannot be derived.
     ShadowPlan plan_shadows(const std::string& key, const Context& context, bool is_head);
@@ -44,6 +47,7 @@ public:
     ir::Program& program;
     const analysis::EffectAnalysis effects;
     const analysis::ActivityAnalysis activity;
+    const analysis::Keys recursive, pointer_binders;
 
     const std::map<std::string, Pointees> pointees;
     const Mode mode;

@@ -81,6 +81,7 @@ std::vector<Protection> plan_protection(const Request& request, const Boundary& 
 }
 
 void protect_arguments(Program& program, const std::string& key, const std::vector<Protection>& plan) {
+    if (plan.empty()) return;
     Routine& derived = program.routines.at(key);
     const analysis::Effects effects = analysis::EffectAnalysis(program).of(derived.body);
     std::vector<Diagnostic> errors;

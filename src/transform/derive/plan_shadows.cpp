@@ -2,6 +2,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/quotes.h"
 #include "ir/walk.h"
 #include "transform/derive/derivation.h"
 #include "transform/rules/skeleton.h"
@@ -12,8 +13,6 @@ namespace ebbtide::transform {
 using namespace ir;
 using analysis::ActivityContext;
 namespace {
-
-std::string in_quotes(const std::string& name) { return "'" + name + "'"; }
 
 /// Fortran lets a caller pass anything through an implicit interface.
 bool arguments_fit(const Stmt& call, const Routine& callee) {

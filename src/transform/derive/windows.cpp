@@ -4,6 +4,7 @@
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/ops.h"
 #include "ir/walk.h"
 #include "transform/derive/extents.h"
 
@@ -12,8 +13,6 @@
 namespace ebbtide::transform {
 using namespace ir;
 namespace {
-
-bool is_range(const Expr& operand) { return operand->op == Op::Range; }
 
 Expr length_of(const Dimension& dimension) {
     return apply(Op::Max, {add(sub(dimension.upper, dimension.lower), 1), integer(0)});

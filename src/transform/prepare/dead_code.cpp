@@ -1,5 +1,6 @@
 #include "transform/prepare/dead_code.h"
 
+#include "analysis/call_graph.h"
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
 #include "analysis/waves.h"
@@ -18,7 +19,7 @@ using analysis::Liveness;
 namespace {
 
 void keep_useful(Block& block, const Liveness& liveness) {
-    Block kept;
+    auto kept = block.begin();
     for (Stmt& stmt : block) {
         if (!liveness.is_useful(stmt)) continue;
         keep_useful(stmt.body, liveness);
@@ -27,9 +28,10 @@ void keep_useful(Block& block, const Liveness& liveness) {
             stmt.value = negation(stmt.value);
             std::swap(stmt.body, stmt.otherwise);
         }
-        kept.push_back(std::move(stmt));
+        if (&*kept != &stmt) *kept = std::move(stmt);
+        ++kept;
     }
-    block = std::move(kept);
+    block.erase(kept, block.end());
 }
 
 /// The local array or tape that `stmt` merely sets up or ends.
@@ -84,10 +86,9 @@ void forget_unused_privates(Block& block) {
 bool is_helper(const Routine& routine) { return routine.origin == Origin::Generated && routine.is_private; }
 
 /// Returns the parameters of its callees whose values it goes on to read.
-VarSet remove_dead_statements(const Program& program, const std::string& key, Routine& routine,
+VarSet remove_dead_statements(const Program& program, Routine& routine, bool all_calls_seen,
                               const EffectAnalysis& effects, const VarSet& scratch,
                               const VarSet& read_by_a_caller) {
-    const bool all_calls_seen = is_helper(routine) && !analysis::is_recursive(program, key);
     VarSet live_out = analysis::visible_to_caller(routine, effects);
     for (const Var& parameter : routine.parameters)
         if (scratch.contains(parameter) ||
@@ -111,6 +112,7 @@ VarSet remove_dead_statements(const Program& program, const std::string& key, Ro
 /// Callers first, so that a helper computes only the outputs that some call reads.
 void remove_dead_statements(Program& program, const std::vector<std::string>& order,
                             const EffectAnalysis& effects, const VarSet& scratch) {
+    const analysis::Keys recursive = analysis::recursive_routines(program);
     VarSet read_by_a_caller;
     for (const analysis::Wave& wave : analysis::callers_first_waves(program, order)) {
         VarSet read_in_wave;
@@ -118,7 +120,9 @@ void remove_dead_statements(Program& program, const std::vector<std::string>& or
         analysis::for_each_in_wave(wave, [&](const std::string& key) {
             Routine& routine = program.routines.at(key);
             if (routine.origin != Origin::Generated) return;
-            VarSet read = remove_dead_statements(program, key, routine, effects, scratch, read_by_a_caller);
+            VarSet read =
+                remove_dead_statements(program, routine, is_helper(routine) && !recursive.contains(key),
+                                       effects, scratch, read_by_a_caller);
             const std::scoped_lock lock(adding);
             read_in_wave.merge(read);
         });
@@ -134,13 +138,14 @@ bool remove_unused_parameters(Program& program, const std::vector<std::string>& 
         for (std::size_t k = 0; k < all.size(); ++k)
             if (kept[k]) list.push_back(all[k]);
     };
+    const analysis::Keys recursive = analysis::recursive_routines(program);
     for (const std::string& key : order) {
         Routine& routine = program.routines.at(key);
         for_each_stmt(routine.body, [&](Stmt& stmt) {
             if (analysis::calls_routine(stmt) && kept_by_routine.contains(stmt.callee))
                 keep(stmt.arguments, kept_by_routine.at(stmt.callee));
         });
-        if (!is_helper(routine) || analysis::is_recursive(program, key)) continue;
+        if (!is_helper(routine) || recursive.contains(key)) continue;
         VarSet named = variables_of(routine.body);
         for (const Var& parameter : routine.parameters)
             if (parameter->owner && reaches(named, parameter)) collect_variables(address(parameter), named);

@@ -1,8 +1,10 @@
 #include "transform/prepare/pool_arrays.h"
 
+#include "analysis/call_graph.h"
 #include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "ir/build.h"
+#include "ir/parallel.h"
 #include "ir/walk.h"
 #include "transform/prepare/unroll.h"
 
@@ -16,16 +18,19 @@ bool releases(const Stmt& stmt) {
     return stmt.kind == Kind::Free || (stmt.kind == Kind::Bind && !stmt.value);
 }
 
-bool frees_a_parameter(const Program& program, const std::string& key) {
-    return std::ranges::any_of(analysis::callees_first(program, key), [&](const std::string& reached) {
-        return any_stmt(program.routines.at(reached).body, [](const Stmt& stmt) {
-            return stmt.kind == Kind::Free && stmt.target->var->scope == Scope::Parameter;
-        });
+bool frees_a_parameter(const Routine& routine) {
+    return any_stmt(routine.body, [](const Stmt& stmt) {
+        return stmt.kind == Kind::Free && stmt.target->var->scope == Scope::Parameter;
     });
 }
 
+/// What routines may do with their arguments, themselves or through their callees.
+struct Habits {
+    analysis::Keys free, bind;
+};
+
 /// Local arrays whose allocation something else may see, or may have made.
-VarSet escaping_arrays(const Program& program, const Routine& routine) {
+VarSet escaping_arrays(const Program& program, const Routine& routine, const Habits& habits) {
     VarSet escaping;
     if (routine.result) escaping.insert(routine.result);
     VarSet allocated;
@@ -48,7 +53,7 @@ VarSet escaping_arrays(const Program& program, const Routine& routine) {
         if (stmt.target && stmt.target->op == Op::Address) escaping.insert(stmt.target->var);
         const Routine& callee = program.routines.at(stmt.callee);
         const bool may_free = callee.language == Language::C &&
-                              (!analysis::has_body(callee) || frees_a_parameter(program, stmt.callee));
+                              (!analysis::has_body(callee) || habits.free.contains(stmt.callee));
         for (std::size_t k = 0; k < stmt.arguments.size(); ++k) {
             const Var& var = stmt.arguments[k]->var;
             if (stmt.arguments[k]->op != Op::Address) continue;
@@ -194,29 +199,10 @@ void free_after_last_use(Block& body) {
     });
 }
 
-} // namespace
-
-VarSet scoped_arrays(const Block& body) {
-    VarSet scoped;
-    const VarSet once = allocated_once(body);
-    if (!once.empty()) find_scoped(body, once, spans_in(body), scoped);
-    return scoped;
-}
-
-VarSet arrays_given_to_pointers(const Program& program, const Block& body) {
-    VarSet arrays;
-    for_each_stmt(body, [&](const Stmt& stmt) {
-        if (!analysis::calls_routine(stmt) || !analysis::may_bind_pointers(program, stmt.callee)) return;
-        for (const Expr& argument : stmt.arguments)
-            if (argument->op == Op::Address) arrays.insert(argument->var);
-    });
-    return arrays;
-}
-
-void pool_local_arrays(const Program& program, Routine& routine) {
-    const VarSet escaping = escaping_arrays(program, routine);
+void pool_in(Routine& routine, const Program& program, const Habits& habits) {
+    const VarSet escaping = escaping_arrays(program, routine, habits);
     const VarSet private_arrays = keep_private_arrays(routine.body);
-    const VarSet pointed_at = arrays_given_to_pointers(program, routine.body);
+    const VarSet pointed_at = arrays_given_to_pointers(habits.bind, routine.body);
     VarSet automatic;
     VarSet handles;
     for (const Var& var : variables_of(routine.body)) {
@@ -248,6 +234,34 @@ void pool_local_arrays(const Program& program, Routine& routine) {
     for (const Var& var : handles) var->storage = Storage::Pointer;
     allocate_automatic_arrays(routine.body, automatic);
     free_after_last_use(routine.body);
+}
+
+} // namespace
+
+VarSet scoped_arrays(const Block& body) {
+    VarSet scoped;
+    const VarSet once = allocated_once(body);
+    if (!once.empty()) find_scoped(body, once, spans_in(body), scoped);
+    return scoped;
+}
+
+VarSet arrays_given_to_pointers(const std::set<std::string>& binders, const Block& body) {
+    VarSet arrays;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+        if (!analysis::calls_routine(stmt) || !binders.contains(stmt.callee)) return;
+        for (const Expr& argument : stmt.arguments)
+            if (argument->op == Op::Address) arrays.insert(argument->var);
+    });
+    return arrays;
+}
+
+void pool_local_arrays(Program& program, const std::string& head) {
+    const Habits habits{analysis::routines_reaching(program, frees_a_parameter),
+                        analysis::pointer_binders(program)};
+    for_each_in_parallel(analysis::callees_first(program, head), [&](const std::string& key) {
+        if (Routine& routine = program.routines.at(key); analysis::has_body(routine))
+            pool_in(routine, program, habits);
+    });
 }
 
 } // namespace ebbtide::transform

@@ -24,11 +24,13 @@ using namespace ir;
 using analysis::EffectAnalysis;
 namespace {
 
+/// On all cores, so `pass` knows other routines only by their effects.
 void for_each_routine(Program& program, const std::string& head,
                       const std::function<void(Routine&, const EffectAnalysis&)>& pass) {
     const EffectAnalysis effects(program);
-    for (const std::string& key : analysis::callees_first(program, head))
+    analysis::for_each_in_wave(analysis::callees_first(program, head), [&](const std::string& key) {
         if (Routine& routine = program.routines.at(key); analysis::has_body(routine)) pass(routine, effects);
+    });
 }
 
 void remove_dead_definitions(Routine& routine, const EffectAnalysis& effects) {
@@ -58,14 +60,14 @@ void prepare(Program& program, const std::string& head) {
     });
     // Pointers that were substituted away no longer tie their arrays together.
     analysis::annotate_aliases(program, head);
-    for_each_routine(program, head, [&](Routine& routine, const EffectAnalysis& effects) {
+    for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         split_small_arrays(routine);
         propagate_definitions(routine, effects);
         find_sums(routine);
         merge_assignments(routine.body, effects, analysis::visible_to_caller(routine, effects));
         remove_dead_definitions(routine, effects);
-        pool_local_arrays(program, routine);
     });
+    pool_local_arrays(program, head);
     analysis::annotate_aliases(program, head);
 }
 

@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/ops.h"
 #include "transform/prepare/views.h"
 
 #include <algorithm>
@@ -9,8 +10,6 @@
 namespace ebbtide::transform {
 using namespace ir;
 namespace {
-
-bool is_range(const Expr& operand) { return operand->op == Op::Range; }
 
 /// How one dimension of the window runs through the storage.
 struct Axis {

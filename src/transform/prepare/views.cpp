@@ -1,14 +1,13 @@
 #include "transform/prepare/views.h"
 
 #include "ir/build.h"
+#include "ir/ops.h"
 
 #include <algorithm>
 
 namespace ebbtide::transform {
 using namespace ir;
 namespace {
-
-bool is_range(const Expr& operand) { return operand->op == Op::Range; }
 
 Expr extent(const Dimension& dimension) { return sub(dimension.upper, add(dimension.lower, -1)); }
 

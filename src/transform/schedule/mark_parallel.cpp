@@ -1,10 +1,13 @@
+#include "analysis/calls.h"
 #include "analysis/dependence.h"
 #include "analysis/liveness.h"
 #include "analysis/rows.h"
 #include "analysis/scratch.h"
+#include "analysis/waves.h"
 #include "analysis/work_arrays.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/quotes.h"
 #include "ir/walk.h"
 #include "transform/schedule/flagged_scalars.h"
 #include "transform/schedule/schedule.h"
@@ -16,8 +19,6 @@ namespace ebbtide::transform {
 using namespace ir;
 using namespace analysis;
 namespace {
-
-std::string in_quotes(const Var& var) { return "'" + var->name + "'"; }
 
 void keep_in_order(Stmt& loop, const std::string& reason) {
     loop.parallel.independent = false;
@@ -107,30 +108,31 @@ private:
         if (effects.observable) return "it has side effects";
         for (const VarSet* named : {&effects.reads, &effects.writes})
             for (const Var& var : *named)
-                if (root_of(var)->is_thread_local) return "each thread has its own " + in_quotes(var);
+                if (root_of(var)->is_thread_local) return "each thread has its own " + in_quotes(var->name);
         const auto exits = [&](const Stmt& stmt) {
             return stmt.kind == Kind::Exit && stmt.label == loop.label;
         };
         if (leaves(loop) || any_stmt(loop.body, exits)) return "it may end early";
         if (loop.index->scope == Scope::Global || liveness_.live_after(loop, loop.index))
-            return in_quotes(loop.index) + " is read afterwards";
+            return in_quotes(loop.index->name) + " is read afterwards";
 
         for (const Expr& bound : {loop.first, loop.last, loop.step})
-            if (variables_of(bound).contains(loop.index)) return "its bounds read " + in_quotes(loop.index);
+            if (variables_of(bound).contains(loop.index))
+                return "its bounds read " + in_quotes(loop.index->name);
 
         if (const Var var = mixes_overlapping_rows(loop, effects.writes))
-            return "the rows of " + in_quotes(var) + " may overlap";
+            return "the rows of " + in_quotes(var->name) + " may overlap";
 
         add_privates(loop, effects);
         for (const Var& handle : effects.rebinds)
-            if (!loop.parallel.privates.contains(handle)) return "it sets " + in_quotes(handle);
+            if (!loop.parallel.privates.contains(handle)) return "it sets " + in_quotes(handle->name);
         for (const Var& var : loop.parallel.privates)
             if (var->scope == Scope::Global &&
                 any_stmt(loop.body, [](const Stmt& s) { return s.kind == Kind::Call; }))
-                return "a routine that it calls would share " + in_quotes(var);
+                return "a routine that it calls would share " + in_quotes(var->name);
         for (const Stmt* inner : inner_loops(loop))
             if (!loop.parallel.privates.contains(inner->index))
-                return in_quotes(inner->index) + " is read afterwards";
+                return in_quotes(inner->index->name) + " is read afterwards";
 
         std::vector<Access> accesses = shared_accesses(program_, loop);
         // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
@@ -141,9 +143,9 @@ private:
         const Conflicts conflicts = find_conflicts(loop.parallel.disjoint, accesses, Clash::Order, outside);
         if (!conflicts.variables.empty()) {
             const Var& var = *conflicts.variables.begin();
-            return is_array(var)
-                       ? "one iteration may use an element of " + in_quotes(var) + " that another writes"
-                       : "the value of " + in_quotes(var) + " outlives an iteration";
+            return is_array(var) ? "one iteration may use an element of " + in_quotes(var->name) +
+                                       " that another writes"
+                                 : "the value of " + in_quotes(var->name) + " outlives an iteration";
         }
         if (!conflicts.assumptions.empty() && !assumptions) return "the strides may let iterations overlap";
         if (assumptions) *assumptions = conflicts.assumptions;
@@ -186,12 +188,14 @@ private:
 void mark_parallel_loops(Program& program) {
     for (auto& [key, routine] : program.routines) preset_flagged_scalars(routine.body);
     const EffectAnalysis effects(program);
-    for (auto& [key, routine] : program.routines) {
-        complete_switched_scalars(routine.body, effects);
-        Marker marker(program, routine, effects);
-        marker.mark(routine.body, {}, true);
-        marker.add_versions(routine.body);
-    }
+    for (const Wave& wave : callers_first_waves(program, callees_first(program)))
+        for_each_in_wave(wave, [&](const std::string& key) {
+            Routine& routine = program.routines.at(key);
+            complete_switched_scalars(routine.body, effects);
+            Marker marker(program, routine, effects);
+            marker.mark(routine.body, {}, true);
+            marker.add_versions(routine.body);
+        });
 }
 
 } // namespace ebbtide::transform
