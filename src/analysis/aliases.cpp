@@ -158,7 +158,7 @@ private:
                         stale_.insert(call.callee);
             }
         // A handle that the callee sets may point at anything that the callee can see.
-        for (const Var& handle : effects_.of(call).rebinds)
+        for (const Var& handle : effects_.changes_of(call).rebinds)
             for (const auto& [inner, outer] : passed)
                 if ((is_array(outer) || !handle->unit_dimensions.empty() || callee.language == Language::C) &&
                     outer->type == handle->type && may_be_pointed_at(inner, callee) &&

@@ -4,6 +4,7 @@
 #include "analysis/unseen_code.h"
 #include "analysis/waves.h"
 #include "ir/build.h"
+#include "ir/collector.h"
 #include "ir/members.h"
 #include "ir/parallel.h"
 #include "ir/runtime.h"
@@ -17,16 +18,20 @@ namespace ebbtide::analysis {
 using namespace ir;
 namespace {
 
-void read_subscripts(const Expr& place, Effects& effects) {
-    for (const Expr& subscript : place->operands) collect_variables(subscript, effects.reads);
+void read_subscripts(const Expr& place, VariableCollector& reads) {
+    for (const Expr& subscript : place->operands) reads.add(subscript);
     for (const Dimension& dimension : place->var->shape) {
-        collect_variables(dimension.lower, effects.reads);
-        collect_variables(dimension.upper, effects.reads);
+        reads.add(dimension.lower);
+        reads.add(dimension.upper);
     }
 }
 
+void add_globals(const VarSet& from, VarSet& to) {
+    for (const Var& var : from)
+        if (var->scope == Scope::Global) to.insert(var);
+}
+
 void write(const Expr& target, Effects& effects) {
-    read_subscripts(target, effects);
     const bool sets_handle = handle_at(target).has_value();
     if (sets_handle) effects.rebinds.insert(target->var);
     if (!sets_handle || !target->operands.empty()) effects.writes.insert(target->var);
@@ -86,8 +91,7 @@ void follow_pointers(const EffectAnalysis& analysis, const Routine& routine, Eff
             bindings.emplace_back(stmt.target->var, stmt.value->var);
         if (stmt.kind != Kind::Call && stmt.kind != Kind::Opaque && !moves_allocation(stmt)) return;
         // A callee that sets a handle may point it at any of its arguments.
-        Effects own;
-        analysis.add_own(stmt, own);
+        const Effects own = analysis.changes_of(stmt);
         for (const Var& handle : own.rebinds)
             if (!handle->links.empty()) sets_inner.insert(handle);
         if (stmt.kind != Kind::Call) return;
@@ -149,7 +153,8 @@ EffectAnalysis::EffectAnalysis(const Program& program) {
 
 bool EffectAnalysis::update(const Routine& routine, Effects& known) const {
     Effects effects = of(routine.body);
-    for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), effects);
+    VariableCollector reads(effects.reads);
+    for (const Var& parameter : routine.parameters) read_subscripts(address(parameter), reads);
     follow_pointers(*this, routine, effects);
     keep_visible(effects);
     const bool changed = effects.reads != known.reads || effects.writes != known.writes ||
@@ -192,24 +197,53 @@ Effects EffectAnalysis::of(const Block& block) const {
     return effects;
 }
 
+Effects EffectAnalysis::changes_of(const Stmt& stmt) const {
+    Effects effects;
+    add_changes(stmt, effects);
+    for (const Block* inner : {&stmt.body, &stmt.otherwise})
+        for_each_stmt(*inner, [&](const Stmt& nested) { add_changes(nested, effects); });
+    return effects;
+}
+
+Effects EffectAnalysis::changes_of(const Block& block) const {
+    Effects effects;
+    for_each_stmt(block, [&](const Stmt& stmt) { add_changes(stmt, effects); });
+    return effects;
+}
+
 void EffectAnalysis::add(const Block& block, Effects& effects) const {
-    for_each_stmt(block, [&](const Stmt& stmt) { add_own(stmt, effects); });
+    if (block.empty()) return;
+    VariableCollector collector(effects.reads);
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        add_reads(stmt, collector, effects.reads);
+        add_changes(stmt, effects);
+    });
 }
 
 void EffectAnalysis::add_own(const Stmt& stmt, Effects& effects) const {
+    VariableCollector collector(effects.reads);
+    add_reads(stmt, collector, effects.reads);
+    add_changes(stmt, effects);
+}
+
+void EffectAnalysis::add_reads(const Stmt& stmt, VariableCollector& collector, VarSet& reads) const {
     for_each_expr(stmt, [&](const Expr& expr) {
-        if (&expr != &stmt.target || stmt.accumulate) collect_variables(expr, effects.reads);
+        if (&expr != &stmt.target || stmt.accumulate) collector.add(expr);
     });
+    if (stmt.target) read_subscripts(stmt.target, collector);
+    if (stmt.tape) reads.insert(stmt.tape);
+    if (stmt.kind == Kind::Free) reads.insert(stmt.target->var);
+    if (moves_allocation(stmt)) read_subscripts(stmt.value, collector);
+    if (!calls_routine(stmt)) return;
+    if (const auto callee = summaries_.find(stmt.callee); callee != summaries_.end())
+        add_globals(callee->second.effects.reads, reads);
+}
+
+void EffectAnalysis::add_changes(const Stmt& stmt, Effects& effects) const {
     if (stmt.target) write(stmt.target, effects);
     if (stmt.index) effects.writes.insert(stmt.index);
-    if (stmt.tape) {
-        effects.reads.insert(stmt.tape);
-        effects.writes.insert(stmt.tape);
-    }
-    if (stmt.kind == Kind::Free) {
-        effects.reads.insert(stmt.target->var);
-        effects.writes.insert(stmt.target->var);
-    }
+    if (stmt.tape) effects.writes.insert(stmt.tape);
+    if (stmt.kind == Kind::Free) effects.writes.insert(stmt.target->var);
     if (moves_allocation(stmt)) write(stmt.value, effects);
     if (stmt.kind == Kind::Opaque) {
         effects.writes.insert(stmt.written.begin(), stmt.written.end());
@@ -251,11 +285,6 @@ void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
         effects.rebinds.insert(argument->var);
         if (!argument->operands.empty()) effects.writes.insert(argument->var);
     }
-    const auto add_globals = [](const VarSet& from, VarSet& to) {
-        for (const Var& var : from)
-            if (var->scope == Scope::Global) to.insert(var);
-    };
-    add_globals(callee.reads, effects.reads);
     add_globals(callee.writes, effects.writes);
     add_globals(callee.rebinds, effects.rebinds);
 }

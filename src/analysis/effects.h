@@ -3,6 +3,10 @@
 
 #include "ir/ir.h"
 
+namespace ebbtide::ir {
+class VariableCollector;
+}
+
 namespace ebbtide::analysis {
 
 struct Effects {
@@ -29,8 +33,12 @@ public:
     const Effects& of_routine(const std::string& key) const;
     Effects of(const ir::Stmt& stmt) const;
     Effects of(const ir::Block& block) const;
-    /// Of the statement without those inside it.
+    /// The same without `reads`, which are most of the cost.
+    Effects changes_of(const ir::Stmt& stmt) const;
+    Effects changes_of(const ir::Block& block) const;
+    /// Of the statement without those inside it; the second leaves out `reads`.
     void add_own(const ir::Stmt& stmt, Effects& effects) const;
+    void add_changes(const ir::Stmt& stmt, Effects& effects) const;
 
 private:
     struct Summary {
@@ -41,6 +49,7 @@ private:
     /// Returns whether `known` changed.
     bool update(const ir::Routine& routine, Effects& known) const;
     void add_call(const ir::Stmt& call, Effects& effects) const;
+    void add_reads(const ir::Stmt& stmt, ir::VariableCollector& collector, ir::VarSet& reads) const;
     void add(const ir::Block& block, Effects& effects) const;
 
     std::map<std::string, Summary> summaries_;

@@ -236,7 +236,7 @@ bool widens(Type from, Type to) {
                                          : bytes_of(from) == bytes_of(to) && is_unsigned(to);
 }
 
-const Expr& unwidened(const Expr& expr) {
+Expr unwidened(const Expr& expr) {
     return expr->op == Op::Convert && widens(expr->operands[0]->type, expr->type) ? expr->operands[0] : expr;
 }
 

@@ -27,7 +27,7 @@ bool is_element_address(const ir::Expr& expr);
 /// Whether both languages convert `from` to `to` unasked when they meet in an operator.
 bool widens(ir::Type from, ir::Type to);
 /// `expr` without an outermost conversion that `widens`.
-const ir::Expr& unwidened(const ir::Expr& expr);
+ir::Expr unwidened(const ir::Expr& expr);
 
 /// The labels of the loops and blocks that a plain `break` or `continue` does not reach.
 struct DistantJumps {

@@ -294,6 +294,7 @@ Stmt opaque(Snippet snippet, std::vector<Expr> arguments, VarSet written, Effect
 }
 
 void append(Block& block, Block more) {
+    if (block.capacity() == 0) return block.swap(more);
     block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 

@@ -1,11 +1,10 @@
 #include "ir/walk.h"
 
 #include "ir/build.h"
+#include "ir/collector.h"
 #include "ir/members.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 namespace ebbtide::ir {
 namespace {
@@ -21,47 +20,6 @@ template <class Statement, class Visit> void for_each_slot(Statement& stmt, cons
         if (dimension.upper) visit(dimension.upper);
     }
 }
-
-/// Code names the same few variables again and again, so those seen last are not looked up in the set.
-class Collector {
-public:
-    explicit Collector(VarSet& found) : found_(found) {}
-
-    void add(const Var& var) {
-        if (!var) return;
-        int& recent = recent_[static_cast<std::size_t>(var->id) % recent_.size()];
-        if (std::exchange(recent, var->id) == var->id && var->id != 0) return;
-        if (!found_.insert(var).second) return;
-        add(var->owner);
-        for (const Dimension& dimension : var->shape) {
-            add(dimension.lower);
-            add(dimension.upper);
-        }
-    }
-
-    void add(const Expr& expr) {
-        if (!expr) return;
-        if (expr->var) add(expr->var);
-        for (const Expr& operand : expr->operands) add(operand);
-    }
-
-    void add(const Stmt& stmt) {
-        for_each_slot(stmt, [&](const Expr& expr) { add(expr); });
-        add(stmt.index);
-        add(stmt.tape);
-        for (const Var& var : stmt.written) add(var);
-        add(stmt.body);
-        add(stmt.otherwise);
-    }
-
-    void add(const Block& block) {
-        for (const Stmt& stmt : block) add(stmt);
-    }
-
-private:
-    VarSet& found_;
-    std::array<int, 32> recent_{};
-};
 
 Var lookup(const Var& var, const VarMap<Var>& renamed) {
     const auto found = var ? renamed.find(var) : renamed.end();
@@ -185,11 +143,40 @@ void rename(Block& block, const VarMap<Var>& renamed) {
     });
 }
 
-void collect_variables(const Expr& expr, VarSet& found) {
-    if (expr && (expr->var || !expr->operands.empty())) Collector(found).add(expr);
+void VariableCollector::insert(const Var& var) {
+    recent(var) = var.get();
+    if (!found_.insert(var).second) return;
+    add(var->owner);
+    for (const Dimension& dimension : var->shape) {
+        add(dimension.lower);
+        add(dimension.upper);
+    }
 }
 
-void collect_variables(const Stmt& stmt, VarSet& found) { Collector(found).add(stmt); }
+void VariableCollector::add(const Expr& expr) {
+    if (!expr) return;
+    add(expr->var);
+    for (const Expr& operand : expr->operands) add(operand);
+}
+
+void VariableCollector::add(const Stmt& stmt) {
+    for_each_slot(stmt, [&](const Expr& expr) { add(expr); });
+    add(stmt.index);
+    add(stmt.tape);
+    for (const Var& var : stmt.written) add(var);
+    add(stmt.body);
+    add(stmt.otherwise);
+}
+
+void VariableCollector::add(const Block& block) {
+    for (const Stmt& stmt : block) add(stmt);
+}
+
+void collect_variables(const Expr& expr, VarSet& found) {
+    if (expr && (expr->var || !expr->operands.empty())) VariableCollector(found).add(expr);
+}
+
+void collect_variables(const Stmt& stmt, VarSet& found) { VariableCollector(found).add(stmt); }
 
 VarSet variables_of(const Expr& expr) {
     VarSet found;
@@ -205,13 +192,13 @@ VarSet variables_of(const Stmt& stmt) {
 
 VarSet variables_of(const Block& block) {
     VarSet found;
-    Collector(found).add(block);
+    VariableCollector(found).add(block);
     return found;
 }
 
 VarSet variables_of(const Routine& routine) {
     VarSet found = variables_of(routine.body);
-    Collector collector(found);
+    VariableCollector collector(found);
     for (const Var& parameter : routine.parameters) collector.add(parameter);
     collector.add(routine.result);
     return found;

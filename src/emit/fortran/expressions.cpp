@@ -64,7 +64,7 @@ bool is_literal(const Expr& expr) { return expr->op == Op::Integer || expr->op =
 std::string kind_of(Type type) { return std::to_string(bytes_of(type)); }
 
 /// `expr` without a conversion that Fortran makes unasked, and gfortran without a warning.
-const Expr& implied(const Expr& expr) {
+Expr implied(const Expr& expr) {
     return expr->type == Type::F32 && unwidened(expr)->type == Type::I64 ? expr : unwidened(expr);
 }
 

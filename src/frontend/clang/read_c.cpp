@@ -1,6 +1,7 @@
 #include "frontend/clang/cxx/read.h"
 #include "frontend/clang/program.h"
 #include "frontend/frontend.h"
+#include "ir/parallel.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -74,7 +75,7 @@ std::optional<ir::Diagnostic> why_unreadable(const std::string& path) {
 }
 
 std::vector<std::unique_ptr<c::Unit>> parse_all(const Sources& sources) {
-    std::vector<std::unique_ptr<c::Unit>> units;
+    std::vector<std::string> c_files;
     std::vector<cxx::File> cxx_files;
     std::vector<ir::Diagnostic> errors;
     for (const std::string& path : sources.files) {
@@ -83,8 +84,10 @@ std::vector<std::unique_ptr<c::Unit>> parse_all(const Sources& sources) {
         else if (cxx::is_cxx_file(path))
             cxx_files.push_back({path, clang_flags(sources, path)});
         else
-            units.push_back(c::parse(path, clang_flags(sources, path)));
+            c_files.push_back(path);
     }
+    std::vector<std::unique_ptr<c::Unit>> units = ir::map_in_parallel(
+        c_files, [&](const std::string& path) { return c::parse(path, clang_flags(sources, path)); });
     for (auto& unit : cxx::read_as_c(cxx_files, sources.heads)) units.push_back(std::move(unit));
     for (const auto& unit : units)
         for (ir::Diagnostic error : unit->errors) {

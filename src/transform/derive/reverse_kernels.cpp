@@ -3,6 +3,7 @@
 // the array regions that have since been overwritten: whichever stores less.
 #include "analysis/calls.h"
 #include "analysis/regions.h"
+#include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
@@ -149,7 +150,8 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
     Steps bounds;
     for (const Stmt* level : nest.loops) nest.headers.push_back(header_of(*level, loop, bounds));
 
-    const bool runs_anyway = intersects(routine_.derivation.effects.of(loop).writes, routine_.computed);
+    const bool runs_anyway =
+        intersects(routine_.derivation.effects.changes_of(loop).writes, routine_.computed);
     std::optional<Plan> plan = store_per_iteration(nest, runs_anyway);
     if (!plan || plan->arrays_stored > 0) {
         std::optional<Plan> replay = replay_iterations(nest, !plan && !in_loop_);
@@ -179,7 +181,7 @@ Stmt Reverser::enclosed(const Nest& nest, Block body) const {
                     !known.contains(argument->var) && !routine_.shadows.original_of(argument->var))
                     loop.parallel.privates.insert(argument->var);
         });
-        body = {std::move(loop)};
+        body = as_block(std::move(loop));
     }
     return std::move(body[0]);
 }
@@ -241,7 +243,7 @@ Block Reverser::replayed_body(const Nest& nest) {
     const Stmt& innermost = *nest.loops.back();
     ReversedRoutine iteration = routine_;
     iteration.computed.clear();
-    iteration.retained = effects.of(nest.body()).rebinds;
+    iteration.retained = effects.changes_of(nest.body()).rebinds;
     const Availability available(nest.body(), effects, {}, iteration.retained);
     const Var tape = temporary("point_tape", Type::Tape);
     Reverser inner(iteration, available, tape, Store::Variables);
@@ -330,7 +332,7 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     if (!is_array(var) && var->is_optional) return std::nullopt;
     if (!is_array(var)) return kept(load(var), var->name + "_then", outermost.position, plan.steps)->var;
 
-    const Block code{enclosed(nest, body)};
+    const Block code = as_block(enclosed(nest, body));
     if (in_loop_ && !fills_its_box(code[0], var)) return std::nullopt;
     auto region = analysis::accessed_region(routine_.derivation.program, language, code, var,
                                             analysis::Accesses::All, analysis::Fit::Inside);
@@ -351,7 +353,7 @@ std::optional<Var> Reverser::add_snapshot(const Nest& nest, const Block& body, c
     // Rows may differ in length, so a box around them need not exist.
     if (!region || !var->links.empty() || var->is_optional) return std::nullopt;
 
-    const Expr element = fixed_element(code[0], var, routine_.derivation.effects.of(code).writes);
+    const Expr element = fixed_element(code[0], var, routine_.derivation.effects.changes_of(code).writes);
     if (element && is_reached) {
         const Expr copy = kept(number(0, var->type), var->name + "_then", outermost.position, plan.steps);
         plan.steps.push_back(forward_step(

@@ -74,7 +74,7 @@ Step assemble(Steps steps, Ending ending, const Saver& save) {
     const auto keep = [&](const Var& var) {
         auto [store, restore] = save(var);
         whole.forward.push_back(std::move(store));
-        reverse.push_back({std::move(restore)});
+        reverse.emplace_back().push_back(std::move(restore));
     };
     VarSet needed = ending == Ending::Iteration ? whole.needs : VarSet{};
     for (Step& step : steps) {

@@ -32,6 +32,7 @@ void keep_useful(Block& block, const Liveness& liveness) {
         ++kept;
     }
     block.erase(kept, block.end());
+    block.shrink_to_fit();
 }
 
 /// The local array or tape that `stmt` merely sets up or ends.

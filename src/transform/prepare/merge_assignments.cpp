@@ -42,25 +42,24 @@ bool has_jump(const Stmt& stmt) {
 class Merger {
 public:
     Merger(const Block& body, const EffectAnalysis& effects, const VarSet& live_out) : effects_(effects) {
-        for (const Var& var : live_out) mentions_[var] = 2;
-        for_each_stmt(body,
-                      [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { count(expr); }); });
+        for (const Var& var : live_out) mentions_[var.get()] = 2;
         // Text may be given a variable, never its value.
         for_each_stmt(body, [&](const Stmt& stmt) {
             for_each_expr(stmt, [&](const Expr& expr) {
                 for_each_node(expr, [&](const Expr& node) {
-                    if (node->op == Op::Address) mentions_[node->var] += 2;
+                    if (node->var) mentions_[node->var.get()] += node->op == Op::Address ? 3 : 1;
                 });
             });
         });
         for (const Var& var : variables_of(body))
             for (const auto& [lower, upper] : var->shape)
                 for (const Expr& bound : {lower, upper})
-                    for (const Var& named : variables_of(bound)) mentions_[named] += 2;
+                    for (const Var& named : variables_of(bound)) mentions_[named.get()] += 2;
     }
 
     void run(Block& block) {
         Scope scope;
+        scope.statements.reserve(block.size());
         for (Stmt& stmt : block) {
             if (stmt.kind == Kind::Call)
                 for (Expr& argument : stmt.arguments) argument = with_copies(argument);
@@ -68,9 +67,9 @@ public:
                 simplify(stmt, scope);
                 if (stmt.accumulate && is_constant(stmt.value, 0)) continue;
             }
-            const Effects effects = effects_.of(stmt);
+            const Effects effects = scope.unread.empty() ? effects_.changes_of(stmt) : effects_.of(stmt);
             for (const Var& var : effects.reads) scope.unread.erase(var);
-            if (has_jump(stmt)) scope.unread.clear();
+            if (!scope.unread.empty() && has_jump(stmt)) scope.unread.clear();
             run_inside(stmt, effects);
             const int before = clock_.now();
             clock_.note(effects);
@@ -102,7 +101,7 @@ private:
 
     void count(const Expr& expr) {
         for_each_node(expr, [&](const Expr& node) {
-            if (node->var) ++mentions_[node->var];
+            if (node->var) ++mentions_[node->var.get()];
         });
     }
 
@@ -114,7 +113,7 @@ private:
         for (Block* inner : {&stmt.body, &stmt.otherwise}) {
             if (inner->empty()) continue;
             run(*inner);
-            clock_.note(effects_.of(*inner));
+            clock_.note(effects_.changes_of(*inner));
         }
         if (is_loop(stmt)) --loops_entered_;
     }
@@ -142,9 +141,9 @@ private:
     void simplify(Stmt& stmt, Scope& scope) {
         const Var& target = stmt.target->var;
         stmt.value = with_copies(stmt.value);
-        for (const Var& var : variables_of(stmt.value))
+        for (const Var& var : scope.unread.empty() ? VarSet{} : variables_of(stmt.value))
             if (const Definition* known = current(var, scope.unread);
-                known && var->generated && mentions_.at(var) == 2 && fits(*known, stmt)) {
+                known && var->generated && mentions_.at(var.get()) == 2 && fits(*known, stmt)) {
                 stmt.value = substitute(stmt.value, {{var, known->value}});
                 scope.absorbed.insert(known->position);
                 scope.unread.erase(var);
@@ -155,7 +154,7 @@ private:
             stmt.value = add(first->value, stmt.value);
             stmt.accumulate = false;
             scope.absorbed.insert(first->position);
-            --mentions_[target];
+            --mentions_[target.get()];
         } else if (const Definition* known = current(target, definitions_);
                    known && is_constant(known->value, 0)) {
             stmt.accumulate = false;
@@ -168,7 +167,7 @@ private:
 
     const EffectAnalysis& effects_;
     WriteClock clock_;
-    VarMap<int> mentions_; ///< Never too few.
+    std::unordered_map<const Variable*, int> mentions_; ///< Never too few.
     VarMap<Definition> definitions_;
     int loops_entered_ = 0;
 };

@@ -38,7 +38,7 @@ public:
         Block result;
         for (Stmt& stmt : block) {
             // Neither a loop's test nor its bounds may come to read what its body writes.
-            if (is_loop(stmt)) clock_.note(effects_.of(stmt));
+            if (is_loop(stmt)) clock_.note(effects_.changes_of(stmt));
             if (stmt.kind != Kind::Opaque) substitute_in(stmt);
             if (stmt.kind == Kind::If && stmt.value->op == Op::Integer && !is_exit(stmt)) {
                 Block& taken = stmt.value->integer != 0 ? stmt.body : stmt.otherwise;
@@ -67,14 +67,14 @@ private:
 
     void run_apart(Block& block) {
         run(block);
-        clock_.note(effects_.of(block));
+        clock_.note(effects_.changes_of(block));
     }
 
     void run_loop(Stmt& loop) {
         if (loop.index) indices_.insert(loop.index);
         run(loop.body);
         if (loop.index) indices_.erase(loop.index);
-        clock_.note(effects_.of(loop));
+        clock_.note(effects_.changes_of(loop));
     }
 
     void substitute_in(Stmt& stmt) {
@@ -90,7 +90,7 @@ private:
     }
 
     bool keeps_handle(const Stmt& stmt, const Expr& argument) const {
-        return (stmt.kind == Kind::Call && effects_.of(stmt).rebinds.contains(argument->var)) ||
+        return (stmt.kind == Kind::Call && effects_.changes_of(stmt).rebinds.contains(argument->var)) ||
                analysis::moves_allocation(stmt);
     }
 
@@ -127,7 +127,7 @@ private:
 
     void learn(const Stmt& stmt) {
         Effects own;
-        effects_.add_own(stmt, own);
+        effects_.add_changes(stmt, own);
         clock_.note(own);
         if (!stmt.target || stmt.target->var->scope != Scope::Local || !stmt.target->operands.empty()) return;
         const Var& var = stmt.target->var;

@@ -3,6 +3,8 @@
 #include "transform/prepare/tidy.h"
 #include "transform/prepare/write_clock.h"
 
+#include <algorithm>
+
 namespace ebbtide::transform {
 using namespace ir;
 using analysis::EffectAnalysis;
@@ -40,6 +42,7 @@ public:
 
     void run(Block& body) {
         walk(body);
+        if (std::ranges::all_of(occurrences_, [](const Occurrence& one) { return one.uses == 1; })) return;
         replacing_ = true;
         next_ = 0;
         walk(body);
@@ -51,14 +54,14 @@ private:
         std::vector<Expr> made_here;
         for (Stmt& stmt : block) {
             if (stmt.kind == Kind::Assign) stmt.value = visit(stmt.value, true, stmt, result, made_here);
-            if (!replacing_ && is_loop(stmt)) clock_.note(effects_.of(stmt));
+            if (!replacing_ && is_loop(stmt)) clock_.note(effects_.changes_of(stmt));
             if (is_loop(stmt)) loops_.push_back(&stmt);
             walk(stmt.body);
             walk(stmt.otherwise);
             if (is_loop(stmt)) loops_.pop_back();
             if (!replacing_) {
                 analysis::Effects own;
-                effects_.add_own(stmt, own);
+                effects_.add_changes(stmt, own);
                 clock_.note(own);
             }
             if (replacing_) result.push_back(std::move(stmt));

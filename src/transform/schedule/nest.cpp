@@ -1,5 +1,6 @@
 #include "transform/schedule/nest.h"
 
+#include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -89,7 +90,7 @@ std::optional<Nest> nest_at(const Stmt& loop, std::size_t most_loops) {
 
 void complete_privates(Stmt& loop, const Site& site) {
     VarSet& privates = loop.parallel.privates;
-    const VarSet named = variables_of(loop.body);
+    const VarSet named = privates.empty() ? VarSet{} : variables_of(loop.body);
     std::erase_if(privates, [&](const Var& var) { return !named.contains(var); });
     for_each_stmt(loop.body, [&](const Stmt& stmt) {
         if (stmt.index) privates.insert(stmt.index);
@@ -112,7 +113,8 @@ Stmt independent_loop(const Nest& nest, const Var& index, const Polynomial& lowe
 Block loops_over(const Nest& nest, const Box& box, std::size_t from, std::size_t to, Block body,
                  const Site& site) {
     for (std::size_t k = to; k-- > from;)
-        body = {independent_loop(nest, nest.indices[k], box.lower[k], box.upper[k], std::move(body), site)};
+        body = as_block(
+            independent_loop(nest, nest.indices[k], box.lower[k], box.upper[k], std::move(body), site));
     return body;
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/calls.h"
 #include "analysis/waves.h"
+#include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/schedule/fusion.h"
@@ -73,7 +74,7 @@ VarSet colliding_in(const Nest& nest, const Site& site) {
 Block schedule_part(const Nest& nest, const Statements& writes, const Site& site) {
     Nest part = nest;
     part.body = slice(nest.body, nest.privates, writes);
-    return schedule({loop_of(part, site)}, site);
+    return schedule(as_block(loop_of(part, site)), site);
 }
 
 /// The first two rungs, of which the cheaper is taken.
@@ -196,7 +197,7 @@ Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
             add_remark(loop, loop.parallel.independent ? "serial: it is short"
                                                        : "serial: its iterations are ordered");
         schedule_inside(loop, site, true);
-        return {std::move(loop)};
+        return as_block(std::move(loop));
     }
     Block result;
     for (Stmt& part : sum_fixed_elements(std::move(loop), site)) {
@@ -260,7 +261,7 @@ void note_depths(const Block& block, Depth depth, std::map<std::string, Depth>& 
 void schedule_routine(Routine& routine, const EffectAnalysis& effects, const Site& site) {
     rewrite(routine.body, with_signed_subscripts);
     fuse(routine, effects, site);
-    routine.body = schedule(routine.body, site);
+    routine.body = schedule(std::move(routine.body), site);
     pipeline_nests(routine.body, site);
     name_repeated_bounds(routine.body, site);
 }
