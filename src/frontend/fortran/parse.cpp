@@ -74,10 +74,17 @@ struct Run {
             files.push_back(flang.scan(file));
             survey.add(files.back().text, file.fixed_form);
         }
+        std::vector<std::size_t> scanned_well;
+        for (std::size_t k = 0; k < files.size(); ++k) {
+            if (rename_gnu_intrinsics(settings.files[k], files[k].text))
+                files[k] = flang.scan(settings.files[k]);
+            if (files[k].errors.empty()) scanned_well.push_back(files[k].number);
+        }
+        flang.parse_ahead(scanned_well);
         std::vector<std::size_t> parsed;
         std::vector<ir::Diagnostic> errors;
         for (std::size_t k = 0; k < files.size(); ++k) {
-            parse_file(flang, survey, settings.files[k], files[k]);
+            parse_file(flang, settings.files[k], files[k]);
             errors.insert(errors.end(), files[k].errors.begin(), files[k].errors.end());
             parsed.push_back(files[k].number);
             if (declarations_only) flang.drop_code(files[k].number);
@@ -120,8 +127,9 @@ struct Run {
         tree->files = std::move(given);
     }
 
-    static void parse_file(Flang& flang, const Survey& survey, InputFile& file, Flang::Scanned& scanned) {
-        const auto renamed = survey.standard_names(scanned.text);
+    /// By macros. Returns whether there are any.
+    bool rename_gnu_intrinsics(InputFile& file, std::string_view text) const {
+        const auto renamed = survey.standard_names(text);
         for (const auto& [gnu, standard] : renamed) {
             std::string spelling = gnu;
             file.macros.emplace_back(spelling, standard);
@@ -129,7 +137,10 @@ struct Run {
                                    [](unsigned char letter) { return std::toupper(letter); });
             file.macros.emplace_back(spelling, standard);
         }
-        if (!renamed.empty()) scanned = flang.scan(file);
+        return !renamed.empty();
+    }
+
+    static void parse_file(Flang& flang, InputFile& file, Flang::Scanned& scanned) {
         for (;; scanned = flang.scan(file)) {
             if (scanned.errors.empty()) scanned.errors = flang.parse(scanned.number);
             if (scanned.errors.empty() || !ignore_directives(file, scanned.text)) return;

@@ -1,8 +1,11 @@
 #include "frontend/fortran/flang/analyse.h"
 
 #include "frontend/fortran/flang/annotator.h"
+#include "ir/parallel.h"
 
 #include <algorithm>
+#include <atomic>
+#include <cstdlib>
 #include <flang/Common/default-kinds.h>
 #include <flang/Parser/parse-tree.h>
 #include <flang/Parser/parsing.h>
@@ -79,6 +82,7 @@ struct Flang::State {
         std::string path;
         std::unique_ptr<parser::Parsing> parsing;
         std::list<parser::ProgramUnit> units;
+        bool is_parsed = false;
     };
     Tree& tree;
     std::shared_ptr<Annotator> annotator;
@@ -114,10 +118,21 @@ Flang::Scanned Flang::scan(const InputFile& file) {
     return scanned;
 }
 
+void Flang::parse_ahead(const std::vector<std::size_t>& scanned) {
+    std::atomic<bool> crashed = false;
+    ir::for_each_in_parallel(scanned, [&](std::size_t number) {
+        State::File& file = state_->files[number];
+        file.is_parsed = llvm::CrashRecoveryContext().RunSafely([&] { file.parsing->Parse(llvm::nulls()); });
+        if (!file.is_parsed) crashed = true;
+    });
+    // `survives` watches this thread only.
+    if (crashed) std::abort();
+}
+
 std::vector<ir::Diagnostic> Flang::parse(std::size_t scanned) {
     State::File& file = state_->files[scanned];
     const std::unique_ptr<parser::Parsing> parsing = std::move(file.parsing);
-    parsing->Parse(llvm::nulls());
+    if (!file.is_parsed) parsing->Parse(llvm::nulls());
     std::vector<ir::Diagnostic> errors = errors_in(parsing->messages(), *state_->annotator, file.path);
     if (!errors.empty()) return errors;
     std::optional<parser::Program>& program = parsing->parseTree();

@@ -36,6 +36,8 @@ public:
     explicit Flang(Tree& tree);
     ~Flang();
     Scanned scan(const InputFile& file);
+    /// Does the work of `parse` for these files on all cores, so that it only has to report.
+    void parse_ahead(const std::vector<std::size_t>& scanned);
     /// Returns the syntax errors.
     std::vector<ir::Diagnostic> parse(std::size_t scanned);
     /// Keeps only the declarations and DATA statements of a file that is parsed.

@@ -1,6 +1,8 @@
 // Copies Flang's parse tree without knowing its classes.
 #include "frontend/fortran/flang/copy.h"
 
+#include "frontend/fortran/flang/node_builder.h"
+
 #include <flang/Parser/parse-tree-visitor.h>
 #include <llvm/Support/TypeName.h>
 
@@ -33,8 +35,8 @@ std::string_view unqualified(std::string_view name) {
 
 class Copier {
 public:
-    explicit Copier(Annotator& annotator) : annotator_(annotator), open_(1) {}
-    Node result() { return std::move(open_.front().children.front()); }
+    explicit Copier(Annotator& annotator) : annotator_(annotator) {}
+    Node result() { return nodes_.result(); }
 
     template <class T> bool Pre(const T&) {
         if constexpr (!is_transparent<T>) open();
@@ -42,7 +44,8 @@ public:
     }
     template <class T> void Post(const T& x) {
         if constexpr (!is_transparent<T>) {
-            Node& node = close(unqualified(llvm::getTypeName<T>()), has<Alternatives, T>);
+            static const std::string_view kind = unqualified(llvm::getTypeName<T>());
+            Node& node = close(kind, has<Alternatives, T>);
             if constexpr (has<SourceText, T>) locate(node, x.source);
             if constexpr (has<TypedExpr, T>) attach(node, x.typedExpr.get());
             if constexpr (has<TypedCall, T>) attach(node, x.typedCall.get());
@@ -73,20 +76,11 @@ public:
 
 private:
     bool open() {
-        open_.emplace_back();
+        nodes_.open();
         return true;
     }
 
-    Node& close(std::string_view kind, bool merge) {
-        Node node = std::move(open_.back());
-        open_.pop_back();
-        std::vector<Node>& siblings = open_.back().children;
-        siblings.push_back(std::move(merge && node.children.size() == 1 ? node.children.front() : node));
-        Node& closed = siblings.back();
-        closed.kinds.push_back(kind);
-        if (!closed.position.file && !closed.children.empty()) closed.position = closed.children[0].position;
-        return closed;
-    }
+    Node& close(std::string_view kind, bool merge) { return nodes_.close(kind, merge); }
 
     Node& close_statement(const parser::CharBlock& source) {
         Node& node = close("Statement", true);
@@ -118,7 +112,7 @@ private:
     }
 
     Annotator& annotator_;
-    std::vector<Node> open_;
+    NodeBuilder nodes_;
 };
 
 } // namespace
