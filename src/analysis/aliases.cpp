@@ -66,8 +66,7 @@ bool may_be_pointed_at(const Var& var, const Routine& routine) {
 
 class AliasAnalysis {
 public:
-    explicit AliasAnalysis(Program& program)
-        : program_(program), effects_(program), binders_(pointer_binders(program)) {}
+    explicit AliasAnalysis(Program& program) : program_(program), effects_(program), calls_(program) {}
 
     void run(const std::string& head) {
         const std::vector<std::string> order = callees_first(program_, head);
@@ -162,13 +161,13 @@ private:
             for (const auto& [inner, outer] : passed)
                 if ((is_array(outer) || !handle->unit_dimensions.empty() || callee.language == Language::C) &&
                     outer->type == handle->type && may_be_pointed_at(inner, callee) &&
-                    binders_.contains(call.callee))
+                    calls_.may_bind_pointers(call.callee))
                     for (const Var& other : pairs.group(outer)) pair(handle, other, pairs);
     }
 
     Program& program_;
     EffectAnalysis effects_;
-    Keys binders_;
+    CallFacts calls_;
     std::map<std::string, Pairs> on_entry_;
     std::set<std::string> stale_;
     VariableGroups classes_;

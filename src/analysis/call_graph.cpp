@@ -55,6 +55,18 @@ bool binds_pointers_itself(const Routine& routine) {
            any_stmt(routine.body, [](const Stmt& stmt) { return stmt.kind == Kind::Bind && stmt.value; });
 }
 
-Keys pointer_binders(const Program& program) { return routines_reaching(program, binds_pointers_itself); }
+CallFacts::CallFacts(const Program& program)
+    : program_(program), recursive_(recursive_routines(program)),
+      binders_(routines_reaching(program, binds_pointers_itself)) {
+    for (const auto& [key, routine] : program.routines) known_.insert(known_.end(), key);
+}
+
+bool CallFacts::is_recursive(const std::string& key) const {
+    return known_.contains(key) ? recursive_.contains(key) : analysis::is_recursive(program_, key);
+}
+
+bool CallFacts::may_bind_pointers(const std::string& key) const {
+    return known_.contains(key) ? binders_.contains(key) : analysis::may_bind_pointers(program_, key);
+}
 
 } // namespace ebbtide::analysis

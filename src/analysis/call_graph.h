@@ -18,7 +18,18 @@ Keys recursive_routines(const ir::Program& program);
 
 /// Whether its own statements may point a handle at existing storage.
 bool binds_pointers_itself(const ir::Routine& routine);
-/// Those for which `may_bind_pointers` holds.
-Keys pointer_binders(const ir::Program& program);
+
+/// The answers for a program as it was at construction. Routines that were added since are searched.
+class CallFacts {
+public:
+    explicit CallFacts(const ir::Program& program);
+
+    bool is_recursive(const std::string& key) const;
+    bool may_bind_pointers(const std::string& key) const;
+
+private:
+    const ir::Program& program_;
+    Keys known_, recursive_, binders_;
+};
 
 } // namespace ebbtide::analysis

@@ -103,7 +103,7 @@ public:
         ChainRule chain(shadows_, body, effects);
         const analysis::Liveness liveness(body, effects, analysis::visible_to_caller(original_, effects));
         VarSet scoped = scoped_arrays(body);
-        for (const Var& var : arrays_given_to_pointers(derivation_.pointer_binders, body)) scoped.erase(var);
+        for (const Var& var : arrays_given_to_pointers(derivation_.calls, body)) scoped.erase(var);
         std::erase_if(scoped, [&](const Var& var) {
             return !is_restorable(var) || shadows_.plan().boxed.contains(var);
         });
@@ -263,9 +263,9 @@ private:
         };
 
         // A routine that calls itself needs its halves before it is known what they use.
-        const bool recursive = derivation_.recursive.contains(key);
+        const bool recursive = derivation_.calls.is_recursive(key);
         if (recursive) {
-            const bool binds = derivation_.pointer_binders.contains(key) || !shadows.plan().rebound.empty();
+            const bool binds = derivation_.calls.may_bind_pointers(key) || !shadows.plan().rebound.empty();
             VarSet in_forward{tape};
             VarSet everything;
             for (const auto& [slot, parameter] : sweeps.interface) {

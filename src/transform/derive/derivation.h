@@ -19,10 +19,8 @@ class Derivation {
 public:
     /// Derived routines are added to `program`.
     Derivation(ir::Program& program, const std::string& head, Mode mode)
-        : program(program), effects(program), activity(program, head, effects),
-          recursive(analysis::recursive_routines(program)),
-          pointer_binders(analysis::pointer_binders(program)), pointees(find_pointees(program, head)),
-          mode(mode) {}
+        : program(program), effects(program), activity(program, head, effects), calls(program),
+          pointees(find_pointees(program, head)), mode(mode) {}
 
     /// Notes every statement in the routine that cannot be derived.
     ShadowPlan plan_shadows(const std::string& key, const Context& context, bool is_head);
@@ -47,7 +45,7 @@ public:
     ir::Program& program;
     const analysis::EffectAnalysis effects;
     const analysis::ActivityAnalysis activity;
-    const analysis::Keys recursive, pointer_binders;
+    const analysis::CallFacts calls;
 
     const std::map<std::string, Pointees> pointees;
     const Mode mode;

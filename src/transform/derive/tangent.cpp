@@ -193,7 +193,7 @@ private:
         Context shadowed = context;
         std::erase_if(shadowed.inputs, [&](const Var& var) { return !shadows.is_active(var); });
         Callee& callee = callees_[id] = {{}, shadowed};
-        if (derivation_.recursive.contains(key)) callee.key = derivation_.reserve_key(key, "_d");
+        if (derivation_.calls.is_recursive(key)) callee.key = derivation_.reserve_key(key, "_d");
         Routine derived = TangentBuilder(derivation_, callees_, key, shadows).build(shadowed).routine;
         callee.key = derivation_.add_helper(std::move(derived), key, "_d", callee.key);
         return callee;

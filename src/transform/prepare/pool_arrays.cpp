@@ -1,6 +1,5 @@
 #include "transform/prepare/pool_arrays.h"
 
-#include "analysis/call_graph.h"
 #include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "ir/build.h"
@@ -26,7 +25,8 @@ bool frees_a_parameter(const Routine& routine) {
 
 /// What routines may do with their arguments, themselves or through their callees.
 struct Habits {
-    analysis::Keys free, bind;
+    analysis::Keys free;
+    analysis::CallFacts calls;
 };
 
 /// Local arrays whose allocation something else may see, or may have made.
@@ -202,7 +202,7 @@ void free_after_last_use(Block& body) {
 void pool_in(Routine& routine, const Program& program, const Habits& habits) {
     const VarSet escaping = escaping_arrays(program, routine, habits);
     const VarSet private_arrays = keep_private_arrays(routine.body);
-    const VarSet pointed_at = arrays_given_to_pointers(habits.bind, routine.body);
+    const VarSet pointed_at = arrays_given_to_pointers(habits.calls, routine.body);
     VarSet automatic;
     VarSet handles;
     for (const Var& var : variables_of(routine.body)) {
@@ -245,10 +245,10 @@ VarSet scoped_arrays(const Block& body) {
     return scoped;
 }
 
-VarSet arrays_given_to_pointers(const std::set<std::string>& binders, const Block& body) {
+VarSet arrays_given_to_pointers(const analysis::CallFacts& calls, const Block& body) {
     VarSet arrays;
     for_each_stmt(body, [&](const Stmt& stmt) {
-        if (!analysis::calls_routine(stmt) || !binders.contains(stmt.callee)) return;
+        if (!analysis::calls_routine(stmt) || !calls.may_bind_pointers(stmt.callee)) return;
         for (const Expr& argument : stmt.arguments)
             if (argument->op == Op::Address) arrays.insert(argument->var);
     });
@@ -257,7 +257,7 @@ VarSet arrays_given_to_pointers(const std::set<std::string>& binders, const Bloc
 
 void pool_local_arrays(Program& program, const std::string& head) {
     const Habits habits{analysis::routines_reaching(program, frees_a_parameter),
-                        analysis::pointer_binders(program)};
+                        analysis::CallFacts(program)};
     for_each_in_parallel(analysis::callees_first(program, head), [&](const std::string& key) {
         if (Routine& routine = program.routines.at(key); analysis::has_body(routine))
             pool_in(routine, program, habits);

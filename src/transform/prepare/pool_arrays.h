@@ -1,7 +1,7 @@
 // Moves a routine's own arrays into the runtime's pool.
 #pragma once
 
-#include "ir/ir.h"
+#include "analysis/call_graph.h"
 
 namespace ebbtide::transform {
 
@@ -13,7 +13,7 @@ void pool_local_arrays(ir::Program& program, const std::string& head);
 /// The pooled arrays without aliases that one Allocate and one Free in the same block enclose.
 ir::VarSet scoped_arrays(const ir::Block& body);
 
-/// The arrays that are passed to one of `binders`, the routines that may point a handle at them.
-ir::VarSet arrays_given_to_pointers(const std::set<std::string>& binders, const ir::Block& body);
+/// The arrays that are passed to a routine that may point a handle at them.
+ir::VarSet arrays_given_to_pointers(const analysis::CallFacts& calls, const ir::Block& body);
 
 } // namespace ebbtide::transform
