@@ -1,4 +1,4 @@
-"""Time and memory to generate the adjoint of a solver of 100,000 lines, all of which the head reaches."""
+"""Time and memory to generate the derivatives of a solver of 100,000 lines, all of which the head reaches."""
 
 import os
 import subprocess
@@ -136,11 +136,11 @@ def c_files(count: int) -> dict[str, str]:
     return files
 
 
-def measure(files: dict[str, str], folder: Path) -> tuple[float, float]:
+def measure(files: dict[str, str], mode: str, folder: Path) -> tuple[float, float]:
     """Seconds and peak megabytes."""
     for name, text in files.items():
         (folder / name).write_text(text)
-    command = [EBBTIDE, "adjoint", *files, "--head", "f", "--wrt", "u", "--of", "u", "-o", "out"]
+    command = [EBBTIDE, mode, *files, "--head", "f", "--wrt", "u", "--of", "u", "-o", "out"]
     with (folder / "log").open("w") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
@@ -153,13 +153,14 @@ def measure(files: dict[str, str], folder: Path) -> tuple[float, float]:
 def main() -> int:
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 128
     within_limits = True
-    print(f"{'language':10}{'lines':>9}{'seconds':>9}{'MB':>7}")
+    print(f"{'language':10}{'mode':9}{'lines':>9}{'seconds':>9}{'MB':>7}")
     for language, files in (("Fortran", fortran_files(count)), ("C", c_files(count))):
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, megabytes = measure(files, Path(folder))
         lines = sum(text.count("\n") for text in files.values())
-        print(f"{language:10}{lines:9}{seconds:9.1f}{megabytes:7.0f}", flush=True)
-        within_limits &= seconds < MOST_SECONDS and megabytes < MOST_MEGABYTES
+        for mode in ("adjoint", "tangent"):
+            with tempfile.TemporaryDirectory() as folder:
+                seconds, megabytes = measure(files, mode, Path(folder))
+            print(f"{language:10}{mode:9}{lines:9}{seconds:9.1f}{megabytes:7.0f}", flush=True)
+            within_limits &= seconds < MOST_SECONDS and megabytes < MOST_MEGABYTES
     return 0 if within_limits else 1
 
 

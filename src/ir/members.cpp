@@ -72,6 +72,7 @@ std::vector<Var> members_of(const Var& owner) {
     return all;
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a copy on each call is too slow
 const Var& root_of(const Var& var) { return var->owner ? root_of(var->owner) : var; }
 
 Var counterpart(const Var& var, const Var& from, const Var& to) {

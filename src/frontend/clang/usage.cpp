@@ -330,6 +330,7 @@ bool is_increment(const Node& node) {
 }
 
 const Node& without_casts(const Node& node) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the unit owns every node
     return node.kind == Syntax::Cast ? without_casts(node[0]) : node;
 }
 
@@ -357,6 +358,7 @@ bool ends_in_void(const Type& type) {
 
 bool is_record(const Type& type) { return type.kind == Type::Struct || type.kind == Type::Complex; }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the unit owns every type
 const Type& leaf_of(const Type& type) { return type.kind == Type::Array ? leaf_of(*type.element) : type; }
 
 std::string callee_name(const Node& node) {

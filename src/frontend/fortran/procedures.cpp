@@ -181,6 +181,7 @@ const Procedure& specialise(Context& context, const Procedure& callee, const Nod
     const auto lowered = context.global.program.routines.find(routine_key(copy));
     const bool failed =
         lowered != context.global.program.routines.end() && !lowered->second.unsupported.empty();
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the catalogue owns both
     return failed && callee.lifted_name.empty() && copy.captured.empty() ? callee : copy;
 }
 

@@ -28,6 +28,7 @@ const Symbol* parent_type(const Symbol& type) {
 
 const Symbol& root_type(const Symbol& type) {
     const Symbol* parent = parent_type(type);
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the tree owns every symbol
     return parent ? root_type(*parent) : type;
 }
 

@@ -117,6 +117,7 @@ bool is_vector(const Type& type) {
     return type.kind == Type::Record && type.record->is_library && type.record->name == "vector";
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the tree owns every type
 const Type& referred(const Type& type) { return type.kind == Type::Reference ? *type.element : type; }
 
 Layouts::Layouts(const Tree& tree, c::Unit& owner)
