@@ -17,7 +17,7 @@ const std::string notice = "Added by Ebbtide: the derivative runs in place of th
 using Brackets = std::pair<std::string, std::string>;
 
 Brackets c_brackets(Job& job, const Routine& routine, const std::string& call, bool is_cxx) {
-    c::File file = {job, Names(Language::C, job.program.reserved_names), true};
+    c::File file = {job, job.needs, Names(Language::C, job.program.reserved_names), true};
     file.is_cxx = is_cxx;
     Writer before(Form::C, 1), after(Form::C, 2);
     before.line("{");
@@ -43,7 +43,7 @@ Brackets fortran_brackets(Job& job, const std::string& key, const std::string& c
             job, fortran::find_attributes(job.program, generated_routines(job.program, Language::Fortran))};
         before.line("block");
         before.indent();
-        fortran::write_interface(key, context, before);
+        fortran::write_interface(key, context, context.needs, before);
     }
     before.line("call " + call);
     if (routine.container.empty()) {
