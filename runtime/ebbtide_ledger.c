@@ -5,9 +5,12 @@
 
 #include <stdio.h>
 
+enum { RECORD_BYTES = 1280 }; /* what a loop that waits holds in any case */
+
 struct Ledger {
     atomic_int lock; /* a loop may be reversed on another thread */
     Loop* latest;
+    Loop* donors; /* those that wait, and may have room to give */
     Budget budget;
     int64_t held, disk;
     int64_t floors;    /* what the loops would hold if all gave what they can */
@@ -19,7 +22,7 @@ struct Ledger {
 };
 
 static _Thread_local Ledger* own_ledger;
-static _Atomic int64_t ledger_count;
+static _Atomic int64_t ledger_count; /* of those with loops */
 
 static int64_t holding(const Loop* loop) {
     const Plan* plan = &loop->plan;
@@ -27,7 +30,7 @@ static int64_t holding(const Loop* loop) {
 }
 
 static void note_holding(Loop* loop) {
-    const int64_t held = holding(loop);
+    const int64_t held = holding(loop) + (loop->phase == WAITING && loop->ledger ? RECORD_BYTES : 0);
     if (loop->ledger) loop->ledger->held += held - loop->held;
     loop->held = held;
 }
@@ -43,24 +46,40 @@ static void shed_run(Loop* loop) {
     note_holding(loop);
 }
 
+static bool has_spare_checkpoint(const Loop* loop) {
+    return loop->plan.count > 1 && loop->plan.checkpoint_bytes > loop->plan.places[0].bytes;
+}
+
+static bool can_give(const Loop* loop) {
+    return loop->has_replays && (!loop->is_shed || has_spare_checkpoint(loop));
+}
+
+static void withdraw(Loop* loop) {
+    Loop** link = &loop->ledger->donors;
+    while (*link != loop) link = &(*link)->next_donor;
+    *link = loop->next_donor;
+}
+
 /* Stored steps go first, since they cost one more run each. Checkpoints go for a fair half, or for need. */
-static void shed(Loop* loop, int64_t wanted, int64_t needed) {
+static void shed(const Loop* loop, int64_t wanted, int64_t needed) {
     Ledger* ledger = loop->ledger;
     const int64_t budget = ledger->budget.bytes;
-    for (Loop* other = loop->earlier; other && ledger->held - loop->held > budget - wanted;
-         other = other->earlier)
-        if (other->phase == WAITING && other->has_replays && !other->is_shed) shed_run(other);
+    for (Loop* donor = ledger->donors; donor && ledger->held - loop->held > budget - wanted;
+         donor = donor->next_donor) {
+        if (!donor->is_shed) shed_run(donor);
+        if (!can_give(donor)) withdraw(donor);
+    }
     wanted = ebbtide_max(needed, ebbtide_min(wanted, (budget - ledger->floors) / 2));
     while (ledger->held - loop->held > budget - wanted) {
         Loop* richest = NULL;
-        for (Loop* other = loop->earlier; other; other = other->earlier)
-            if (other->phase == WAITING && other->plan.count > 1 &&
-                other->plan.checkpoint_bytes > other->plan.places[0].bytes &&
-                (!richest || other->plan.checkpoint_bytes > richest->plan.checkpoint_bytes))
-                richest = other;
+        for (Loop* donor = ledger->donors; donor; donor = donor->next_donor)
+            if (has_spare_checkpoint(donor) &&
+                (!richest || donor->plan.checkpoint_bytes > richest->plan.checkpoint_bytes))
+                richest = donor;
         if (!richest) return;
         ebbtide_drop_checkpoint(richest, ebbtide_cheapest_place(&richest->plan));
         note_holding(richest);
+        if (!can_give(richest)) withdraw(richest);
     }
 }
 
@@ -71,7 +90,9 @@ static void set_limit(Loop* loop) {
     loop->others = ledger->held - loop->held;
     int64_t limit = budget - loop->others;
     /* The default is half of what was free; a loop that would starve takes some of the other half. */
-    if (is_default) limit = ebbtide_max(limit, (2 * budget - loop->others) / 4);
+    if (is_default)
+        limit =
+            ebbtide_max(limit, ebbtide_max((2 * budget - loop->others) / 4, loop->plan.fixed + budget / 8));
     if (loop->is_guest) limit = ebbtide_max(limit, budget / 8);
     if (!loop->is_guest && loop->phase != SWEEPING)
         limit -=
@@ -123,12 +144,14 @@ void ebbtide_join_ledger(Loop* loop, int64_t memory, int64_t step_so_far) {
     if (!loop->outer && !own_ledger) {
         own_ledger = ebbtide_allocate_in(NULL, sizeof *own_ledger);
         *own_ledger = (Ledger){0};
-        ledger_count++;
     }
     Ledger* ledger = loop->ledger = loop->outer ? NULL : own_ledger;
     if (ledger) {
         ebbtide_lock(&ledger->lock);
-        if (!ledger->latest) ledger->budget = ebbtide_budget(memory);
+        if (!ledger->latest) {
+            ledger->budget = ebbtide_budget(memory);
+            ledger_count++;
+        }
         loop->budget = ledger->budget;
         loop->earlier = ledger->latest;
         ledger->latest = loop;
@@ -211,7 +234,6 @@ void ebbtide_await_reverse(Loop* loop) {
         return;
     }
     ebbtide_lock(&ledger->lock);
-    note_holding(loop);
     /* Earlier loops that stay stored may hold a sixteenth. */
     const int64_t least =
         (ledger->floors + least_of(loop)) * (loop->earlier ? 16 : 15) / 15 + (loop->earlier != NULL);
@@ -219,11 +241,16 @@ void ebbtide_await_reverse(Loop* loop) {
         ledger->least = least;
         ledger->neediest = loop;
     }
-    loop->floor = floor_of(loop);
+    if (loop->has_replays) {
+        loop->next_donor = ledger->donors;
+        ledger->donors = loop;
+    }
+    loop->floor = floor_of(loop) + RECORD_BYTES;
     loop->disk_share = loop->disk.size;
     ledger->floors += loop->floor;
     ledger->disk += loop->disk_share;
     loop->phase = WAITING;
+    note_holding(loop);
     ebbtide_unlock(&ledger->lock);
 }
 
@@ -250,7 +277,7 @@ static _Noreturn void refuse(const Ledger* ledger) {
                                ebbtide_size_text(others[k].bytes).text);
     ebbtide_fail(
         "%s: this loop cannot be reversed in %s (%s); the least that works is %s: set it with --memory, "
-        "EBBTIDE_MEMORY or ebbtide_set_memory",
+        "EBBTIDE_MEMORY or ebbtide_set_memory; room for more checkpoints is much faster",
         loop->where, ebbtide_size_text(ledger->budget.bytes).text, parts,
         ebbtide_size_text(needs_none ? all_stored(loop) : ledger->least).text);
 }
@@ -261,6 +288,7 @@ void ebbtide_start_reverse(Loop* loop) {
     loop->phase = REVERSING;
     if (!ledger) return;
     if (ledger->is_doomed) refuse(ledger);
+    if (can_give(loop)) withdraw(loop);
     ledger->reversing++;
     ebbtide_unlock(&ledger->lock);
 }
@@ -270,6 +298,7 @@ void ebbtide_leave_ledger(Loop* loop) {
     if (!ledger) return;
     ebbtide_lock(&ledger->lock);
     if (ledger->is_doomed) refuse(ledger);
+    if (loop->phase == WAITING && can_give(loop)) withdraw(loop);
     Loop** link = &ledger->latest;
     while (*link != loop) link = &(*link)->earlier;
     *link = loop->earlier;
@@ -279,10 +308,10 @@ void ebbtide_leave_ledger(Loop* loop) {
     ledger->reversing -= loop->phase >= REVERSING;
     if (loop->is_guest) ledger->guests = ebbtide_max(ledger->guests, loop->report.peak_bytes - loop->others);
     if (ledger->neediest == loop) ledger->least = 0;
+    if (!ledger->latest) ledger_count--;
     const bool is_done = !ledger->latest && ledger == own_ledger;
     ebbtide_unlock(&ledger->lock);
     if (!is_done) return;
     own_ledger = NULL;
-    ledger_count--;
     ebbtide_free(ledger);
 }

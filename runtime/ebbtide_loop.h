@@ -157,7 +157,7 @@ struct Loop {
 
     Loop* outer; /* in whose step it runs */
     Ledger* ledger;
-    Loop* earlier; /* in the ledger */
+    Loop *earlier, *next_donor; /* in the ledger */
     Budget budget;
     int64_t held, others, floor, disk_share;
     bool has_inner, is_guest, is_doomed;

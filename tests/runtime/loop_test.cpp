@@ -155,6 +155,13 @@ TEST_F(Loops, ALaterLoopTakesRoomFromAnEarlierOne) {
     EXPECT_EQ(three.result, run({model, model, model}, all_stored).result);
 }
 
+TEST_F(Loops, AThousandWaitingLoopsShrinkToACheckpointEach) {
+    const Outcome outcome =
+        run_checked(std::vector<Model>(1000, {.steps = 10, .state_words = 4}), 2 * megabyte);
+    EXPECT_GT(outcome.runs, 15000);
+    EXPECT_LE(outcome.runs, 20000);
+}
+
 TEST_F(Loops, InnerLoopsShareTheBudget) {
     const Model inner = {.steps = 50, .block_words = 1000};
     const Outcome outcome = run_checked({{.steps = 20, .inner = &inner}}, 200 * kilobyte);
