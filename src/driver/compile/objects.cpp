@@ -36,6 +36,15 @@ std::string preprocessed_name(const Objects::Source& source) {
     return source.object + (tongue_of(source.unit) == Tongue::Cxx ? ".ii" : ".i");
 }
 
+/// The runtime's headers that `text` includes, directly or not.
+std::string runtime_headers(const std::string& text, const Bundle& bundle) {
+    std::string headers;
+    for (const auto& [name, header] : bundle.texts)
+        if (name.starts_with("ebbtide_") && text.find("#include \"" + name + '"') != std::string::npos)
+            headers += header + runtime_headers(header, bundle);
+    return headers;
+}
+
 } // namespace
 
 Objects::Objects(const Bundle& bundle, Purpose purpose, Path folder, Rewrite rewrite)
@@ -152,10 +161,7 @@ void Objects::expand(const Indices& indices) {
         if (std::exchange(source.expanded, true)) continue;
         if (is_fortran(source)) add_includes(source);
         for (const std::string& module : source.outline.modules) providers_[module] = k;
-        for (const auto& [name, text] : bundle_.texts)
-            if (source.unit.role == Role::Runtime && name.starts_with("ebbtide_") && name.ends_with(".h") &&
-                source.text.find(name) != std::string::npos)
-                source.text += text;
+        if (source.unit.role == Role::Runtime) source.text += runtime_headers(source.text, bundle_);
     }
 }
 
