@@ -40,7 +40,7 @@ int64_t ebbtide_described_open_loop(ebbtide_tape* tape, int64_t steps, int64_t m
     Loop* outer = enclosing_loop();
     const int64_t step_so_far = outer ? measure_run(outer, tape) - outer->plan.run_bytes : 0;
     Loop* loop = ebbtide_new_scope(ebbtide_scope, sizeof *loop + where->length + 1);
-    memset(&loop->run, 0, sizeof *loop - offsetof(Loop, run));
+    memset((char*)loop + sizeof(Scope), 0, sizeof *loop - sizeof(Scope));
     memcpy(loop->where, where->address, where->length);
     loop->where[where->length] = '\0';
     loop->kept.finish = finish;

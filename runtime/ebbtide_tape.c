@@ -67,17 +67,19 @@ int64_t ebbtide_tape_bytes(const ebbtide_tape* tape) {
 
 static void add_chunk_for(ebbtide_tape* tape, size_t bytes) {
     const size_t most = ebbtide_packing.chunk_bytes, whole = bytes + sizeof(Chunk);
-    if (!most)
+    if (!most || whole <= LARGEST_PACKED_CHUNK)
         ebbtide_next_chunk(tape);
     else
-        ebbtide_add_chunk(tape, whole <= FIRST_CHUNK ? FIRST_CHUNK
-                                                     : ebbtide_round_down(whole < most ? whole : most));
+        ebbtide_add_chunk(tape, ebbtide_round_down(whole < most ? whole : most));
 }
 
 void ebbtide_push_array(ebbtide_tape* tape, const void* first, int64_t bytes) {
-    if (bytes > 0 && ebbtide_packing.chunk_bytes && (ebbtide_packing.room -= bytes) < 0) {
-        ebbtide_packing.skipped += bytes;
-        return;
+    if (bytes > 0 && ebbtide_packing.chunk_bytes) {
+        ebbtide_packing.room -= bytes;
+        if (ebbtide_packing.room < 0) {
+            ebbtide_packing.skipped += bytes;
+            return;
+        }
     }
     for (int64_t done = 0; done < bytes;) {
         if (tape->top == tape->end) add_chunk_for(tape, (size_t)(bytes - done));
