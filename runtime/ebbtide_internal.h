@@ -50,6 +50,20 @@ size_t ebbtide_round_down(size_t bytes);
 /* The largest block in the scope itself. */
 size_t ebbtide_largest_block(const Scope* scope);
 
+/* During a reprieve, the older blocks that this thread frees stay as they are, or are zeroed again if they
+ * were allocated so. They are freed at its end. Reprieves nest. */
+typedef struct Reprieve {
+    struct Reprieve* outer;
+    int depth;
+    void** blocks;
+    size_t count, capacity;
+} Reprieve;
+void ebbtide_begin_reprieve(Reprieve* inner);
+void ebbtide_end_reprieve(void);
+
+/* While this is not 0, time loops store every step, since they will be reversed more than once. */
+extern _Thread_local int ebbtide_storing_all;
+
 /* Starts each chunk of a tape. */
 typedef struct {
     ebbtide_tape previous;

@@ -37,6 +37,7 @@ static void start_run(Loop* loop, ebbtide_tape* tape) {
 
 int64_t ebbtide_described_open_loop(ebbtide_tape* tape, int64_t steps, int64_t memory,
                                     const Descriptor* where, int32_t keeps_present) {
+    if (ebbtide_storing_all) return 0;
     Loop* outer = enclosing_loop();
     const int64_t step_so_far = outer ? measure_run(outer, tape) - outer->plan.run_bytes : 0;
     Loop* loop = ebbtide_new_scope(ebbtide_scope, sizeof *loop + where->length + 1);

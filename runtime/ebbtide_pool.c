@@ -35,8 +35,9 @@ typedef struct Header {
     void* base;
     Scope* scope;
     int64_t entered; /* by its scope's clock */
-    int size_class;
-    int is_scope;
+    int16_t size_class;
+    int16_t reprieves; /* how many were open when it was allocated */
+    bool is_scope, is_zeroed, is_reprieved;
 } Header;
 
 typedef struct Arena {
@@ -53,6 +54,8 @@ typedef struct Arena {
 } Arena;
 
 _Thread_local Scope* ebbtide_scope;
+_Thread_local int ebbtide_storing_all;
+static _Thread_local Reprieve* reprieve;
 
 static Arena arenas[THREAD_ARENAS + 1];
 static Arena* const shared_arena = &arenas[THREAD_ARENAS];
@@ -121,7 +124,7 @@ static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
     if (bytes >= HUGE_PAGE) madvise(base, offset + bytes, MADV_HUGEPAGE);
 #endif
     Header* header = (Header*)((char*)base + offset) - 1;
-    *header = (Header){.arena = arena, .base = base, .size_class = size_class};
+    *header = (Header){.arena = arena, .base = base, .size_class = (int16_t)size_class};
     return header;
 }
 
@@ -261,7 +264,8 @@ void* ebbtide_allocate_in(Scope* scope, size_t bytes) {
     const int size_class = class_of(bytes);
     Header* header = take_spare(size_class);
     if (!header) header = take_block(size_class, scope);
-    header->is_scope = 0;
+    header->is_scope = header->is_zeroed = header->is_reprieved = false;
+    header->reprieves = (int16_t)(reprieve ? reprieve->depth : 0);
     enter_scope(header, scope);
     return header + 1;
 }
@@ -284,13 +288,46 @@ void* ebbtide_grow(Scope* scope, void* block, size_t used, size_t bytes) {
 void* ebbtide_allocate_zeroed(int64_t count, size_t element_bytes) {
     void* block = ebbtide_allocate(count, element_bytes);
     if (count > 0) ebbtide_fill(block, NULL, (size_t)count * element_bytes);
+    header_of(block)->is_zeroed = true;
     return block;
+}
+
+void ebbtide_begin_reprieve(Reprieve* inner) {
+    *inner = (Reprieve){.outer = reprieve, .depth = reprieve ? reprieve->depth + 1 : 1};
+    reprieve = inner;
+}
+
+static void put_off_freeing(Header* header) {
+    if (header->is_zeroed) ebbtide_fill(header + 1, NULL, bytes_of_class(header->size_class));
+    if (header->is_reprieved) return;
+    header->is_reprieved = true;
+    if (reprieve->count == reprieve->capacity) {
+        reprieve->capacity = 2 * reprieve->capacity + 8;
+        reprieve->blocks =
+            (void**)ebbtide_grow(ebbtide_scope, (void*)reprieve->blocks, reprieve->count * sizeof(void*),
+                                 reprieve->capacity * sizeof(void*));
+    }
+    reprieve->blocks[reprieve->count++] = header + 1;
+}
+
+void ebbtide_end_reprieve(void) {
+    const Reprieve* ended = reprieve;
+    reprieve = ended->outer;
+    for (size_t k = 0; k < ended->count; k++) {
+        header_of(ended->blocks[k])->is_reprieved = false;
+        ebbtide_free(ended->blocks[k]);
+    }
+    ebbtide_free((void*)ended->blocks);
 }
 
 void ebbtide_free(const void* block) {
     if (!block) return;
     Header* header = header_of(block);
     if (!header->arena) return; /* a reservation, which its maker releases */
+    if (reprieve && header->reprieves < reprieve->depth) {
+        put_off_freeing(header);
+        return;
+    }
     if (header->is_scope) {
         Scope* scope = (Scope*)block;
         if (scope->finish) scope->finish(scope);

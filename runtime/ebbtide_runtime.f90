@@ -15,6 +15,10 @@ module ebbtide_runtime
   public :: ebbtide_end_sweep, ebbtide_has_replays, ebbtide_must_replay, ebbtide_rewind
   public :: ebbtide_step_number, ebbtide_close_loop, ebbtide_record, ebbtide_recall
   public :: ebbtide_loop_journal
+  public :: ebbtide_keep, ebbtide_put_back, ebbtide_locate, ebbtide_stop, ebbtide_store_all
+  public :: ebbtide_begin_rereading, ebbtide_reread, ebbtide_end_rereading
+  public :: ebbtide_open_iteration, ebbtide_watch, ebbtide_watch_value, ebbtide_has_converged
+  public :: ebbtide_close_iteration
 
   integer(c_int32_t), parameter, public :: ebbtide_restore = 0, ebbtide_clear = 1, ebbtide_set_aside = 2
 
@@ -243,6 +247,71 @@ module ebbtide_runtime
       integer(c_int64_t), value :: loop
       integer(c_int32_t), value :: is_overwritten, element_bytes
     end function
+
+    subroutine ebbtide_keep(tape, element_bytes, first, last) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+      integer(c_int32_t), value :: element_bytes
+      type(*), target :: first, last
+    end subroutine
+    subroutine ebbtide_put_back(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end subroutine
+    integer(c_int64_t) function ebbtide_locate(element) bind(c)
+      import
+      type(*), target :: element
+    end function
+    subroutine ebbtide_stop(message) bind(c)
+      import
+      character(kind=c_char), intent(in) :: message(*)
+    end subroutine
+    subroutine ebbtide_store_all(begins) bind(c)
+      import
+      integer(c_int32_t), value :: begins
+    end subroutine
+    integer(c_int64_t) function ebbtide_begin_rereading(tape) bind(c)
+      import
+      type(ebbtide_tape), intent(inout) :: tape
+    end function
+    subroutine ebbtide_reread(rereading, tape) bind(c)
+      import
+      integer(c_int64_t), value :: rereading
+      type(ebbtide_tape), intent(inout) :: tape
+    end subroutine
+    subroutine ebbtide_end_rereading(rereading, tape) bind(c)
+      import
+      integer(c_int64_t), value :: rereading
+      type(ebbtide_tape), intent(inout) :: tape
+    end subroutine
+    integer(c_int64_t) function ebbtide_open_iteration(where, flags, groups, passes, reduction, &
+                                                       residual, most_rounds) bind(c)
+      import
+      character(kind=c_char), intent(in) :: where(*)
+      integer(c_int32_t), value :: flags, groups
+      integer(c_int64_t), value :: passes, most_rounds
+      real(c_double), value :: reduction, residual
+    end function
+    subroutine ebbtide_watch(iteration, group, role, element_bytes, first, last) bind(c)
+      import
+      integer(c_int64_t), value :: iteration
+      integer(c_int32_t), value :: group, role, element_bytes
+      type(*), target :: first, last
+    end subroutine
+    subroutine ebbtide_watch_value(iteration, group, role, value) bind(c)
+      import
+      integer(c_int64_t), value :: iteration
+      integer(c_int32_t), value :: group, role
+      real(c_double), value :: value
+    end subroutine
+    integer(c_int32_t) function ebbtide_has_converged(iteration) bind(c)
+      import
+      integer(c_int64_t), value :: iteration
+    end function
+    subroutine ebbtide_close_iteration(iteration) bind(c)
+      import
+      integer(c_int64_t), value :: iteration
+    end subroutine
   end interface
 
 contains

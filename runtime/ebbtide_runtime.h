@@ -157,6 +157,39 @@ void ebbtide_recall(int64_t loop, ebbtide_tape* state);
  * Replays find it as the first sweep did, and closing the loop undoes their changes. The loop closes it. */
 int64_t ebbtide_loop_journal(int64_t loop, int32_t is_overwritten, int32_t element_bytes);
 
+/* Fixed-point loops. `first` and `last` are elements, both included, in either order.
+ *
+ * ebbtide_put_back restores all that was kept since a 0 was pushed as a long. */
+void ebbtide_keep(ebbtide_tape* tape, int32_t element_bytes, const void* first, const void* last);
+void ebbtide_put_back(ebbtide_tape* tape);
+/* Its address, as a number. */
+int64_t ebbtide_locate(const void* element);
+
+/* What is stored between ebbtide_store_all(1) and ebbtide_store_all(0) can be reversed many times. Each
+ * reading starts with ebbtide_reread, and the first must be whole. What they free is freed at the end. */
+void ebbtide_store_all(int32_t begins);
+int64_t ebbtide_begin_rereading(ebbtide_tape* tape);
+void ebbtide_reread(int64_t rereading, ebbtide_tape* tape);
+void ebbtide_end_rereading(int64_t rereading, ebbtide_tape* tape);
+
+/* The test that a derivative's iteration has converged. Arrays are announced during the first round, and
+ * scalars after each; each of `groups` has a scale of its own. `passes` is what the original loop took, and a
+ * limit of 0 is the default. ebbtide_has_converged follows each round, and ends the program if it never will.
+ */
+enum ebbtide_iteration_flag {
+    EBBTIDE_TANGENT = 1,
+    EBBTIDE_SINGLE = 2,  /* it computes in single precision */
+    EBBTIDE_MAY_IDLE = 4 /* a round might skip its work */
+};
+enum ebbtide_role { EBBTIDE_PARAMETER, EBBTIDE_ITERATED, EBBTIDE_LISTED };
+int64_t ebbtide_open_iteration(const char* where, int32_t flags, int32_t groups, int64_t passes,
+                               double reduction, double residual, int64_t most_rounds);
+void ebbtide_watch(int64_t iteration, int32_t group, int32_t role, int32_t element_bytes, const void* first,
+                   const void* last);
+void ebbtide_watch_value(int64_t iteration, int32_t group, int32_t role, double value);
+int32_t ebbtide_has_converged(int64_t iteration);
+void ebbtide_close_iteration(int64_t iteration);
+
 #ifdef __cplusplus
 }
 #endif

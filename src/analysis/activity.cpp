@@ -296,7 +296,11 @@ ActivityContext ActivityAnalysis::inputs_of(const Stmt& call, const VarSet& vari
     for (const VarSet* named : {&summary.reads, &summary.writes, &summary.rebinds})
         for (const Var& var : *named)
             if (var->scope == Scope::Global && varied.contains(var)) context.inputs.insert(var);
-    if (varied.contains(moments_.at(&call).before)) context.inputs.insert(files_on_entry_);
+    // A copy of a call may stand at any moment.
+    const auto follows_files = [&](const auto& entry) { return varied.contains(entry.second.before); };
+    const auto own = moments_.find(&call);
+    if (own == moments_.end() ? std::ranges::any_of(moments_, follows_files) : follows_files(*own))
+        context.inputs.insert(files_on_entry_);
     if (varied.contains(messages_)) context.inputs.insert(messages_);
     return context;
 }

@@ -84,6 +84,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
               "Variables or routines that carry no derivative");
     add_list(command, "--assume", "NAME=VALUE", options.annotations.assumptions,
              "Leave out the branches that this rules out");
+    add_list(command, "--fixed-point", "FILE:LINE", options.annotations.fixed_points,
+             "A loop that iterates to a steady state; its state and options may follow");
     add_list(command, "--rule", "\"g(y)/(x)\"", options.annotations.rules,
              "Use your own derivatives of a routine");
     add_list(command, "--extent", "NAME=N,...", options.check.extents,

@@ -46,6 +46,7 @@ public:
         take("--print-ir", options.print_ir, flags_.print_ir);
         take("--passive", options.annotations.passive, flags_.annotations.passive);
         take("--assume", options.annotations.assumptions, flags_.annotations.assumptions);
+        take("--fixed-point", options.annotations.fixed_points, flags_.annotations.fixed_points);
         take("--rule", options.annotations.rules, flags_.annotations.rules);
         // Of two compile flags the later one holds.
         add(options.compile_flags, flags_.compile_flags);

@@ -236,6 +236,7 @@ private:
                 {"grain", [&](Node node) { options.grain = number(node, 1, largest_count); }},
                 {"passive", [&](Node node) { options.annotations.passive = names(node); }},
                 {"assume", [&](Node node) { options.annotations.assumptions = list(node); }},
+                {"fixed-point", [&](Node node) { options.annotations.fixed_points = list(node); }},
                 {"rule", [&](Node node) { options.annotations.rules = list(node); }}};
     }
 

@@ -8,6 +8,7 @@
 #include "driver/words.h"
 #include "transform/blas/attach_rules.h"
 #include "transform/records/spread_members.h"
+#include "transform/rules/fixed_points.h"
 #include "transform/rules/user_rules.h"
 
 #include <algorithm>
@@ -79,11 +80,10 @@ std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wis
         });
     refuse_if_any(errors);
 
-    for (ir::Program& program : programs) {
-        drop_partial_bodies(program);
-        if (!heads.contains(&program)) continue;
-        annotate_and_spread(program, heads.at(&program), input.annotations);
-    }
+    std::ranges::for_each(programs, drop_partial_bodies);
+    transform::mark_fixed_points(programs, input.annotations.fixed_points);
+    for (ir::Program& program : programs)
+        if (heads.contains(&program)) annotate_and_spread(program, heads.at(&program), input.annotations);
     return programs;
 }
 

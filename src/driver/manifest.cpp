@@ -41,7 +41,7 @@ Manifest from_json(const Json& json, const Path& folder) {
     for (const Json& source : json.at("sources")) manifest.sources.push_back(restored(source));
     manifest.compile_flags = with_folders(json.at("flags").get<Words>(), restored);
     manifest.annotations = {json.value("passive", Words{}), json.value("assume", Words{}),
-                            json.value("rules", Words{})};
+                            json.value("rules", Words{}), json.value("fixed_points", Words{})};
     for (const Json& entry : json.at("derivatives"))
         manifest.derivatives.push_back({value_of<transform::Mode>(entry.at("mode"), mode_names),
                                         entry.at("head"), entry.at("wrt").get<Words>(),
@@ -80,6 +80,7 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     add_if_any(json, "passive", manifest.annotations.passive);
     add_if_any(json, "assume", manifest.annotations.assumptions);
     add_if_any(json, "rules", manifest.annotations.rules);
+    add_if_any(json, "fixed_points", manifest.annotations.fixed_points);
     for (const Wish& wish : manifest.derivatives) {
         Json entry{{"mode", name_of(wish.mode, mode_names)},
                    {"head", wish.head},

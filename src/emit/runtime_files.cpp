@@ -76,7 +76,8 @@ std::string module_of(const ArrayKind& kind) {
 std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool fortran = needs.fortran_module || !needs.arrays.empty();
     const bool loops = needs.parts.contains("loop");
-    const bool tapes = needs.tapes || needs.parts.contains("tape") || loops || fortran;
+    const bool steady = needs.parts.contains("steady");
+    const bool tapes = needs.tapes || needs.parts.contains("tape") || steady || loops || fortran;
     const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
@@ -91,6 +92,9 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
         for (const std::string part : {"loop.h", "schedule.h", "budget.c", "checkpoints.c", "disk.c",
                                        "ledger.c", "log.c", "loop.c", "regions.c", "schedule.c"})
             files.push_back(embedded("ebbtide_" + part));
+    if (steady)
+        for (const char* name : {"ebbtide_convergence.c", "ebbtide_steady.c"})
+            files.push_back(embedded(name));
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
     for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));
     return files;

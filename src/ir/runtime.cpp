@@ -30,6 +30,20 @@ const std::vector<Service>& services() {
         {Runtime::Recall, "recall", "loop", {I64, Tape}},
         {Runtime::LoopJournal, "loop_journal", "loop", {I64, I32, I32}, Type::I64},
         {Runtime::CloseLoop, "close_loop", "loop", {I64}},
+
+        {Runtime::Keep, "keep", "steady", {Tape, I32, Read, Read}},
+        {Runtime::PutBack, "put_back", "steady", {Tape}},
+        {Runtime::Locate, "locate", "steady", {Read}, Type::I64},
+        {Runtime::Stop, "stop", "steady", {Text}},
+        {Runtime::StoreAll, "store_all", "steady", {I32}},
+        {Runtime::BeginRereading, "begin_rereading", "steady", {Tape}, Type::I64},
+        {Runtime::Reread, "reread", "steady", {I64, Tape}},
+        {Runtime::EndRereading, "end_rereading", "steady", {I64, Tape}},
+        {Runtime::OpenIteration, "open_iteration", "steady", {Text, I32, I32, I64, F64, F64, I64}, Type::I64},
+        {Runtime::Watch, "watch", "steady", {I64, I32, I32, I32, Read, Read}},
+        {Runtime::WatchValue, "watch_value", "steady", {I64, I32, I32, F64}},
+        {Runtime::HasConverged, "has_converged", "steady", {I64}, Type::I32},
+        {Runtime::CloseIteration, "close_iteration", "steady", {I64}},
     };
     return table;
 }

@@ -258,6 +258,10 @@ Finding test_differences(const Trial& trial) {
                                 ", and at nearby points too: the tangent gives " +
                                 formatted("%.10g", evidence.tangent) + ", the differences " +
                                 formatted("%.10g", evidence.difference));
+        if (trial.precision.iteration_error)
+            finding.notes.emplace_back(
+                "a fixed-point loop has the derivative of its steady state, which differences "
+                "match only as far as the original converges: tighten its tolerance");
     } else if (proved <= unproved) {
         finding.verdict = Verdict::Failed;
         finding.error.reset();

@@ -1,6 +1,7 @@
 #include "driver/check/precision.h"
 
 #include "ir/build.h"
+#include "ir/loop_directive.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -31,9 +32,7 @@ bool uses_single(const Problem& problem) {
            reaches_stmt(*problem.program, problem.key, computes_in_single);
 }
 
-} // namespace
-
-Precision precision_of(const Problem& problem) {
+Precision of_arithmetic(const Problem& problem) {
     if (uses_single(problem))
         return {.name = "single",
                 .epsilon = 0x1p-24,
@@ -53,6 +52,27 @@ Precision precision_of(const Problem& problem) {
             .dot_tolerance = 1e-11,
             .faintest = 1e-3,
             .widest_weighting = 1e5};
+}
+
+} // namespace
+
+Precision precision_of(const Problem& problem) {
+    // A loop's tolerance is relative to the largest adjoint of each array, and the dot product to typical
+    // ones.
+    constexpr double margin = 100;
+    constexpr double loosest = 0.1;
+    Precision precision = of_arithmetic(problem);
+    const double by_default = precision.name == "single" ? 1e-6 : 1e-12;
+    reaches_stmt(*problem.program, problem.key, [&](const Stmt& loop) {
+        if (loop.directive)
+            precision.iteration_error = std::max({precision.iteration_error.value_or(by_default),
+                                                  loop.directive->reduction, loop.directive->residual});
+        return false;
+    });
+    if (precision.iteration_error)
+        precision.dot_tolerance =
+            std::min(precision.dot_tolerance + margin * *precision.iteration_error, loosest);
+    return precision;
 }
 
 } // namespace ebbtide::driver

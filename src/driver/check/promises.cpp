@@ -169,6 +169,9 @@ Finding test_dot_product(const Trial& trial, const Vectors& incoming, const Stat
     if (*finding.error > finding.tolerance)
         finding.tolerance +=
             std::fmin(30 * rounding_noise(trial, incoming, terms), std::sqrt(finding.tolerance));
+    if (const std::optional<double> allowed = trial.precision.iteration_error)
+        finding.notes.push_back("the adjoint of a fixed-point loop may stop at an error of " +
+                                formatted("%.0e", *allowed));
     if (!(*finding.error <= finding.tolerance)) {
         finding.verdict = Verdict::Failed;
         finding.notes.emplace_back("what the adjoint adds is not the transpose of the tangent");

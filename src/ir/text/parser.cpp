@@ -1,5 +1,6 @@
 // The half of the parser that reads declarations and statements.
 #include "ir/build.h"
+#include "ir/loop_directive.h"
 #include "ir/ops.h"
 #include "ir/runtime.h"
 #include "ir/text.h"
@@ -260,7 +261,10 @@ private:
         if (accept("for")) return counted_loop();
         if (accept("while")) {
             const Expr condition = expression();
-            return while_loop(condition, block());
+            const bool is_steady = accept("steady");
+            Stmt loop = while_loop(condition, block());
+            if (is_steady) loop.directive = std::make_shared<const LoopDirective>();
+            return loop;
         }
         if (accept("exit")) return {.kind = Kind::Exit, .label = label()};
         if (accept("cycle")) return {.kind = Kind::Cycle, .label = label()};
@@ -342,6 +346,7 @@ private:
                option("private", p.privates) || option("threads", p.threads) || option("simd", p.simd) ||
                option("sums", p.simd_sums) || clause("if", [&] { p.threads_if = condition(); })) {
         }
+        if (accept("steady")) loop.directive = std::make_shared<const LoopDirective>();
         expect("{");
         next = resume;
         return loop;

@@ -255,7 +255,8 @@ private:
         result += flag(parallel.independent, "independent") + flag(parallel.disjoint, "disjoint") +
                   clause("private", parallel.privates) + flag(parallel.threads, "threads");
         if (parallel.threads_if) result += " if(" + expression(parallel.threads_if) + ")";
-        return result + flag(parallel.simd, "simd") + clause("sums", parallel.simd_sums);
+        return result + flag(parallel.simd, "simd") + clause("sums", parallel.simd_sums) +
+               flag(loop.directive != nullptr, "steady");
     }
 
     std::string header(const Stmt& stmt) {
@@ -270,7 +271,8 @@ private:
             return expression(stmt.target) + (stmt.accumulate ? " += " : " = ") + typed(stmt.value);
         case Kind::If: return "if " + expression(stmt.value);
         case Kind::For: return prefix() + loop_header(stmt);
-        case Kind::While: return prefix() + "while " + expression(stmt.value);
+        case Kind::While:
+            return prefix() + "while " + expression(stmt.value) + flag(stmt.directive != nullptr, "steady");
         case Kind::Labelled: return label(stmt.label) + ":";
         case Kind::Exit: return "exit " + label(stmt.label);
         case Kind::Cycle: return "cycle " + label(stmt.label);

@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 #include "transform/derive/lost_shapes.h"
 #include "transform/derive/reverser.h"
+#include "transform/derive/steady/steady_loop.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/pool_arrays.h"
 #include "transform/prepare/tidy.h"
@@ -118,7 +119,7 @@ public:
         };
         // Which arrays must outlive the forward sweep, and which of its loops will run at all, shows only
         // once there is a reverse sweep.
-        const VarSet pooled = pooled_arrays(body);
+        const VarSet pooled = retainable(pooled_arrays(body), derivation_.program, body);
         Step both = attempt(pooled, {});
         const VarSet read = arrays_read(both.reverse, pooled, body);
         const VarSet computed = has_costly_kernel(body) ? computed_by(both, lost != nullptr) : VarSet{};

@@ -5,6 +5,7 @@
 #include "ir/quotes.h"
 #include "ir/walk.h"
 #include "transform/derive/derivation.h"
+#include "transform/derive/steady/hint.h"
 #include "transform/rules/skeleton.h"
 
 #include <algorithm>
@@ -73,6 +74,7 @@ ShadowPlan Derivation::plan_shadows(const std::string& key, const Context& conte
                     .rebound = effects.of_routine(key).rebinds,
                     .pointed_at = pointees.at(key).elements};
     place_shadows(routine, context, pointees.at(key), mode == Mode::Adjoint && !is_head, plan);
+    if (!plan.stops) hint_at_steady_loops(*this, routine, plan.active);
 
     // What nothing has assigned yet has no derivative to lose.
     VarSet still_passive;

@@ -1,6 +1,8 @@
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
+#include "transform/derive/steady/steady_loop.h"
 #include "transform/prepare/loop_indices.h"
 #include "transform/prepare/remove_jumps.h"
 #include "transform/prepare/tidy.h"
@@ -167,8 +169,10 @@ Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, co
 bool Reverser::needs_reversing(const Stmt& stmt) const {
     const analysis::Effects effects = routine_.derivation.effects.of(stmt);
     const VarSet& active = routine_.shadows.active();
+    const auto watches = [](const Stmt& inner) { return inner.runtime == Runtime::Watch; };
     return intersects(effects.writes, active) || intersects(effects.rebinds, active) ||
-           intersects(effects.rebinds, routine_.retained);
+           intersects(effects.rebinds, routine_.retained) || any_stmt(stmt.body, watches) ||
+           any_stmt(stmt.otherwise, watches);
 }
 
 void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
@@ -183,9 +187,11 @@ void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
     case Kind::For:
     case Kind::While:
         if (!needs_reversing(stmt)) break;
+        if (is_steady(stmt, routine_.derivation, routine_.shadows)) return add_steady_loop(stmt, steps);
         if (!stmt.parallel.independent || !add_kernel(stmt, steps)) add_serial_loop(stmt, steps);
         return;
     default:
+        if (stmt.runtime == Runtime::Watch) return add_watch(stmt, steps);
         if (const auto context = routine_.derivation.context_of(stmt, routine_.shadows))
             return add_call(stmt, *context, steps);
         if (const Rule* rule = routine_.derivation.rule_for(stmt, routine_.shadows))

@@ -1,5 +1,5 @@
 // Reverse mode, statement by statement. The parts are in reverse_statements, reverse_storage, reverse_calls,
-// reverse_rules and reverse_kernels.
+// reverse_rules, reverse_kernels and steady/reverse.
 #pragma once
 
 #include "analysis/liveness.h"
@@ -10,6 +10,8 @@
 #include "transform/derive/sweeps.h"
 
 namespace ebbtide::transform {
+
+class SteadyLoop;
 
 /// What a parameter of `g_fwd` or `g_bwd` stands for.
 struct Slot {
@@ -93,6 +95,9 @@ private:
     ir::Block clear_seed(const ir::Stmt& call, std::size_t position);
     void add_branch(const ir::Stmt& stmt, Steps& steps);
     void add_serial_loop(const ir::Stmt& loop, Steps& steps);
+    void add_steady_loop(const ir::Stmt& loop, Steps& steps);
+    Step reverse_at_solution(ir::Block block, const ir::Stmt& loop, const SteadyLoop& steady);
+    void add_watch(const ir::Stmt& watch, Steps& steps);
     void add_call(const ir::Stmt& call, const Context& context, Steps& steps);
     Losses losses_after(const ir::Stmt& call) const;
     bool add_kernel(const ir::Stmt& loop, Steps& steps);

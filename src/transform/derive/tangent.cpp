@@ -5,7 +5,10 @@
 #include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/derive/chain_rule.h"
+#include "transform/derive/steady/tangent.h"
 #include "transform/derive/windows.h"
+
+#include <utility>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -69,6 +72,8 @@ private:
         for (const Stmt& stmt : block) {
             if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
                 derive_call(stmt, out);
+            } else if (is_steady(stmt, derivation_, shadows_)) {
+                append(out, derive_steady(stmt));
             } else if (stmt.body.empty() && stmt.otherwise.empty()) {
                 if (stmt.target && shadows_.is_active(stmt.target->var)) derive_simple(stmt, out);
                 out.push_back(stmt);
@@ -83,6 +88,22 @@ private:
             }
         }
         return out;
+    }
+
+    Block derive_steady(const Stmt& loop) {
+        const analysis::EffectAnalysis& effects = derivation_.effects;
+        std::optional<analysis::Liveness> whole;
+        const analysis::Liveness& liveness =
+            liveness_ != nullptr
+                ? *liveness_
+                : whole.emplace(original_.body, effects, analysis::visible_to_caller(original_, effects));
+        return steady_tangent({derivation_, original_.language, loop, shadows_, liveness}, derivation_,
+                              shadows_, [&](const Block& part, const analysis::Liveness& within) {
+                                  const analysis::Liveness* outer = std::exchange(liveness_, &within);
+                                  Block tangent = derive(part);
+                                  liveness_ = outer;
+                                  return tangent;
+                              });
     }
 
     void derive_simple(const Stmt& stmt, Block& out) {
@@ -205,6 +226,8 @@ private:
     const Routine& original_;
     Shadows& shadows_;
     ChainRule chain_;
+    const analysis::Liveness* liveness_ =
+        nullptr; ///< Of the part of a fixed-point loop that is being derived.
 };
 
 } // namespace

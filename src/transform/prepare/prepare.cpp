@@ -13,6 +13,7 @@
 #include "transform/prepare/propagate.h"
 #include "transform/prepare/remove_jumps.h"
 #include "transform/prepare/split_selects.h"
+#include "transform/prepare/steady_loops.h"
 #include "transform/prepare/tidy.h"
 #include "transform/prepare/unroll.h"
 #include "transform/records/dissolve.h"
@@ -42,11 +43,13 @@ void remove_dead_definitions(Routine& routine, const EffectAnalysis& effects) {
 void prepare(Program& program, const std::string& head) {
     pass_unwritten_scalars_by_value(program);
     inline_small_routines(program, head);
+    inline_into_steady_loops(program, head);
     dissolve_records(program, head);
     pass_unwritten_scalars_by_value(program);
     merge_repeated_arguments(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         confine_loop_indices(routine, effects);
+        number_ways_out(routine);
         remove_jumps(routine);
         split_selects(routine);
     });

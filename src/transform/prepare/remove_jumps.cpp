@@ -130,7 +130,14 @@ private:
     }
 
     Lowered lower_loop(Stmt loop) {
+        // number_ways_out has left a fixed-point loop no other way out.
+        Block ending;
+        if (loop.directive && trailing_exit_test(loop)) {
+            ending.push_back(std::move(loop.body.back()));
+            loop.body.pop_back();
+        }
         Lowered body = lower(std::move(loop.body), 0);
+        append(body.block, std::move(ending));
         arrive({Kind::Cycle, loop.label}, body);
         Lowered result;
         if (!body.pending.empty()) {

@@ -14,7 +14,7 @@ constexpr std::int64_t most_statements = 100;
 constexpr std::int64_t most_elements = 64;
 
 bool should_unroll(const Stmt& loop) {
-    if (loop.kind != Kind::For || loop.parallel.independent || !integer_value(loop.first) ||
+    if (loop.kind != Kind::For || loop.parallel.independent || loop.directive || !integer_value(loop.first) ||
         !integer_value(loop.last) || !integer_value(loop.step) || loop.step->integer == 0)
         return false;
     std::int64_t size = 0;

@@ -1,11 +1,11 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/rules/listing.h"
 #include "transform/rules/names.h"
 #include "transform/rules/user_rules.h"
 
 #include <algorithm>
-#include <fstream>
 #include <limits>
 #include <utility>
 
@@ -15,107 +15,42 @@ namespace {
 
 enum class Mark { None, Single, Start, End };
 
-/// Lines from 1, both included.
-struct Lines {
-    int first = 0;
-    int last = 0;
-    bool holds(int line) const { return line >= first && line <= last; }
-};
-
 struct Directive {
     Lines lines;
     bool is_region = false;
 };
 
-/// A file's lines without blanks, in lower case.
-class Listing {
-public:
-    Listing(const std::string& path, Language language) : is_c_(language == Language::C) {
-        const std::string extension = lower_case(path.substr(path.rfind('.') + 1));
-        const bool fixed_form =
-            !is_c_ && (extension == "f" || extension == "for" || extension == "f77" || extension == "ftn");
-        std::ifstream file(path);
-        for (std::string line; std::getline(file, line);) {
-            if (fixed_form && line.find_first_of("cC*") == 0) line[0] = '!';
-            const bool continues = fixed_form && line.size() > 5 && line.starts_with("     ") &&
-                                   line[5] != ' ' && line[5] != '0';
-            if (continues) line[5] = '&';
-            lines_.push_back(lower_case(without_blanks(line)));
-        }
+Mark mark_at(const Listing& listing, int line) {
+    const std::string words = lower_case(without_blanks(listing.directive_at(line)));
+    if (words.starts_with("do-not-diff-end") || words.starts_with("end-do-not-diff")) return Mark::End;
+    if (words.starts_with("do-not-diff-start")) return Mark::Start;
+    return words.starts_with("do-not-diff") ? Mark::Single : Mark::None;
+}
+
+std::vector<Directive> directives_in(const std::shared_ptr<const std::string>& path, Language language,
+                                     std::vector<Diagnostic>& errors) {
+    const Listing listing(*path, language);
+    std::vector<Directive> found;
+    int open = 0;
+    bool must_close = false;
+    for (int line = 1; line <= listing.size(); ++line) {
+        const Mark mark = mark_at(listing, line);
+        if (mark == Mark::End && open == 0)
+            errors.push_back({{path, line, 1},
+                              "this ends a DO-NOT-DIFF region that has no start",
+                              "add $AD DO-NOT-DIFF-START"});
+        if (mark == Mark::End && open != 0) found.push_back({{open, line}, true});
+        if (mark == Mark::None || (must_close && mark != Mark::End)) continue;
+        if (mark != Mark::End && open != 0) found.push_back({listing.statement_after(open)});
+        open = mark == Mark::End ? 0 : line;
+        must_close = mark == Mark::Start;
     }
-
-    std::vector<Directive> directives(const std::shared_ptr<const std::string>& path,
-                                      std::vector<Diagnostic>& errors) const {
-        std::vector<Directive> found;
-        int open = 0;
-        bool must_close = false;
-        for (int line = 1; line <= size(); ++line) {
-            const Mark mark = mark_at(line);
-            if (mark == Mark::End && open == 0)
-                errors.push_back({{path, line, 1},
-                                  "this ends a DO-NOT-DIFF region that has no start",
-                                  "add $AD DO-NOT-DIFF-START"});
-            if (mark == Mark::End && open != 0) found.push_back({{open, line}, true});
-            if (mark == Mark::None || (must_close && mark != Mark::End)) continue;
-            if (mark != Mark::End && open != 0) found.push_back({statement_after(open)});
-            open = mark == Mark::End ? 0 : line;
-            must_close = mark == Mark::Start;
-        }
-        if (must_close)
-            errors.push_back(
-                {{path, open, 1}, "this DO-NOT-DIFF region has no end", "add $AD DO-NOT-DIFF-END"});
-        else if (open != 0)
-            found.push_back({statement_after(open)});
-        return found;
-    }
-
-private:
-    int size() const { return static_cast<int>(lines_.size()); }
-    const std::string& at(int line) const { return lines_[static_cast<std::size_t>(line - 1)]; }
-
-    Mark mark_at(int line) const {
-        const std::string& text = at(line);
-        const bool is_comment =
-            is_c_ ? text.starts_with("//") || text.starts_with("/*") : text.starts_with('!');
-        const std::size_t start = text.find_first_not_of("!/*");
-        if (!is_comment || start == std::string::npos) return Mark::None;
-        const std::string words = text.substr(start);
-        if (words.starts_with("$addo-not-diff-end") || words.starts_with("$adend-do-not-diff"))
-            return Mark::End;
-        if (words.starts_with("$addo-not-diff-start")) return Mark::Start;
-        return words.starts_with("$addo-not-diff") ? Mark::Single : Mark::None;
-    }
-
-    std::string code_at(int line) const {
-        const std::string& text = at(line);
-        if (text.starts_with('#')) return "";
-        return text.substr(0, is_c_ ? std::min(text.find("//"), text.find("/*")) : text.find('!'));
-    }
-
-    /// The lines of the next statement, or of the opening of the next construct or routine.
-    Lines statement_after(int line) const {
-        const auto next_code = [&](int from) {
-            for (bool in_comment = false; from <= size(); ++from) {
-                if (!in_comment && !code_at(from).empty()) break;
-                if (is_c_ && at(from).starts_with("/*")) in_comment = true;
-                if (at(from).find("*/") != std::string::npos) in_comment = false;
-            }
-            return from;
-        };
-        Lines lines{next_code(line), next_code(line)};
-        for (; lines.last <= size(); lines.last = next_code(lines.last + 1)) {
-            const std::string code = code_at(lines.last);
-            const int next = next_code(lines.last + 1);
-            if (next > size() || (is_c_ ? code.ends_with(';') || code.ends_with('{') || code.ends_with('}')
-                                        : !code.ends_with('&') && !at(next).starts_with('&')))
-                break;
-        }
-        return lines;
-    }
-
-    bool is_c_;
-    std::vector<std::string> lines_;
-};
+    if (must_close)
+        errors.push_back({{path, open, 1}, "this DO-NOT-DIFF region has no end", "add $AD DO-NOT-DIFF-END"});
+    else if (open != 0)
+        found.push_back({listing.statement_after(open)});
+    return found;
+}
 
 class Freezer {
 public:
@@ -198,8 +133,7 @@ void apply_directives(Program& program) {
     const auto any_directive = [&](const Position& position, Language language, const auto& test) {
         if (!position.file) return false;
         const auto [entry, is_new] = by_file.try_emplace(*position.file);
-        if (is_new && !position.file->starts_with("/usr/include/"))
-            entry->second = Listing(*position.file, language).directives(position.file, errors);
+        if (is_new) entry->second = directives_in(position.file, language, errors);
         return std::ranges::any_of(entry->second, test);
     };
     std::vector<std::string> marked;

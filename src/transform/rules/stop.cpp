@@ -5,16 +5,21 @@
 namespace ebbtide::transform {
 using namespace ir;
 
-Stmt stop_with(const std::string& message, Language language) {
+std::string string_literal(const std::string& text, Language language) {
     const bool is_c = language == Language::C;
     std::string literal = "\"";
-    for (const char c : message) {
+    for (const char c : text) {
         if (c == '"' || (is_c && (c == '\\' || c == '?'))) literal += is_c ? '\\' : '"';
         literal += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
     }
-    literal = escaped(literal) + '"';
-    return opaque({.text = is_c ? "ebbtide_stop(" + literal + ");" : "error stop " + literal}, {}, {},
-                  Effect::Output);
+    return escaped(literal) + '"';
+}
+
+Stmt stop_with(const std::string& message, Language language) {
+    const std::string literal = string_literal(message, language);
+    return opaque(
+        {.text = language == Language::C ? "ebbtide_stop(" + literal + ");" : "error stop " + literal}, {},
+        {}, Effect::Output);
 }
 
 } // namespace ebbtide::transform

@@ -5,6 +5,9 @@
 
 namespace ebbtide::transform {
 
+/// In quotes, and in the notation of a Snippet.
+std::string string_literal(const std::string& text, ir::Language language);
+
 /// Ends the program with `message` on standard error.
 ir::Stmt stop_with(const std::string& message, ir::Language language);
 

@@ -9,6 +9,7 @@
 #include "ir/members.h"
 #include "ir/quotes.h"
 #include "ir/walk.h"
+#include "transform/prepare/steady_loops.h"
 #include "transform/schedule/flagged_scalars.h"
 #include "transform/schedule/schedule.h"
 #include "transform/schedule/switched_scalars.h"
@@ -51,8 +52,9 @@ bool can_be_private(const Var& var) { return !var->owner && var->type != Type::O
 
 class Marker {
 public:
-    Marker(const Program& program, const Routine& routine, const EffectAnalysis& effects)
-        : program_(program), effects_(effects),
+    Marker(const Program& program, const Routine& routine, const EffectAnalysis& effects,
+           const std::set<std::string>& steady)
+        : program_(program), effects_(effects), steady_(steady),
           liveness_(routine.body, effects, visible_to_caller(routine, effects)),
           scratch_(find_scratch(program, routine)),
           work_arrays_(find_work_arrays(program, routine, effects)) {}
@@ -104,6 +106,11 @@ public:
 private:
     /// What orders the iterations, or nothing. Completes `privates`.
     std::string find_obstacle(Stmt& loop, const Facts& outside, std::vector<Polynomial>* assumptions) const {
+        const auto is_steady = [&](const Stmt& stmt) {
+            return stmt.directive || steady_.contains(stmt.callee);
+        };
+        if (loop.directive) return "it iterates to a steady state";
+        if (any_stmt(loop.body, is_steady)) return "it holds a fixed-point loop";
         const Effects effects = effects_.of(loop.body);
         if (effects.observable) return "it has side effects";
         for (const VarSet* named : {&effects.reads, &effects.writes})
@@ -177,6 +184,7 @@ private:
 
     const Program& program_;
     const EffectAnalysis& effects_;
+    const std::set<std::string>& steady_; ///< The routines that reach a fixed-point loop.
     Liveness liveness_;
     std::map<const Stmt*, VarSet> scratch_;
     std::map<const Stmt*, WorkArrays> work_arrays_;
@@ -188,11 +196,12 @@ private:
 void mark_parallel_loops(Program& program) {
     for (auto& [key, routine] : program.routines) preset_flagged_scalars(routine.body);
     const EffectAnalysis effects(program);
+    const std::set<std::string> steady = routines_with_steady_loops(program);
     for (const Wave& wave : callers_first_waves(program, callees_first(program)))
         for_each_in_wave(wave, [&](const std::string& key) {
             Routine& routine = program.routines.at(key);
             complete_switched_scalars(routine.body, effects);
-            Marker marker(program, routine, effects);
+            Marker marker(program, routine, effects, steady);
             marker.mark(routine.body, {}, true);
             marker.add_versions(routine.body);
         });
