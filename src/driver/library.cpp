@@ -202,6 +202,9 @@ Path build_library(const Bundle& bundle, const std::vector<std::string>& link_fl
 
 Path build_program(const Bundle& bundle, const ProgramPlan& plan, const Path& scratch) {
     Objects objects(bundle, plan.purpose, scratch, plan.rewrite);
+    for (Source& source : objects.sources)
+        if (source.unit.role == Role::Original && plan.untimed.contains(source.unit.file))
+            source.purpose = Purpose::Check;
     const std::size_t main = plan.main ? *plan.main : find_main(objects);
     // In a whole C++ program, a file may register itself from a constructor.
     Indices roots = objects.where([&](const Source& source) {

@@ -33,6 +33,8 @@ struct ProgramPlan {
     /// A symbol, and the name of the generated routine that it stands for.
     std::map<std::string, std::string> aliases;
     Rewrite rewrite;
+    /// The user's files that are built as for a check, whatever the purpose, and so come from its cache.
+    std::set<std::string> untimed;
 };
 
 /// Likewise for a program. Its symbols have fixed addresses.

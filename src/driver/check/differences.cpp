@@ -39,10 +39,8 @@ Vectors central_differences(const Trial& trial, const std::vector<Element>& outp
     const Runner& runner = trial.runner;
     Vectors differences;
     for (const double step : trial.precision.steps) {
-        const State ahead =
-            runner.call(Entry::Original, moved(runner.problem, trial.point, step, trial.direction));
-        const State behind =
-            runner.call(Entry::Original, moved(runner.problem, trial.point, -step, trial.direction));
+        const State ahead = runner.outputs_at(moved(runner.problem, trial.point, step, trial.direction));
+        const State behind = runner.outputs_at(moved(runner.problem, trial.point, -step, trial.direction));
         std::vector<double>& row = differences.emplace_back(outputs.size(), std::nan(""));
         if (!ahead.failure.empty() || !behind.failure.empty()) continue;
         for (std::size_t e = 0; e < outputs.size(); ++e) {

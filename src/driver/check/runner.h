@@ -22,6 +22,8 @@ public:
     State call(Entry entry, const Vectors& values, const Vectors& derivatives = {}) const {
         return call(entry, values, derivatives, 1);
     }
+    /// Calls the original. Only the values of the --of slots are sure to come back.
+    virtual State outputs_at(const Vectors& values) const { return call(Entry::Original, values); }
 
     const Problem& problem;
 };

@@ -55,7 +55,7 @@ Objects::Objects(const Bundle& bundle, Purpose purpose, Path folder, Rewrite rew
         const bool is_original = unit.role == Role::Original;
         sources.push_back({unit, is_original ? fs::absolute(unit.file) : Path(generated_folder) / unit.file,
                            "unit" + std::to_string(sources.size()) + ".o",
-                           is_original ? read_file(unit.file) : bundle.texts.at(unit.file)});
+                           is_original ? read_file(unit.file) : bundle.texts.at(unit.file), purpose});
         Source& source = sources.back();
         if (!is_fortran(source)) {
             source.outline = outline_c(source.text);
@@ -88,7 +88,7 @@ std::optional<Path> Objects::find_file(const Source& source, const std::string& 
 }
 
 Words Objects::command_of(const Source& source) const {
-    Words command = toolchain.compile_command(source.unit, bundle_);
+    Words command = Toolchain{source.purpose, toolchain.with_mpi}.compile_command(source.unit, bundle_);
     Words names = source.outline.includes;
     for (const std::string& module : source.outline.uses)
         if (!providers_.contains(module)) names.push_back(module + ".mod");
@@ -181,7 +181,7 @@ void Objects::compile_together(const Indices& indices) {
     for (const std::size_t k : indices) {
         const Source& source = sources[k];
         // Code for this very processor must not travel with a home folder.
-        if (toolchain.purpose == Purpose::Check) {
+        if (source.purpose == Purpose::Check) {
             CacheEntry entry{find_program(Toolchain().compiler(tongue_of(source.unit)).front()),
                              joined(command_of(source), "\n") + source.path + source.text,
                              {scratch / source.object}};

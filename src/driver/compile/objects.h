@@ -16,6 +16,7 @@ public:
         std::string path; ///< For the compiler. It never begins with '-' or '@'.
         std::string object;
         std::string text; ///< With all that it includes, once it is `expanded`.
+        Purpose purpose;
         Outline outline;
         bool expanded = false;
         bool compiled = false;

@@ -1,3 +1,4 @@
+#include "analysis/calls.h"
 #include "driver/check/live/driver_file.h"
 #include "driver/check/live/gate.h"
 #include "driver/check/live/live_runner.h"
@@ -14,6 +15,25 @@
 
 namespace ebbtide::driver {
 namespace {
+
+/// The Fortran files that hold nothing which the head calls. None, if it calls into an included file.
+std::set<std::string> untimed_files(const Problem& problem, const Bundle& bundle) {
+    std::set<std::string> reached;
+    for (const std::string& key : analysis::callees_first(*problem.program, problem.key))
+        if (const ir::Routine& routine = problem.program->routines.at(key);
+            routine.language == ir::Language::Fortran && routine.origin != ir::Origin::External &&
+            routine.position.file)
+            reached.insert(full_path(*routine.position.file));
+    std::set<std::string> untimed;
+    for (const Unit& unit : bundle.manifest.units) {
+        const bool is_original = unit.role == Unit::Role::Original;
+        if (!is_original && unit.role != Unit::Role::Replacement) continue;
+        const bool is_reached = reached.erase(full_path(is_original ? unit.file : unit.replaces)) > 0;
+        if (is_original && !is_reached && unit.language == ir::Language::Fortran) untimed.insert(unit.file);
+    }
+    if (!reached.empty()) untimed.clear();
+    return untimed;
+}
 
 Path build_with_probe(const Subject& subject, const Problem& problem, Purpose purpose, const Path& scratch) {
     const Options& options = subject.options;
@@ -35,6 +55,7 @@ Path build_with_probe(const Subject& subject, const Problem& problem, Purpose pu
         plan.main = add_driver_file(
             bundle, driver, own == options.own_flags.end() ? std::vector<std::string>() : own->second);
     }
+    plan.untimed = untimed_files(problem, bundle);
     return build_program(bundle, plan, scratch);
 }
 

@@ -21,13 +21,13 @@ LiveRunner::LiveRunner(StoppedProgram& program, Problem& open_problem)
     : Runner(open_problem), survey(survey_slots(program, open_problem)), program_(program), places_{0} {
     for (const Slot& slot : problem.slots)
         places_.push_back(places_.back() + slot.size() * (slot.has_derivative() ? 2 : 1));
-    Script script{.values = std::vector(places_.back(), 0.0)};
+    Script script{.values = places_.back()};
     for (std::size_t k = 0; k < problem.slots.size(); ++k)
         if (problem.slots[k].size() > 0) add_transfer(script, EBBTIDE_FETCH, k, false);
     program.run(script);
     if (!script.failure.empty()) throw ir::Refusal({}, "the program's copy " + script.failure, "");
     for (std::size_t k = 0; k < problem.slots.size(); ++k) {
-        std::vector<double>& values = on_arrival.emplace_back(values_in(script, k, false));
+        std::vector<double>& values = on_arrival.emplace_back(fetched(k, false));
         for (std::size_t i = 0; i < values.size(); ++i)
             if (!std::isfinite(values[i])) {
                 open_problem.slots[k].unset.insert(i);
@@ -40,9 +40,13 @@ std::size_t LiveRunner::place_of(std::size_t slot, bool of_derivative) const {
     return places_[slot] + (of_derivative ? problem.slots[slot].size() : 0);
 }
 
-std::vector<double> LiveRunner::values_in(const Script& script, std::size_t slot, bool of_derivative) const {
-    const double* first = script.values.data() + place_of(slot, of_derivative);
-    return {first, first + problem.slots[slot].size()};
+std::span<double> LiveRunner::shared(std::size_t slot, bool of_derivative) const {
+    return program_.values.part(place_of(slot, of_derivative), problem.slots[slot].size());
+}
+
+std::vector<double> LiveRunner::fetched(std::size_t slot, bool of_derivative) const {
+    const std::span<double> values = shared(slot, of_derivative);
+    return {values.begin(), values.end()};
 }
 
 Instruction& LiveRunner::add_transfer(Script& script, ebbtide_action action, std::size_t slot,
@@ -77,22 +81,33 @@ void LiveRunner::add_preparation(Script& script) const {
 
 void LiveRunner::add_inputs(Script& script, Entry entry, const Vectors& values,
                             const Vectors& derivatives) const {
-    script.values.resize(places_.back());
+    script.values = places_.back();
     for (std::size_t k = 0; k < problem.slots.size(); ++k) {
         const Slot& slot = problem.slots[k];
         if (slot.wrt) {
-            std::ranges::copy(values[k], script.values.data() + places_[k]);
-            for (const std::size_t i : slot.unset) script.values[places_[k] + i] = std::nan("");
+            std::ranges::copy(values[k], shared(k, false).begin());
+            for (const std::size_t i : slot.unset) shared(k, false)[i] = std::nan("");
             add_transfer(script, EBBTIDE_STORE, k, false);
         }
         if (!slot.has_derivative() || entry == Entry::Original) continue;
-        if (k < derivatives.size())
-            std::ranges::copy(derivatives[k], script.values.data() + place_of(k, true));
+        if (k < derivatives.size() && !derivatives[k].empty())
+            std::ranges::copy(derivatives[k], shared(k, true).begin());
+        else
+            std::ranges::fill(shared(k, true), 0);
         add_transfer(script, EBBTIDE_STORE, k, true);
     }
 }
 
 State LiveRunner::call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const {
+    return evaluate(entry, values, derivatives, threads, [](const Slot&) { return true; });
+}
+
+State LiveRunner::outputs_at(const Vectors& values) const {
+    return evaluate(Entry::Original, values, {}, 1, [](const Slot& slot) { return slot.of; });
+}
+
+State LiveRunner::evaluate(Entry entry, const Vectors& values, const Vectors& derivatives, int threads,
+                           bool (*wanted)(const Slot&)) const {
     const std::vector<Slot>& slots = problem.slots;
     Script script{.threads = threads};
     if (entry != Entry::Original) add_preparation(script);
@@ -100,7 +115,7 @@ State LiveRunner::call(Entry entry, const Vectors& values, const Vectors& deriva
     script.add(EBBTIDE_STEP, step_of(entry));
     std::map<std::size_t, std::size_t> fetches;
     for (std::size_t k = 0; k < slots.size(); ++k) {
-        if (slots[k].size() == 0) continue;
+        if (slots[k].size() == 0 || !wanted(slots[k])) continue;
         if (slots[k].wrt || entry != Entry::Adjoint) fetches[script.instructions.size()] = k;
         add_transfer(script, EBBTIDE_FETCH, k, false);
         if (slots[k].has_derivative() && entry != Entry::Original)
@@ -108,12 +123,14 @@ State LiveRunner::call(Entry entry, const Vectors& values, const Vectors& deriva
     }
     program_.run(script);
 
-    State state{.derivatives = Vectors(slots.size()), .failure = script.failure};
+    State state{
+        .values = Vectors(slots.size()), .derivatives = Vectors(slots.size()), .failure = script.failure};
     for (std::size_t k = 0; k < slots.size(); ++k) {
-        std::vector<double>& after = state.values.emplace_back(values_in(script, k, false));
+        if (!wanted(slots[k])) continue;
+        std::vector<double>& after = state.values[k] = fetched(k, false);
         for (const std::size_t i : slots[k].unset)
             if (!std::isfinite(after[i])) after[i] = 0;
-        if (slots[k].has_derivative()) state.derivatives[k] = values_in(script, k, true);
+        if (slots[k].has_derivative() && entry != Entry::Original) state.derivatives[k] = fetched(k, true);
     }
     if (!state.failure.empty()) return state;
     for (const auto& [at, k] : fetches)

@@ -18,6 +18,7 @@ public:
 
     /// Of `values`, only the --wrt slots may differ from `on_arrival`.
     State call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const override;
+    State outputs_at(const Vectors& values) const override;
     Timing time(Entry entry, const Vectors& derivatives, int threads) const;
 
     Survey survey;
@@ -28,11 +29,15 @@ private:
     void add_inputs(Script& script, Entry entry, const Vectors& values, const Vectors& derivatives) const;
     Instruction& add_transfer(Script& script, ebbtide_action action, std::size_t slot,
                               bool of_derivative) const;
-    std::vector<double> values_in(const Script& script, std::size_t slot, bool of_derivative) const;
+    /// Of the values afterwards, it fetches those of the slots that are `wanted`.
+    State evaluate(Entry entry, const Vectors& values, const Vectors& derivatives, int threads,
+                   bool (*wanted)(const Slot&)) const;
+    std::span<double> shared(std::size_t slot, bool of_derivative) const;
+    std::vector<double> fetched(std::size_t slot, bool of_derivative) const;
     std::size_t place_of(std::size_t slot, bool of_derivative) const;
 
     StoppedProgram& program_;
-    std::vector<std::size_t> places_; ///< Where each slot begins among a script's values, and their end.
+    std::vector<std::size_t> places_; ///< Where each slot begins among the shared values, and their end.
 };
 
 } // namespace ebbtide::driver

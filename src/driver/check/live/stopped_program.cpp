@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -21,6 +22,8 @@ namespace ebbtide::driver {
 namespace {
 
 constexpr std::size_t lines_shown = 8;
+/// Only the pages that are touched cost anything.
+constexpr std::size_t shared_bytes = EBBTIDE_MOST_VALUES * sizeof(double);
 
 [[noreturn]] void fail(const char* call) { throw std::system_error(errno, std::generic_category(), call); }
 
@@ -31,8 +34,8 @@ template <class Move>
 void transfer(const Path& path, ebbtide_script& header, Script& script, const Move& move) {
     const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     off_t at = 0;
-    for (const auto& [start, bytes] : {iovec{&header, sizeof header}, bytes_in(script.instructions),
-                                       bytes_in(script.answers), bytes_in(script.values)})
+    for (const auto& [start, bytes] :
+         {iovec{&header, sizeof header}, bytes_in(script.instructions), bytes_in(script.answers)})
         for (std::size_t done = 0; done < bytes;) {
             const ssize_t moved = move(file, static_cast<char*>(start) + done, bytes - done, at);
             if (moved <= 0) {
@@ -74,6 +77,18 @@ void Script::answer(std::size_t level, const std::vector<std::int64_t>& given) {
     instructions.back().answers_end[level] = std::ssize(answers);
 }
 
+SharedValues::SharedValues() : descriptor_(memfd_create("values", MFD_CLOEXEC)) {
+    if (descriptor_ < 0 || ftruncate(descriptor_, shared_bytes) != 0) fail("memfd_create");
+    void* mapped = mmap(nullptr, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+    if (mapped == MAP_FAILED) fail("mmap");
+    values_ = static_cast<double*>(mapped);
+}
+
+SharedValues::~SharedValues() {
+    munmap(values_, shared_bytes);
+    close(descriptor_);
+}
+
 void StoppedProgram::start(const Path& program, const std::vector<std::string>& arguments, bool is_timed) {
     std::vector<std::string> words{program};
     words.insert(words.end(), arguments.begin(), arguments.end());
@@ -95,6 +110,7 @@ void StoppedProgram::start(const Path& program, const std::vector<std::string>& 
         setenv("EBBTIDE_PROBE", folder_.c_str(), 1);
         // Out of the way of the numbers that the program may expect its own files to get.
         setenv("EBBTIDE_PROBE_SOCKET", std::to_string(fcntl(ends[1], F_DUPFD, 100)).c_str(), 1);
+        setenv("EBBTIDE_PROBE_VALUES", std::to_string(fcntl(values.descriptor(), F_DUPFD, 100)).c_str(), 1);
         for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"})
             setenv(name, "1", 1);
         if (!is_timed) setenv("OMP_WAIT_POLICY", "passive", 1);
@@ -180,7 +196,7 @@ void StoppedProgram::run(Script& script) {
                           .seconds = timeout_seconds_,
                           .instructions = std::ssize(script.instructions),
                           .answers = std::ssize(script.answers),
-                          .values = std::ssize(script.values)};
+                          .values = static_cast<std::int64_t>(script.values)};
     transfer(folder_ / "script", header, script, pwrite);
     send(channel_, "", 1, MSG_NOSIGNAL);
     const std::optional<int> status = receive();

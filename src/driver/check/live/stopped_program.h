@@ -6,6 +6,7 @@
 #include "driver/files.h"
 #include "driver/options.h"
 
+#include <span>
 #include <sys/types.h>
 
 namespace ebbtide::driver {
@@ -17,7 +18,7 @@ using Note = ebbtide_note;
 struct Script {
     std::vector<Instruction> instructions;
     std::vector<std::int64_t> answers;
-    std::vector<double> values;
+    std::size_t values = 0; ///< How many of the shared ones it may use.
     int threads = 1;
 
     std::vector<Note> notes;
@@ -28,6 +29,22 @@ struct Script {
     Instruction& add(ebbtide_action action, int step = 0, std::int64_t count = 1);
     /// Gives these to the last instruction.
     void answer(std::size_t level, const std::vector<std::int64_t>& given);
+};
+
+/// Memory through which scripts take and give values. It keeps them from one script to the next.
+class SharedValues {
+public:
+    SharedValues();
+    ~SharedValues();
+    SharedValues(const SharedValues&) = delete;
+    SharedValues& operator=(const SharedValues&) = delete;
+
+    int descriptor() const { return descriptor_; }
+    std::span<double> part(std::size_t first, std::size_t count) const { return {values_ + first, count}; }
+
+private:
+    int descriptor_;
+    double* values_ = nullptr;
 };
 
 class StoppedProgram {
@@ -43,6 +60,7 @@ public:
 
     /// The allocations and static variables on arrival: their ends, by their starts.
     std::map<std::int64_t, std::int64_t> blocks;
+    SharedValues values;
 
 private:
     void start(const Path& program, const std::vector<std::string>& arguments, bool is_timed);

@@ -11,7 +11,7 @@ namespace ebbtide::driver {
 namespace {
 
 constexpr std::int64_t first_page = 4096;
-constexpr std::size_t most_elements = 1 << 24;
+constexpr std::size_t most_elements = EBBTIDE_MOST_VALUES / 2; ///< Each may have a derivative.
 /// Of an input without a derivative, which is watched only in case it changes.
 constexpr std::size_t most_idle_elements = 1 << 16;
 

@@ -57,9 +57,14 @@ static void map_script(void) {
 __attribute__((constructor(102))) static void start(void) {
     folder = getenv("EBBTIDE_PROBE");
     const char* number = getenv("EBBTIDE_PROBE_SOCKET");
-    require(folder && number, "ebbtide: only `ebbtide check` can run this program");
+    const char* memory = getenv("EBBTIDE_PROBE_VALUES");
+    require(folder && number && memory, "ebbtide: only `ebbtide check` can run this program");
     channel = atoi(number);
     fcntl(channel, F_SETFD, FD_CLOEXEC);
+    values =
+        mmap(NULL, EBBTIDE_MOST_VALUES * sizeof *values, PROT_READ | PROT_WRITE, MAP_SHARED, atoi(memory), 0);
+    require(values != MAP_FAILED, "ebbtide: the probe's values");
+    close(atoi(memory));
     map_script();
 }
 
@@ -75,7 +80,6 @@ static void begin_script(void) {
     map_script();
     open_notes();
     answers = (const int64_t*)((struct ebbtide_instruction*)(script + 1) + script->instructions);
-    values = (double*)(answers + script->answers);
     stored = calloc((size_t)script->values + 1, sizeof *stored);
     require(stored != NULL, "ebbtide: the probe's memory");
     omp_set_dynamic(0);

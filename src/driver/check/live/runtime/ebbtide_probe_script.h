@@ -1,7 +1,8 @@
 /* What `check` and the stopped program exchange, in files of the folder $EBBTIDE_PROBE.
- *   script  a header, instructions, answers, and then the values of variables as doubles
+ *   script  a header, instructions and answers
  *   notes   what the program has found out
  *   output  what it printed
+ * The values of variables pass as doubles through the shared memory of descriptor $EBBTIDE_PROBE_VALUES.
  * A byte on the socket $EBBTIDE_PROBE_SOCKET starts a script. An int comes back on arrival, and after each
  * script: how its process ended. */
 #ifndef EBBTIDE_PROBE_SCRIPT_H
@@ -9,7 +10,7 @@
 
 #include <stdint.h>
 
-enum { EBBTIDE_LEVELS = 16, EBBTIDE_DIMENSIONS = 32 };
+enum { EBBTIDE_LEVELS = 16, EBBTIDE_DIMENSIONS = 32, EBBTIDE_MOST_VALUES = 1 << 25 };
 
 struct ebbtide_script {
     int64_t wanted_arrival, arrivals;
@@ -23,7 +24,7 @@ struct ebbtide_script {
 enum ebbtide_action {
     EBBTIDE_STEP,       /* takes the step, `count` times */
     EBBTIDE_SURVEY,     /* notes where the elements lie, and the questions that have no answer yet */
-    EBBTIDE_FETCH,      /* copies the elements to the script's values */
+    EBBTIDE_FETCH,      /* copies the elements to the shared values */
     EBBTIDE_STORE,      /* and back, but for NaNs */
     EBBTIDE_STORE_TWIN, /* stores into their twins */
     EBBTIDE_FETCH_TWIN, /* no step: reads the places that those values were stored into */
