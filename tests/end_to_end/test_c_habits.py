@@ -1,8 +1,9 @@
 """C as solvers are written: structs, row pointers, callbacks and passive code. See c_habits/."""
 
+import unittest
 from pathlib import Path
 
-from project import HEAD, Project
+from project import C_KERNEL, HEAD, Project
 
 HABITS = Path(__file__).parent / "c_habits"
 EXTENTS = ("--extent", "x=12", "--extent", "y=12")
@@ -32,6 +33,11 @@ class CHabits(Project):
             "void f(const double *x, double *y) { pun p; p.a = x[0];\n y[0] = p.v[0]; }\n",
         )
         self.assertIn("pun.c:3", self.refused("adjoint", source, *HEAD, "-o", "out"))
+
+    @unittest.skipUnless(any(Path("/usr/include").glob("*/mpi/mpi.h")), "MPI is not installed")
+    def test_the_header_of_mpi_needs_no_flag(self):
+        source = self.write("k.c", "#include <mpi.h>\n" + C_KERNEL)
+        self.assertIn("made f_b", self.ebbtide("adjoint", source, *HEAD, "-o", "out"))
 
     def test_callback_without_source_is_refused(self):
         source = self.write(

@@ -1,6 +1,7 @@
 #include "frontend/clang/cxx/read.h"
 #include "frontend/clang/program.h"
 #include "frontend/frontend.h"
+#include "frontend/shared/folders.h"
 #include "ir/parallel.h"
 
 #include <algorithm>
@@ -40,6 +41,10 @@ std::vector<std::string> clang_flags(const Sources& sources, const std::string& 
                                    "-DCMPLXF(x,y)=__builtin_complex((float)(x),(float)(y))"});
     if (const auto folder = folder_of_omp_header())
         flags.insert(flags.end(), {"-idirafter", *folder, "-D__malloc__(x)="});
+    // MPI's wrappers add these unasked, on Debian and Red Hat, so a project's own flags seldom have them.
+    for (const std::string& folder :
+         folders_matching({"/usr/include/*/mpi", "/usr/include/openmpi-*", "/usr/include/mpich-*"}))
+        flags.insert(flags.end(), {"-idirafter", folder});
     const std::set<std::string> whole{"-ansi", "-funsigned-char", "-fsigned-char", "-fshort-enums"};
     for (std::size_t k = 0; k < given.size(); ++k) {
         const std::string& flag = given[k];

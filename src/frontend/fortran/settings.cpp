@@ -1,10 +1,10 @@
 #include "frontend/fortran/settings.h"
 
+#include "frontend/shared/folders.h"
+
 #include <algorithm>
 #include <filesystem>
-#include <glob.h>
 #include <map>
-#include <span>
 
 namespace ebbtide::frontend::fortran {
 namespace {
@@ -26,23 +26,12 @@ void add_once(Words& words, const Words& more) {
         if (!given(words, word)) words.push_back(word);
 }
 
-Words matching(std::initializer_list<const char*> patterns) {
-    Words paths;
-    for (const char* pattern : patterns) {
-        glob_t found{};
-        if (glob(pattern, GLOB_ONLYDIR, nullptr, &found) == 0)
-            for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) paths.emplace_back(path);
-        globfree(&found);
-    }
-    return paths;
-}
-
 /// Those that a compiler or its MPI wrapper searches unasked, on Debian and Red Hat.
 Words system_folders() {
-    return matching({"/usr/local/include", "/usr/include", "/usr/lib/*/fortran/gfortran-mod-15",
-                     "/usr/lib/*/fortran/gfortran-mod-15/openmpi", "/usr/lib/*/openmpi/include",
-                     "/usr/include/*/mpich", "/usr/include/petsc", "/usr/lib64/gfortran/modules",
-                     "/usr/lib64/gfortran/modules/*mpi*"});
+    return folders_matching({"/usr/local/include", "/usr/include", "/usr/lib/*/fortran/gfortran-mod-15",
+                             "/usr/lib/*/fortran/gfortran-mod-15/openmpi", "/usr/lib/*/openmpi/include",
+                             "/usr/include/*/mpich", "/usr/include/petsc", "/usr/lib64/gfortran/modules",
+                             "/usr/lib64/gfortran/modules/*mpi*"});
 }
 
 void set_features(const Words& flags, InputFile& file) {
@@ -152,7 +141,7 @@ Settings settings_for(const Sources& sources) {
         if (!file.features.contains("ImplicitNoneTypeAlways"))
             dialect.features.erase("ImplicitNoneTypeAlways");
     for (const Words& folders :
-         {beside_sources, dialect.module_folders, system, matching({"/usr/lib/gcc/*/*/finclude"})})
+         {beside_sources, dialect.module_folders, system, folders_matching({"/usr/lib/gcc/*/*/finclude"})})
         add_once(settings.library_folders, folders);
     return settings;
 }
