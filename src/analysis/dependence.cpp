@@ -131,6 +131,8 @@ std::vector<Polynomial> stride_assumptions(const Access& access, const Facts& ou
             axes.push_back({sign * parts->coefficient,
                             (*step > 0 ? 1 : -1) * (Polynomial(loop.last) - Polynomial(loop.first))});
         }
+        // Of two strides that look alike, the inner loop's is likely the shorter.
+        std::ranges::reverse(axes);
         std::ranges::stable_sort(axes, {}, [](const Axis& axis) {
             return std::pair(degree(axis.stride), axis.stride.terms.begin()->second);
         });

@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::emit {
 namespace {
@@ -26,7 +27,8 @@ bool tests_reals(const Expr& test) {
 /// Works through one block of a `simd` loop.
 class Hoister {
 public:
-    Hoister(const Block& block, Language language) : language_(language) {
+    Hoister(const Block& block, const VarSet& varying, Language language)
+        : language_(language), varying_(varying) {
         bool may_leave = false;
         for_each_stmt(block, [&](const Stmt& stmt) {
             if (stmt.target && !is_array(stmt.target->var)) assigned_.insert(stmt.target->var);
@@ -64,9 +66,12 @@ private:
             note_certain(expr->operands[k]);
     }
 
-    /// Fortran may evaluate both arms of a `merge` anyway.
+    /// Fortran may evaluate both arms of a `merge` anyway. C compilers mask a load that moves with the lanes,
+    /// so only one that stands still is hoisted.
     bool is_safe(const Expr& expr, bool under_real_tests) const {
-        const bool may_load = language_ == Language::Fortran && under_real_tests;
+        const bool may_load =
+            under_real_tests && (language_ == Language::Fortran ||
+                                 (reads_memory(expr) && !intersects(variables_of(expr), varying_)));
         return !any_node(expr, [&](const Expr& node) {
             if (node->op >= Op::Div && node->op <= Op::Modulo && is_integer(node->type))
                 return node->operands[1]->op != Op::Integer;
@@ -91,6 +96,8 @@ private:
         const bool is_costly = calls_vector_maths(expr) || reads_memory(expr);
         if (Expr known = is_costly ? find(expr) : nullptr) return known;
         const bool hoists = is_costly && conditional && is_safe(expr, under_real_tests);
+        // In C, only a selection within a real value is sure to be a guard against NaN, and not the user's.
+        if (language_ == Language::C && !is_real(expr->type)) under_real_tests = false;
         std::vector<Expr> operands;
         for (const Expr& operand : expr->operands) {
             const bool is_arm = is_lazy(expr) && !operands.empty();
@@ -109,6 +116,7 @@ private:
     }
 
     Language language_;
+    const VarSet& varying_; ///< What the loop sets.
     VarSet assigned_;
     std::set<Expr, ByStructure> certain_;
     std::map<Expr, Known, ByStructure> known_;
@@ -122,8 +130,12 @@ private:
 void hoist_from_selects(Routine& routine) {
     for_each_stmt(routine.body, [&](Stmt& stmt) {
         if (!stmt.parallel.simd) return;
+        VarSet varying{stmt.index};
+        for_each_stmt(std::as_const(stmt.body), [&](const Stmt& inner) {
+            if (inner.target) varying.insert(inner.target->var);
+        });
         for_each_block(stmt.body, [&](Block& block) {
-            Hoister hoister(block, routine.language);
+            Hoister hoister(block, varying, routine.language);
             block = hoister.run(std::move(block));
         });
     });

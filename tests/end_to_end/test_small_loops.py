@@ -7,6 +7,24 @@ from project import Project
 SOURCE = str(Path(__file__).parent / "small_loops/pieces.c")
 SIZES = ("--set", "n=9", "--set", "d=4")
 
+PRODUCT = """\
+module m
+contains
+  subroutine f(x, y)
+    real(8) :: x(:), y(:)
+    do j = 1, size(y)
+      y(j) = sin(sum(x*y(j)))
+    end do
+  end subroutine
+end module
+program p
+  use m
+  real(8) :: a(3, 20), y(4) = 1
+  call random_number(a)
+  call f(a(2, :), y)
+end program
+"""
+
 
 class SmallLoops(Project):
     def checked_adjoint(self, head, *flags):
@@ -30,3 +48,23 @@ class SmallLoops(Project):
     def test_a_point_kernel_needs_no_tape(self):
         _, text = self.checked_adjoint("point")
         self.assertNotIn("ebbtide_", text[text.index("void point_b") :])
+
+    def test_a_short_loop_stores_on_the_tape_and_a_long_one_in_an_array(self):
+        remarks, text = self.checked_adjoint("distances", *SIZES, "--extent", "offset=4")
+        self.assertIn("reversed; serial: it is short", remarks)
+        self.assertIn("_stored[i]", text)
+        self.checked_adjoint("distances", "--set", "n=4", "--set", "d=11", "--extent", "offset=11")
+
+    def test_a_guard_against_nan_does_not_hide_a_fixed_load(self):
+        _, text = self.checked_adjoint("layered", *SIZES)
+        self.assertIn("density_value = density[k];", text)
+
+    def test_a_function_is_stored_in_place_of_its_argument(self):
+        _, text = self.checked_adjoint("settles")
+        self.assertEqual(text[text.index("void settles_b") :].count("tanh("), 1)
+
+    def test_a_sum_over_a_strided_vector(self):
+        request = (self.write("k.f90", PRODUCT), "--head", "f", "--wrt", "x", "--of", "y")
+        self.assertIn("check passed", self.ebbtide("check", *request, "--run", "", "--time"))
+        self.ebbtide("adjoint", *request, "-o", "out")
+        self.assertRegex(self.derivative_file().read_text(), r"intent\(in\) :: x\(x_last\)")

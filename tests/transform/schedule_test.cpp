@@ -99,6 +99,9 @@ TEST(MarkParallel, KeepsALoopThatResumesItsIndex) {
 TEST(MarkParallel, PrivatisesAScalarThatAFixedOptionSets) {
     EXPECT_EQ(marks("t = 0.0\n for i = 0, n { if m > 2 { t = x[i] }\n y[i] = t }"), "P");
     EXPECT_EQ(marks("t = 0.0\n for i = 0, n { if m > 2 { t = x[i] }\n y[i] = t\n if h > 1 { t = 1 } }"), "S");
+    const std::string loop = "\n for i = 0, n { if m > 2 { t = x[i] }\n y[i] = t }\n";
+    EXPECT_EQ(marks("t = 0.0" + loop + "t = 0.0" + loop), "PP");
+    EXPECT_EQ(marks("t = 0.0" + loop + "t = 1.0" + loop), "SS");
 }
 
 TEST(MarkParallel, KeepsALoopOverThreadLocalStateInOrder) {
@@ -487,6 +490,35 @@ private:
     std::vector<std::string> read_, written_;
     bool shifts_ = false;
 };
+
+TEST(Schedule, TakesTheInnerLoopsStrideForTheShorter) {
+    EXPECT_THAT(scheduled("for k = 0, m { for j = 0, 5 { y[k*ld + j*n] += x[k] } }"),
+                HasSubstr("ld >= 5*n + 1"));
+}
+
+TEST(Schedule, ALoopInATimeLoopHasAVersionWithoutThreads) {
+    EXPECT_THAT(scheduled("for t = 1, m { for i = 0, n { y[i] = y[i]*x[i] } }"),
+                HasSubstr("too short for threads"));
+}
+
+TEST(Schedule, OnlyASumWithinTwoLoopsHasAVersionWithoutSimd) {
+    const std::string sum = "for j = 0, m { p = 0.0\n for i = 0, n { p += x[i]*y[j] }\n y[j] = p/64 }";
+    EXPECT_THAT(scheduled("for t = 1, 2 { " + sum + " }"), HasSubstr("too short for SIMD"));
+    EXPECT_THAT(scheduled(sum), Not(HasSubstr("too short for SIMD")));
+}
+
+TEST(Schedule, IterationsInTurnShareAWorkArrayOfOneSize) {
+    const auto allocates_first = [](const std::string& last) {
+        const std::string text =
+            scheduled("var w: f64[*] pointer\n for j = 0, m independent private(w) { allocate w[0:" + last +
+                          "] zeroed pooled\n for i = 1, " + last +
+                          " { w[i] += w[i - 1] + x[j] }\n y[j] = w[" + last + "]\n free w pooled }",
+                      "", 1 << 20);
+        return text.find("allocate w") < text.find("for j =");
+    };
+    EXPECT_TRUE(allocates_first("3"));
+    EXPECT_FALSE(allocates_first("j"));
+}
 
 TEST(Schedule, KeepsTheResultsOfRandomNests) {
     for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {

@@ -21,9 +21,28 @@ void for_each_simd_loop(const Stmt& stmt, const std::function<void(const Stmt&)>
         for (const Stmt& nested : *inner) for_each_simd_loop(nested, visit);
 }
 
+/// The vectors of assumed shape that a SIMD sum reads from end to end, and that the nest leaves alone. GCC
+/// gives such a sum a version for unit strides, and then fails to vectorise that version. As dummies of
+/// explicit shape they are copied if they are strided, which costs no more than reading them.
+VarSet summed_vectors(const Stmt& nest) {
+    VarSet found;
+    for_each_simd_loop(nest, [&](const Stmt& loop) {
+        if (loop.parallel.simd_sums.empty()) return;
+        for (const Var& var : variables_of(loop.body))
+            if (var->assumed_shape && var->shape.size() == 1 && is_plain(var) && !var->object &&
+                var->alias_class == 0 && same(loop.first, lower_bound(var, 0)) &&
+                same(loop.last, upper_bound(var, 0)))
+                found.insert(var);
+    });
+    for_each_stmt(nest.body, [&](const Stmt& stmt) {
+        if (stmt.target) found.erase(stmt.target->var);
+    });
+    return found;
+}
+
 bool would_suffer(const Stmt& nest, const Attributes& attributes) {
     const VarSet conditional = read_conditionally(nest);
-    bool found = false;
+    bool found = !summed_vectors(nest).empty();
     for_each_simd_loop(nest, [&](const Stmt& loop) {
         for (const Var& var : variables_of(loop.body))
             if (const Part part = parts_of(var).back();
@@ -56,7 +75,7 @@ bool is_self_contained(const Stmt& nest) {
 class Kernel {
 public:
     Kernel(const Stmt& nest, VarMap<Use> shared, const std::vector<Row>& rows, const Attributes& attributes)
-        : nest_(nest), attributes_(attributes), shared_(std::move(shared)) {
+        : nest_(nest), attributes_(attributes), shared_(std::move(shared)), summed_(summed_vectors(nest)) {
         for (const Row& row : rows) {
             shared_.erase(root_of(row.source->var));
             shared_[row.plain].elements_written = row.is_written;
@@ -132,9 +151,10 @@ private:
 
     void pass_array(const Var& var, bool written) {
         Variable parameter = parameter_like(var, written);
-        parameter.assumed_shape = !attributes_.is_contiguous(var);
+        parameter.assumed_shape = !attributes_.is_contiguous(var) && !summed_.contains(var);
         for (int d = 0; d < static_cast<int>(var->shape.size()); ++d) {
-            const bool has_upper = !parameter.assumed_shape && (var->shape[d].upper || is_handle(var));
+            const bool has_upper =
+                !parameter.assumed_shape && (var->shape[d].upper || is_handle(var) || var->assumed_shape);
             parameter.shape.push_back({bound(lower_bound(var, d), var, "first"),
                                        has_upper ? bound(upper_bound(var, d), var, "last") : nullptr});
         }
@@ -168,6 +188,7 @@ private:
     const Stmt& nest_;
     const Attributes& attributes_;
     VarMap<Use> shared_;
+    VarSet summed_;
     VarMap<Expr> rows_; ///< What plain variables stand for.
     VarMap<Var> renamed_;
     std::map<Expr, Var, ByStructure> computed_;

@@ -98,7 +98,7 @@ public:
     }
 
     /// `lost` is null for the head, whose reverse sweep follows at once.
-    void derive(const Splitter& split, const Var& tape, const Losses* lost) {
+    void derive(const Splitter& split, const Var& tape, const Losses* lost, int loops_around = 0) {
         const analysis::EffectAnalysis& effects = derivation_.effects;
         const Block& body = original_.body;
         ChainRule chain(shadows_, body, effects);
@@ -111,6 +111,7 @@ public:
         const auto attempt = [&](const VarSet& retained, const VarSet& computed) {
             ReversedRoutine routine{derivation_, original_, shadows_, chain,   liveness,
                                     split,       retained,  scoped,   computed};
+            routine.loops_around = loops_around;
             const Availability available(body, effects, lost != nullptr ? *lost : Losses{}, retained);
             return lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
                                          .reverse_routine(entry_, sums_, Ending::Closed)
@@ -151,7 +152,8 @@ private:
         remove_dead_code(useful, effects, live_out);
         VarSet computed;
         for_each_stmt(std::as_const(useful), [&](const Stmt& stmt) {
-            if (stmt.kind == Kind::Assign && is_array(stmt.target->var)) computed.insert(stmt.target->var);
+            if (stmt.kind == Kind::Assign && (is_array(stmt.target->var) || stmt.accumulate))
+                computed.insert(stmt.target->var);
         });
         return computed;
     }
@@ -198,9 +200,22 @@ void relax_intents(Routine& routine) {
         if (parameter->intent == Intent::Out) parameter->intent = Intent::InOut;
 }
 
+/// Raises `most` for each callee to the number of loops around its call.
+void count_loops_around(const Block& block, int loops, std::map<std::string, int>& most) {
+    for (const Stmt& stmt : block) {
+        if (analysis::calls_routine(stmt)) most[stmt.callee] = std::max(most[stmt.callee], loops);
+        count_loops_around(stmt.body, loops + (is_loop(stmt) ? 1 : 0), most);
+        count_loops_around(stmt.otherwise, loops, most);
+    }
+}
+
 class Callees {
 public:
-    explicit Callees(Derivation& derivation) : derivation_(derivation) {}
+    Callees(Derivation& derivation, const std::string& head) : derivation_(derivation) {
+        const std::vector<std::string> order = analysis::callees_first(derivation.program, head);
+        for (auto key = order.rbegin(); key != order.rend(); ++key)
+            count_loops_around(derivation.program.routines.at(*key).body, loops_around_[*key], loops_around_);
+    }
 
     Splitter splitter() {
         return [this](const std::string& key, const Context& context,
@@ -277,7 +292,7 @@ private:
             result.forward = derivation_.reserve_key(key, "_fwd");
             result.reverse = derivation_.reserve_key(key, "_bwd");
         }
-        sweeps.derive(splitter(), tape, &lost);
+        sweeps.derive(splitter(), tape, &lost, loops_around_[key]);
         forward.body = shapes.measuring();
         append(forward.body, std::move(sweeps.forward));
         reverse.body = std::move(sweeps.reverse);
@@ -298,6 +313,7 @@ private:
     }
 
     Derivation& derivation_;
+    std::map<std::string, int> loops_around_;
     std::map<std::string, SplitRoutine> done_;
 };
 
@@ -308,7 +324,7 @@ DerivedHead derive_adjoint(Derivation& derivation, const Request& request, const
     DerivedHead result{derivation.program.routines.at(request.head)};
     Routine& head = result.routine;
     const Var tape = temporary("tape", Type::Tape);
-    Callees callees(derivation);
+    Callees callees(derivation, request.head);
     Sweeps sweeps(derivation, request.head, shadows, given);
     sweeps.derive(callees.splitter(), tape, nullptr);
 

@@ -2,6 +2,7 @@
 // Either each iteration stores what its reverse needs, or the reverse replays the iteration from copies of
 // the array regions that have since been overwritten: whichever stores less.
 #include "analysis/calls.h"
+#include "analysis/dependence.h"
 #include "analysis/regions.h"
 #include "ir/blocks.h"
 #include "ir/build.h"
@@ -164,8 +165,37 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
         if (replay && (!plan || too_large || cost(*replay) < cost(*plan))) plan = std::move(replay);
     }
     if (!plan) return false;
-    for (Steps* part : {&bounds, &plan->steps}) std::ranges::move(*part, std::back_inserter(steps));
+    std::ranges::move(bounds, std::back_inserter(steps));
+    if (plan->arrays_stored >= 1 && may_often_be_short(nest))
+        add_with_short_version(nest, std::move(plan->steps), steps);
+    else
+        std::ranges::move(plan->steps, std::back_inserter(steps));
     return true;
+}
+
+/// A slight loop of unknown length within two others.
+bool Reverser::may_often_be_short(const Nest& nest) const {
+    constexpr std::size_t most_statements = 3;
+    const Stmt& loop = *nest.loops.front();
+    const auto is_assignment = [](const Stmt& stmt) { return stmt.kind == Kind::Assign; };
+    return store_ == Store::Tape && routine_.loops_around + (in_loop_ ? 1 : 0) >= 2 && loop.label == 0 &&
+           loop.body.size() <= most_statements && std::ranges::all_of(loop.body, is_assignment) &&
+           library_calls_in(loop.body) == 0 && !integer_value(trip_count(loop));
+}
+
+/// A few values go on the tape sooner than an array comes from the pool.
+void Reverser::add_with_short_version(const Nest& nest, Steps when_long, Steps& steps) {
+    constexpr std::int64_t fewest_for_arrays = 8;
+    const Stmt& loop = *nest.loops.front();
+    Steps when_short;
+    add_serial_loop(loop, when_short);
+    when_short.back().forward.front().remark = "serial: it is short";
+    when_short.back().reverse.front().remark = "reversed; serial: it is short";
+    const Saver saver = [this](const Var& var) { return save(var); };
+    const analysis::Polynomial trips(trip_count(nest.headers.front()));
+    add_choice(analysis::all_nonnegative({trips - fewest_for_arrays}), loop,
+               assemble(std::move(when_long), Ending::Branch, saver),
+               assemble(std::move(when_short), Ending::Branch, saver), steps);
 }
 
 Stmt Reverser::enclosed(const Nest& nest, Block body) const {

@@ -27,12 +27,18 @@ bool uses_tape(const Block& block) {
 
 void insert_all(VarSet& into, const VarSet& more) { into.insert(more.begin(), more.end()); }
 
-/// Finds the parts of reverse code to keep: the largest that hold no derivative, or the smallest.
+/// Which parts of reverse code to keep.
+enum class Cut {
+    Largest, ///< That hold no derivative.
+    Calls,   ///< The smallest, but for calls of the maths library, which then need not be repeated.
+    Smallest
+};
+
 class LostValues {
 public:
     using Test = std::function<bool(const Expr&)>;
-    LostValues(const Block& reverse, const Test& is_lost, const Shadows& shadows, bool largest)
-        : is_lost_(is_lost), shadows_(shadows), largest_(largest) {
+    LostValues(const Block& reverse, const Test& is_lost, const Shadows& shadows, Cut cut)
+        : is_lost_(is_lost), shadows_(shadows), cut_(cut) {
         for_each_stmt(reverse,
                       [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { find(expr); }); });
     }
@@ -48,16 +54,20 @@ private:
         // An operand of a lazy operator may be unsafe to evaluate alone.
         const bool indivisible =
             node->op == Op::Select || node->op == Op::And || node->op == Op::Or || is_lost_(node);
-        if (!is_value || !(indivisible || (largest_ && node->op != Op::Neg))) {
+        if (!is_value || !(indivisible || is_wanted_whole(node))) {
             for (const Expr& operand : node->operands) find(operand);
         } else if (std::ranges::none_of(values, [&](const Expr& known) { return same(known, node); })) {
             values.push_back(node);
         }
     }
 
+    bool is_wanted_whole(const Expr& node) const {
+        return cut_ == Cut::Largest ? node->op != Op::Neg : cut_ == Cut::Calls && is_library_call(node);
+    }
+
     const Test& is_lost_;
     const Shadows& shadows_;
-    bool largest_;
+    Cut cut_;
 };
 
 std::string name_for_copy(const Expr& value) {
@@ -154,12 +164,13 @@ Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, co
         return node->var && !routine_.shadows.holds_derivative(node->var) &&
                (available_.loses(node, stmt) || (node->op != Op::Address && also_lost.contains(node->var)));
     };
-    const LostValues smallest(reverse, is_lost, routine_.shadows, false);
-    if (smallest.values.empty()) return {};
-    const LostValues largest(reverse, is_lost, routine_.shadows, true);
+    std::vector<Expr> fewest = LostValues(reverse, is_lost, routine_.shadows, Cut::Smallest).values;
+    if (fewest.empty()) return {};
+    for (const Cut cut : {Cut::Calls, Cut::Largest})
+        if (LostValues other(reverse, is_lost, routine_.shadows, cut); other.values.size() <= fewest.size())
+            fewest = std::move(other.values);
     Copies copies;
-    for (const Expr& value : (largest.values.size() <= smallest.values.size() ? largest : smallest).values)
-        copies[value] = kept(value, name_for_copy(value), stmt.position, steps);
+    for (const Expr& value : fewest) copies[value] = kept(value, name_for_copy(value), stmt.position, steps);
     for_each_stmt(reverse, [&](Stmt& part) {
         replace_exprs(part, [&](const Expr& expr) { return replaced(expr, copies); });
     });
@@ -234,6 +245,10 @@ void Reverser::add_branch(const Stmt& stmt, Steps& steps) {
     const Ending ending = store_ == Store::Variables ? Ending::Open : Ending::Branch;
     Step then = reverse(stmt.body, ending);
     Step otherwise = reverse(stmt.otherwise, ending);
+    add_choice(stmt.value, stmt, std::move(then), std::move(otherwise), steps);
+}
+
+void Reverser::add_choice(Expr test, const Stmt& stmt, Step then, Step otherwise, Steps& steps) {
     Step step{.needs = std::move(then.needs),
               .overwrites = std::move(then.overwrites),
               .reads = std::move(then.reads)};
@@ -244,7 +259,6 @@ void Reverser::add_branch(const Stmt& stmt, Steps& steps) {
         if (otherwise.defines.contains(var)) step.defines.insert(var);
 
     // If a test of reals came out differently the second time, pops would not match pushes.
-    Expr test = stmt.value;
     const bool fragile = has_reals(test) && store_ == Store::Tape;
     if (fragile || !available_.keeps(test, stmt) || intersects(variables_of(test), step.overwrites))
         test = kept(test, "taken", stmt.position, steps);

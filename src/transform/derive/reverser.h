@@ -48,6 +48,7 @@ struct ReversedRoutine {
     ir::VarSet scoped;   ///< Arrays whose shadows exist in the reverse sweep only.
     ir::VarSet computed; ///< What the forward sweep is known to compute, rather than drop as dead.
     ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
+    int loops_around = 0; ///< The most that one of its calls stands in, the callers' included.
 };
 
 /// Values in memory that will be overwritten are copied to scalars where they are used; scalars and pointers
@@ -94,6 +95,7 @@ private:
                          const ir::Var& parameter, ir::Block& before, Steps& steps);
     ir::Block clear_seed(const ir::Stmt& call, std::size_t position);
     void add_branch(const ir::Stmt& stmt, Steps& steps);
+    void add_choice(ir::Expr test, const ir::Stmt& stmt, Step then, Step otherwise, Steps& steps);
     void add_serial_loop(const ir::Stmt& loop, Steps& steps);
     void add_steady_loop(const ir::Stmt& loop, Steps& steps);
     Step reverse_at_solution(ir::Block block, const ir::Stmt& loop, const SteadyLoop& steady);
@@ -102,6 +104,8 @@ private:
     Losses losses_after(const ir::Stmt& call) const;
     bool add_kernel(const ir::Stmt& loop, Steps& steps);
 
+    bool may_often_be_short(const Nest& nest) const;
+    void add_with_short_version(const Nest& nest, Steps when_long, Steps& steps);
     std::optional<Plan> store_per_iteration(const Nest& nest, bool keep_library_calls);
     std::optional<Plan> replay_iterations(const Nest& nest, bool whole_arrays_allowed);
     ir::Block replayed_body(const Nest& nest);

@@ -7,7 +7,9 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/schedule/fusion.h"
+#include "transform/schedule/reuse_storage.h"
 #include "transform/schedule/rungs.h"
+#include "transform/schedule/short_sums.h"
 #include "transform/schedule/threads.h"
 
 #include <algorithm>
@@ -263,6 +265,8 @@ void schedule_routine(Routine& routine, const EffectAnalysis& effects, const Sit
     fuse(routine, effects, site);
     routine.body = schedule(std::move(routine.body), site);
     pipeline_nests(routine.body, site);
+    reuse_private_storage(routine.body, effects);
+    version_short_sums(routine.body, site.around.loops);
     name_repeated_bounds(routine.body, site);
 }
 

@@ -39,12 +39,16 @@ void complete_switched_scalars(Block& body, const analysis::EffectAnalysis& effe
     for (const Stmt& start : body) {
         if (sets_local_scalar(start) && start.value->operands.empty() &&
             (!start.value->var || start.value->var->scope == Scope::Constant) &&
-            !named.contains(start.target->var)) {
+            !named.contains(start.target->var) && switches.contains(start.target->var)) {
             const std::vector<Stmt*>& branches = switches[start.target->var];
             const auto has_same_test = [&](const Stmt* branch) {
                 return same(branch->value, branches.front()->value);
             };
-            if (!branches.empty() && writes[start.target->var] == std::ssize(branches) + 1 &&
+            const auto resets = std::ranges::count_if(body, [&](const Stmt& stmt) {
+                return sets_local_scalar(stmt) && same(stmt.target, start.target) &&
+                       same(stmt.value, start.value);
+            });
+            if (!branches.empty() && writes[start.target->var] == std::ssize(branches) + resets &&
                 std::ranges::all_of(branches, has_same_test) && never_changes(branches.front()->value))
                 for (Stmt* branch : branches) additions.emplace_back(branch, start);
         }

@@ -102,12 +102,12 @@ Expr repeated_in_bounds(const Stmt& loop) {
     return repeated;
 }
 
-/// A parallel region costs as much as a hundred cheap iterations even when its `if` fails. That matters to a
+/// A parallel region costs as much as a thousand cheap iterations even when its `if` fails. That matters to a
 /// loop that is entered very often, which therefore gets a second version.
 bool may_often_be_short(const Stmt& loop, const Site& site) {
-    constexpr std::size_t most_statements = 6;
+    constexpr std::size_t most_statements = 24;
     const bool is_slight = loop.body.size() <= most_statements && !any_stmt(loop.body, is_loop);
-    return is_slight && site.around.over_data >= 1;
+    return is_slight && site.around.loops >= 1;
 }
 
 /// Gives each iteration its own part of each sum, and adds the parts afterwards.

@@ -58,3 +58,32 @@ void point(const double x[6], double y[1])
     centre(3, x, x + 3, shifted);
     y[0] = coupled(3, shifted, spare);
 }
+
+static double squared(int d, const double *v)
+{
+    double total = 0;
+    for (int i = 0; i < d; i++) total += v[i] * v[i];
+    return total;
+}
+
+void distances(int n, int d, const double x[n * d], double *offset, double y[n])
+{
+    for (int k = 0; k < n; k++)
+        for (int other = 0; other < k; other++) {
+            centre(d - 1, &x[k * d], &x[other * d], offset);
+            y[k] += squared(d, offset);
+            offset[d - 1] = y[k] / 64;
+        }
+}
+
+void layered(int n, int d, const double x[n * d], const double density[n], double y[n * d])
+{
+    for (int k = 0; k < n; k++)
+        for (int i = 0; i < d; i++) y[k * d + i] = x[k * d + i] / density[k];
+}
+
+void settles(int n, const double x[n], double y[n])
+{
+    for (int step = 0; step < 3; step++)
+        for (int i = 1; i < n; i++) y[i] = x[i] * tanh(y[i - 1]);
+}
