@@ -4,7 +4,9 @@
 #include "ir/verify.h"
 #include "transform/derive/derive.h"
 #include "transform/prepare/copy_program.h"
+#include "transform/prepare/inline_calls.h"
 #include "transform/prepare/prepare.h"
+#include "transform/prepare/settle_arrays.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -16,22 +18,6 @@ namespace {
 void require_well_formed(const ir::Program& program, const std::string& pass) {
     const std::vector<std::string> faults = ir::verify(program);
     if (!faults.empty()) throw std::logic_error("after " + pass + ": " + faults.front());
-}
-
-std::string run_passes(ir::Program& program, const Request& request, const ScheduleOptions& options,
-                       std::vector<ir::Diagnostic>& warnings) {
-    prepare(program, request.head);
-    require_well_formed(program, "prepare");
-    mark_parallel_loops(program);
-    require_well_formed(program, "mark_parallel_loops");
-    std::string head = derive(program, request, warnings);
-    require_well_formed(program, "derive");
-    tidy(program, head);
-    schedule_loops(program, options);
-    require_well_formed(program, "schedule_loops");
-    tidy(program, head);
-    require_well_formed(program, "tidy");
-    return head;
 }
 
 /// A global or a member that the head does not reach still gets its derivative.
@@ -50,18 +36,60 @@ ir::VarSet in_copy(const ir::VarSet& variables, const ir::VarMap<ir::Var>& copie
     return result;
 }
 
+struct Derived {
+    ir::Program program;
+    std::string head;
+    std::vector<ir::Diagnostic> warnings;
+    std::set<std::string> stranded;
+};
+
+Derived derive_copy(const ir::Program& source, Request request, const std::set<std::string>& inlined,
+                    ir::VarMap<ir::Var>& copies) {
+    Derived result{copy_reached(source, request.head, copies)};
+    ir::Program& program = result.program;
+    request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
+    request.of = in_copy(request.of, copies, program.routines.at(request.head));
+    if (!inlined.empty())
+        for (auto& [key, routine] : program.routines)
+            inline_calls(program, routine,
+                         [&](const ir::Stmt& call) { return inlined.contains(call.callee); });
+    prepare(program, request.head);
+    if (request.mode == Mode::Adjoint && request.memory != 0) settle_renewed_arrays(program, request.head);
+    require_well_formed(program, "prepare");
+    mark_parallel_loops(program);
+    require_well_formed(program, "mark_parallel_loops");
+    result.head = derive(program, request, result.warnings, &result.stranded);
+    require_well_formed(program, "derive");
+    return result;
+}
+
+Derived run_passes(const ir::Program& source, const Request& request, const ScheduleOptions& options,
+                   ir::VarMap<ir::Var>& copies) {
+    std::set<std::string> inlined;
+    Derived result = derive_copy(source, request, inlined, copies);
+    // A time loop is replayed in its own storage, which lasts once the loop stands in the head.
+    while (!std::ranges::includes(inlined, result.stranded)) {
+        inlined.merge(result.stranded);
+        result = derive_copy(source, request, inlined, copies);
+    }
+    tidy(result.program, result.head);
+    schedule_loops(result.program, options);
+    require_well_formed(result.program, "schedule_loops");
+    tidy(result.program, result.head);
+    require_well_formed(result.program, "tidy");
+    return result;
+}
+
 } // namespace
 
 Derivatives differentiate(const ir::Program& source, const std::vector<Request>& requests,
                           const ScheduleOptions& options) {
     Derivatives result{{.files = source.files, .reserved_names = source.reserved_names}};
     ir::VarMap<ir::Var> copies;
-    for (Request request : requests) {
-        ir::Program program = copy_reached(source, request.head, copies);
-        request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
-        request.of = in_copy(request.of, copies, program.routines.at(request.head));
-        const std::string head = run_passes(program, request, options, result.warnings);
-        result.heads.push_back(merge_program(result.program, std::move(program), head));
+    for (const Request& request : requests) {
+        Derived derived = run_passes(source, request, options, copies);
+        for (const ir::Diagnostic& warning : derived.warnings) add_warning(result.warnings, warning);
+        result.heads.push_back(merge_program(result.program, std::move(derived.program), derived.head));
     }
     // The printers add to the text of a routine whose saved locals are shared, even if nothing calls it now.
     for (const auto& [var, copy] : copies)

@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/derive/checkpoints.h"
 #include "transform/derive/lost_shapes.h"
 #include "transform/derive/reverser.h"
 #include "transform/derive/steady/steady_loop.h"
@@ -37,13 +38,13 @@ VarSet pooled_arrays(const Block& body) {
     return with_aliases(std::move(arrays), body);
 }
 
-/// Those of `arrays` that `reverse` does more with than to free them.
-VarSet arrays_read(const Block& reverse, const VarSet& arrays, const Block& original) {
-    VarSet named;
+/// Those of `arrays` that `reverse` does more with than to free them. `named` stands for its replays of
+/// steps.
+VarSet arrays_read(const Block& reverse, VarSet named, const VarSet& arrays, const Block& original) {
     const std::function<void(const Block&, const VarSet&)> scan = [&](const Block& block,
                                                                       const VarSet& replayed) {
         for (const Stmt& stmt : block) {
-            if (stmt.kind == Kind::Free || stmt.kind == Kind::Pop) continue;
+            if (stmt.kind == Kind::Free || stmt.kind == Kind::Pop || is_replay(stmt)) continue;
             VarSet own;
             for_each_expr(stmt, [&](const Expr& expr) { collect_variables(expr, own); });
             for (const Var& var : own)
@@ -108,23 +109,32 @@ public:
         std::erase_if(scoped, [&](const Var& var) {
             return !is_restorable(var) || shadows_.plan().boxed.contains(var);
         });
+        std::vector<Diagnostic> obstacles;
         const auto attempt = [&](const VarSet& retained, const VarSet& computed) {
             ReversedRoutine routine{derivation_, original_, shadows_, chain,   liveness,
                                     split,       retained,  scoped,   computed};
             routine.loops_around = loops_around;
+            routine.lost = lost;
+            routine.is_concurrent = lost != nullptr && lost->is_concurrent;
             const Availability available(body, effects, lost != nullptr ? *lost : Losses{}, retained);
-            return lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
-                                         .reverse_routine(entry_, sums_, Ending::Closed)
-                                   : Reverser(routine, available, tape, Reverser::Store::Variables)
-                                         .reverse_routine(entry_, sums_, Ending::Open);
+            Step both = lost != nullptr ? Reverser(routine, available, tape, Reverser::Store::Tape)
+                                              .reverse_routine(entry_, sums_, Ending::Closed)
+                                        : Reverser(routine, available, tape, Reverser::Store::Variables)
+                                              .reverse_routine(entry_, sums_, Ending::Open);
+            replayed = std::move(routine.replayed);
+            obstacles = std::move(routine.obstacles);
+            is_stranded = routine.is_stranded;
+            return both;
         };
         // Which arrays must outlive the forward sweep, and which of its loops will run at all, shows only
         // once there is a reverse sweep.
         const VarSet pooled = retainable(pooled_arrays(body), derivation_.program, body);
         Step both = attempt(pooled, {});
-        const VarSet read = arrays_read(both.reverse, pooled, body);
+        const VarSet read = arrays_read(both.reverse, replayed, pooled, body);
         const VarSet computed = has_costly_kernel(body) ? computed_by(both, lost != nullptr) : VarSet{};
         if (read != pooled || !computed.empty()) both = attempt(read, computed);
+
+        derivation_.warnings.insert(derivation_.warnings.end(), obstacles.begin(), obstacles.end());
 
         forward = initialise_saved_scalars(both.forward, both.overwrites);
         append(forward, std::move(both.forward));
@@ -137,6 +147,8 @@ public:
     std::vector<std::pair<Slot, Var>> interface;
     Block forward;
     Block reverse;
+    VarSet replayed; ///< See ReversedRoutine, for this and the next.
+    bool is_stranded = false;
 
 private:
     /// What the forward sweep must write for the reverse sweep, and for a caller that goes on.
@@ -220,7 +232,8 @@ public:
     Splitter splitter() {
         return [this](const std::string& key, const Context& context,
                       const Losses& lost) -> const SplitRoutine& {
-            const std::string id = specialisation(key, context, {&lost.values, &lost.bounds});
+            const std::string id =
+                specialisation(key, context, {&lost.values, &lost.bounds}) + (lost.is_concurrent ? "||" : "");
             const auto known = done_.find(id);
             if (known != done_.end()) return known->second;
             split(key, context, lost, done_[id]);
@@ -267,8 +280,9 @@ private:
                     forward.parameters.push_back(parameter);
                     result.forward_slots.push_back(slot);
                 }
-                const bool is_changed =
-                    !is_array(parameter) && parameter->type != Type::Object && written.contains(parameter);
+                const bool is_changed = !is_array(parameter) && parameter->type != Type::Object &&
+                                        written.contains(parameter) &&
+                                        (is_restorable(parameter) || !sweeps.replayed.contains(parameter));
                 if (is_original && (is_changed || lost.bounds.contains(parameter))) continue;
                 if (slot.role != Slot::Role::Seed && slot.role != Slot::Role::Extent &&
                     !reaches(in_reverse, parameter))
@@ -293,6 +307,7 @@ private:
             result.reverse = derivation_.reserve_key(key, "_bwd");
         }
         sweeps.derive(splitter(), tape, &lost, loops_around_[key]);
+        if (sweeps.is_stranded) derivation_.stranded.insert(key);
         forward.body = shapes.measuring();
         append(forward.body, std::move(sweeps.forward));
         reverse.body = std::move(sweeps.reverse);

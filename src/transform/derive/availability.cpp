@@ -36,7 +36,7 @@ bool is_restorable(const Var& var) {
 
 Availability::Availability(const Block& body, const analysis::EffectAnalysis& effects,
                            const Losses& afterwards, const VarSet& retained) {
-    number(body, {never, never, never}, effects, retained);
+    number(body, {never, never, never, never}, effects, retained);
     for (const Var& var : afterwards.values) last_write_[storage_key(var)] = never;
     for (const Var& var : afterwards.bounds) last_rebinding_[var] = never;
 }
@@ -65,6 +65,7 @@ void Availability::number(const Block& block, Place outer, const analysis::Effec
             place.outermost_serial_loop = std::min(place.outermost_serial_loop, place.own);
         number(stmt.body, place, effects, retained);
         number(stmt.otherwise, place, effects, retained);
+        if (is_loop(stmt)) places_[&stmt].last_inside = count_;
     }
 }
 
@@ -114,6 +115,12 @@ bool Availability::loses(const Expr& node, const Stmt& stmt) const {
 
 bool Availability::keeps(const Expr& expr, const Stmt& stmt) const {
     return !any_node(expr, [&](const Expr& node) { return loses(node, stmt); });
+}
+
+bool Availability::changes_after(const Var& var, const Stmt& loop) const {
+    const auto last = last_write_.find(storage_key(var));
+    const Place& place = places_.at(&loop);
+    return last != last_write_.end() && last->second >= std::min(place.last_inside + 1, place.outermost_loop);
 }
 
 bool Availability::is_final(const Expr& expr, const Stmt& stmt) const {

@@ -14,7 +14,8 @@ bool is_restorable(const ir::Var& var);
 /// What may change between the end of a routine's forward sweep and the start of its reverse.
 struct Losses {
     ir::VarSet values;
-    ir::VarSet bounds; ///< These may even be gone, so the reverse sweep must not name them.
+    ir::VarSet bounds;          ///< These may even be gone, so the reverse sweep must not name them.
+    bool is_concurrent = false; ///< The call is in a parallel loop.
 };
 
 /// Statements are known by address, so `body` must not move while this is asked.
@@ -34,6 +35,8 @@ public:
     bool loses(const ir::Expr& node, const ir::Stmt& stmt) const;
     /// Whether it can evaluate the whole expression.
     bool keeps(const ir::Expr& expr, const ir::Stmt& stmt) const;
+    /// Whether its elements may be written between the end of the loop and its reverse.
+    bool changes_after(const ir::Var& var, const ir::Stmt& loop) const;
     /// Whether nothing that the expression reads changes from `stmt` on, restorable or not.
     bool is_final(const ir::Expr& expr, const ir::Stmt& stmt) const;
 
@@ -42,6 +45,7 @@ private:
     /// least that of the statement, or of a loop around it.
     struct Place {
         int own = 0;
+        int last_inside = 0;
         int outermost_loop = 0;
         int outermost_serial_loop =
             0; ///< No other iteration of an independent loop writes what this one reads.

@@ -14,10 +14,6 @@ using namespace ir;
 using Subscripts = Extent::Subscripts;
 namespace {
 
-bool has_alias_in(const VarSet& variables, const Var& var) {
-    return std::ranges::any_of(variables, [&](const Var& other) { return may_alias(other, var); });
-}
-
 bool is_behind_pointer(const Var& var) { return is_handle(var) || !var->links.empty(); }
 
 /// Makes a Reference parameter of a copy of a global, or of a parameter that the head may set.

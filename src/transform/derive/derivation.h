@@ -51,6 +51,7 @@ public:
     const Mode mode;
     std::int64_t memory = 0; ///< See Request.
     std::vector<ir::Diagnostic> warnings;
+    std::set<std::string> stranded;   ///< See derive.
     std::shared_ptr<Replays> replays; ///< See Replays::of.
 
 private:

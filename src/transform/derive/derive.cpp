@@ -8,6 +8,7 @@
 #include "transform/derive/boundary.h"
 #include "transform/derive/broken_chains.h"
 #include "transform/derive/hidden_globals.h"
+#include "transform/derive/postpone_frees.h"
 #include "transform/derive/protect.h"
 #include "transform/derive/structures.h"
 #include "transform/derive/tangent.h"
@@ -25,10 +26,6 @@ void drop_missing_rules(Program& program, Mode mode) {
         if (routine.rule && analysis::has_body(routine) &&
             (mode == Mode::Tangent ? routine.rule->tangent : routine.rule->adjoint).empty())
             routine.rule.reset();
-}
-
-bool has_alias_in(const VarSet& variables, const Var& var) {
-    return std::ranges::any_of(variables, [&](const Var& other) { return may_alias(other, var); });
 }
 
 /// What the caller of the head's derivative may not count on.
@@ -100,13 +97,23 @@ void protect_arguments(Program& program, const std::string& key, const std::vect
 
 } // namespace
 
-std::string derive(Program& program, const Request& request, std::vector<Diagnostic>& warnings) {
+void add_warning(std::vector<Diagnostic>& warnings, const Diagnostic& warning) {
+    const auto is_twin = [&](const Diagnostic& other) {
+        return other.cause == warning.cause && other.position.line == warning.position.line;
+    };
+    if (std::ranges::none_of(warnings, is_twin)) warnings.push_back(warning);
+}
+
+std::string derive(Program& program, const Request& request, std::vector<Diagnostic>& warnings,
+                   std::set<std::string>* stranded) {
     const Routine& original = program.routines.at(request.head);
     if (!original.unsupported.empty()) throw Refusal(original.unsupported);
     const std::string suffix = request.mode == Mode::Tangent ? "_d" : "_b";
 
     drop_missing_rules(program, request.mode);
     const VarMap<Routine> homes = find_homes(program, original);
+    const bool has_budget = request.mode == Mode::Adjoint && request.memory != 0;
+    Block cleanup = has_budget ? postpone_frees(program, request) : Block{};
     Derivation derivation(program, request.head, request.mode);
     derivation.memory = request.memory;
     if (const auto taken = program.routines.find(request.head + suffix);
@@ -121,12 +128,9 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
     const auto derive_head = request.mode == Mode::Tangent ? derive_tangent : derive_adjoint;
     Routine derived = boundary.finish(derive_head(derivation, request, boundary.given(), shadows), shadows);
     derivation.finish();
-    for (const Diagnostic& warning : derivation.warnings) {
-        const auto is_twin = [&](const Diagnostic& other) {
-            return other.cause == warning.cause && other.position.line == warning.position.line;
-        };
-        if (std::ranges::none_of(warnings, is_twin)) warnings.push_back(warning);
-    }
+    if (stranded != nullptr) *stranded = derivation.stranded;
+    append(derived.body, std::move(cleanup));
+    for (const Diagnostic& warning : derivation.warnings) add_warning(warnings, warning);
 
     make_generated(derived, suffix);
     derived.is_private = false;

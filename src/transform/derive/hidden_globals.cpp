@@ -51,6 +51,16 @@ Stmt outline(Program& program, Routine helper, Block code, const VarSet& shared)
     return call(key, std::move(arguments));
 }
 
+Routine helper_for(const Var& var, const Routine& home, const Routine& caller) {
+    return {.name = var->name + "_for_" + caller.name,
+            .container = home.container,
+            .language = home.language,
+            .origin = Origin::Generated,
+            .is_private = true,
+            .position = home.position,
+            .submodule = home.submodule};
+}
+
 } // namespace
 
 bool is_hidden_from(const Var& var, const Routine& routine) {
@@ -69,14 +79,28 @@ VarMap<Routine> find_homes(const Program& program, const Routine& head) {
         for (const Var& var : variables_of(routine))
             if (var->scope == Scope::Global && !var->owner && seen.insert(var).second &&
                 is_hidden_from(var, head))
-                homes[var] = {.name = var->name + "_for_" + head.name,
-                              .container = routine.container,
-                              .language = routine.language,
-                              .origin = Origin::Generated,
-                              .is_private = true,
-                              .position = routine.position,
-                              .submodule = routine.submodule};
+                homes[var] = helper_for(var, routine, head);
     return homes;
+}
+
+Block run_at_home(Program& program, const Routine& routine, Block code, VarSet results) {
+    const VarSet named = variables_of(code);
+    const auto hidden =
+        std::ranges::find_if(named, [&](const Var& var) { return is_hidden_from(var, routine); });
+    if (hidden == named.end()) return code;
+    VarSet own;
+    for_each_stmt(code, [&](const Stmt& stmt) {
+        if (stmt.index) own.insert(stmt.index);
+        if (stmt.target && stmt.target->op == Op::Load && stmt.target->var->generated)
+            own.insert(stmt.target->var);
+    });
+    for (const Var& var : named)
+        if (!own.contains(var)) results.insert(var);
+    const Var& root = root_of(*hidden);
+    // Derived routines stand beside their originals, and can name what those can.
+    const auto home = std::ranges::find_if(
+        program.routines, [&](const auto& entry) { return variables_of(entry.second).contains(root); });
+    return {outline(program, helper_for(root, home->second, routine), std::move(code), results)};
 }
 
 void move_to_homes(Program& program, const std::string& derived, const VarMap<Routine>& homes) {

@@ -7,8 +7,8 @@
 #include "ir/members.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
-#include "transform/derive/rehearsal.h"
 #include "transform/derive/shadows.h"
+#include "transform/derive/touches.h"
 #include "transform/prepare/inline_calls.h"
 
 #include <algorithm>
@@ -137,21 +137,7 @@ private:
 
     /// Code that tells the journal of all that the statement will reach through `var`.
     std::optional<Block> touches_for(const Stmt& stmt, const Var& var) {
-        const auto touch = [&](const std::vector<Expr>& first, const std::vector<Expr>& last) {
-            return Block{call(Runtime::Touch, {companion(var), address(var, first), address(var, last)})};
-        };
-        if (is_scattered(var)) return rehearse(program_, {stmt}, var, accesses_, touch);
-        const auto region = analysis::accessed_region(program_, routine_.language, {stmt}, var, accesses_,
-                                                      analysis::Fit::Inside);
-        if (!region) return std::nullopt;
-        std::vector<Expr> first;
-        std::vector<Expr> last;
-        for (const auto& [lower, upper] : region->box) {
-            first.push_back(lower);
-            last.push_back(upper);
-        }
-        return is_constant(region->nonempty, 1) ? touch(first, last)
-                                                : Block{if_then(region->nonempty, touch(first, last))};
+        return touches_of(program_, routine_.language, stmt, var, accesses_, companion(var));
     }
 
     void instrument(Block& block) {

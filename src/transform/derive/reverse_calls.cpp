@@ -22,7 +22,7 @@ Losses Reverser::losses_after(const Stmt& call) const {
     const Routine& callee = routine_.derivation.program.routines.at(call.callee);
     const analysis::Effects& summary = effects.of_routine(call.callee);
     const VarSet rebound = effects.of(call).rebinds;
-    Losses losses;
+    Losses losses{.is_concurrent = in_kernel_ || routine_.is_concurrent};
     const auto note = [&](const Var& inner, const Var& outer, bool is_lost) {
         const bool is_gone = rebound.contains(outer) || !available_.keeps_bounds(outer, call);
         if (is_gone) losses.bounds.insert(inner);

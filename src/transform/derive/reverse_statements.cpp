@@ -1,6 +1,7 @@
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/derive/checkpoints.h"
 #include "transform/derive/reverser.h"
 #include "transform/derive/steady/steady_loop.h"
 #include "transform/prepare/loop_indices.h"
@@ -112,8 +113,7 @@ std::pair<Stmt, Stmt> Reverser::save(const Var& var) const {
 }
 
 /// Of a shadow with links, the outermost handle. The others are put back where they are set.
-bool Reverser::restores(const Var& var) const {
-    const Shadows& shadows = routine_.shadows;
+bool ReversedRoutine::restores(const Var& var) const {
     if (!shadows.holds_derivative(var)) return is_restorable(var);
     const Var original = shadows.original_of(var);
     return var->scope == Scope::Local && is_handle(var) &&
@@ -312,6 +312,8 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
         inner.add_steps(loop.body[k], body_steps);
     Step step =
         assemble(std::move(body_steps), Ending::Iteration, [&](const Var& var) { return inner.save(var); });
+    const std::size_t step_length = step.forward.size();
+    const std::size_t step_start = loop.kind == Kind::While || exits_early ? 1 : 0;
     Block reverse_body = clear_iteration_shadows(loop);
     insert_all(step.needs, restorables_in(variables_of(reverse_body)));
     append(reverse_body, std::move(step.reverse));
@@ -356,8 +358,13 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
         backward.remark += "; serial: its values come back from the tape in order";
     else if (!loop.remark.empty())
         backward.remark += "; " + loop.remark;
-    step.forward = {std::move(forward)};
-    step.reverse = {std::move(backward)};
+    step.forward.clear();
+    step.forward.push_back(std::move(forward));
+    step.reverse.clear();
+    step.reverse.push_back(std::move(backward));
+    if (!in_kernel_ && !routine_.is_reread)
+        add_checkpoints(routine_, available_,
+                        {loop, step_start, step_length, in_loop_ || routine_.loops_around > 0}, tape_, step);
     steps.push_back(std::move(step));
 }
 

@@ -49,6 +49,16 @@ struct ReversedRoutine {
     ir::VarSet computed; ///< What the forward sweep is known to compute, rather than drop as dead.
     ir::VarMap<std::vector<ir::Dimension>> shadow_bounds;
     int loops_around = 0; ///< The most that one of its calls stands in, the callers' included.
+
+    const Losses* lost = nullptr; ///< Null for the head, whose reverse sweep follows at once.
+    bool is_concurrent = false;   ///< Other threads may run it at the same time.
+    bool is_reread = false;       ///< The code is an iteration at a steady state, which is stored whole.
+    ir::VarSet replayed;          ///< What the replays of its time loops take from outside.
+    std::vector<ir::Diagnostic> obstacles; ///< Why some of those loops have no checkpoints.
+    bool is_stranded = false;              ///< Storage that one of them needs is gone by the reverse sweep.
+
+    /// Whether the reverse sweep gets the variable back by undoing each overwrite.
+    bool restores(const ir::Var& var) const;
 };
 
 /// Values in memory that will be overwritten are copied to scalars where they are used; scalars and pointers
@@ -117,7 +127,7 @@ private:
 
     Step forward_step(ir::Stmt stmt) const;
     Step reverse_step(ir::Block reverse) const;
-    bool restores(const ir::Var& var) const;
+    bool restores(const ir::Var& var) const { return routine_.restores(var); }
     ir::VarSet restorables_in(const ir::VarSet& variables) const;
     /// A new scalar that holds the expression's present value.
     ir::Expr kept(const ir::Expr& value, const std::string& name, const ir::Position& position,

@@ -151,6 +151,11 @@ std::string plain_name(const Var& var) {
     return name;
 }
 
+bool has_alias_in(const VarSet& variables, const Var& var) {
+    if (var->alias_class == 0) return variables.contains(var);
+    return std::ranges::any_of(variables, [&](const Var& other) { return may_alias(other, var); });
+}
+
 bool is_own(const Var& var) { return var->scope == Scope::Local || var->scope == Scope::Constant; }
 
 bool sets_handle(const Stmt& stmt) {

@@ -72,6 +72,9 @@ ir::Var row_pointer(const ir::Var& var, std::size_t first);
 /// Its name, with nothing in it that a member's has and an identifier cannot.
 std::string plain_name(const ir::Var& var);
 
+/// Whether one of `variables` may share elements with `var`.
+bool has_alias_in(const ir::VarSet& variables, const ir::Var& var);
+
 /// Whether the routine that names it has no caller to share it with.
 bool is_own(const ir::Var& var);
 

@@ -117,6 +117,7 @@ Step Reverser::reverse_at_solution(Block block, const Stmt& loop, const SteadyLo
     ReversedRoutine routine{routine_.derivation, routine_.original, routine_.shadows,
                             routine_.chain,      liveness,          routine_.split,
                             routine_.retained,   routine_.scoped,   own.writes};
+    routine.is_reread = true;
     const Availability available(around, effects, losses, routine_.retained);
     Step step = Reverser(routine, available, tape_, Store::Tape).reverse(around[0].body, Ending::Closed);
     step.forward = steady.quietly(std::move(step.forward));
