@@ -33,6 +33,7 @@ TEST_F(Runtime, BlocksAreAlignedAndLargeEnough) {
 }
 
 TEST_F(Runtime, ASecondCallGetsTheBlocksOfTheFirstInDifferentCacheSets) {
+    const std::size_t of_other_threads = ebbtide_bytes_kept();
     std::set<void*> first, second;
     for (std::set<void*>* call : {&first, &second}) {
         for (int k = 0; k < 20; ++k) call->insert(ebbtide_allocate(2 * megabyte, 8));
@@ -43,7 +44,7 @@ TEST_F(Runtime, ASecondCallGetsTheBlocksOfTheFirstInDifferentCacheSets) {
     for (void* block : first) offsets.insert(reinterpret_cast<std::uintptr_t>(block) % 4096);
     EXPECT_EQ(offsets.size(), 20U);
     ebbtide_trim();
-    EXPECT_EQ(ebbtide_bytes_kept(), 0U);
+    EXPECT_EQ(ebbtide_bytes_kept(), of_other_threads);
 }
 
 TEST_F(Runtime, ChangingSizesDoNotPileUp) {
