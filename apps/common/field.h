@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <span>
+
+namespace apps {
+
+/// A two-dimensional array in Fortran's order, with subscripts from 0. It starts as zeros.
+class Field {
+public:
+    Field(int ni, int nj);
+    Field(const Field& other);
+    Field(Field&&) = default;
+    Field& operator=(Field other);
+
+    int ni() const { return ni_; }
+    int nj() const { return nj_; }
+    double* data() { return values_; }
+    const double* data() const { return values_; }
+    std::span<double> values() { return {data(), size()}; }
+    std::span<const double> values() const { return {data(), size()}; }
+    double& operator()(int i, int j) { return data()[static_cast<std::size_t>(j) * ni_ + i]; }
+    double operator()(int i, int j) const { return data()[static_cast<std::size_t>(j) * ni_ + i]; }
+
+    void fill(double value);
+    double largest() const;
+
+private:
+    struct Free {
+        void operator()(void* memory) const { std::free(memory); }
+    };
+    std::size_t size() const { return static_cast<std::size_t>(ni_) * nj_; }
+
+    int ni_, nj_;
+    std::unique_ptr<void, Free> memory_;
+    double* values_;
+};
+
+/// Throws unless this many doubles fit in the machine's memory.
+void require_memory(double count);
+
+} // namespace apps

@@ -1,0 +1,69 @@
+#include "common/results.h"
+
+#include "common/error.h"
+#include "common/files.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path with_suffix(fs::path name, const char* suffix) {
+    if (name.filename().empty() || name.filename() == "." || name.filename() == "..")
+        throw UsageError(
+            fmt::format("output is a name such as '{}', not a folder", (name / "run1").string()));
+    if (name.extension() == ".nc" || name.extension() == ".png") name.replace_extension();
+    return name += suffix;
+}
+
+std::string attribute_name(std::string label) {
+    std::ranges::replace_if(label, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+    return label;
+}
+
+} // namespace
+
+Options OutputSettings::options() {
+    return {{"output", &name, "Write PATH.nc and PATH.png"},
+            {"title", &title, "The figure's title"},
+            {"figure", &figure, "Draw no figure"},
+            {"quiet", &quiet, "Show no progress"}};
+}
+
+Results::Results(const OutputSettings& settings, const Options& options)
+    : settings_(settings), data_path_(with_suffix(settings.name, ".nc")),
+      figure_path_(with_suffix(settings.name, ".png")) {
+    require_writable(data_path_);
+    if (settings.figure) {
+        require_writable(figure_path_);
+        require_gnuplot();
+    }
+    attributes_.push_back({"title", settings.title});
+    for (const Option& option : options)
+        attributes_.push_back({"setting_" + attribute_name(option.name), value_text(option)});
+}
+
+void Results::report(const std::string& label, const std::string& text) {
+    summary_ += fmt::format("{:<20}{}\n", label, text);
+}
+
+void Results::report(const std::string& label, double value, const std::string& remark) {
+    report(label, fmt::format("{:.7g}{}", value, remark));
+    attributes_.push_back({attribute_name(label), value});
+}
+
+void Results::write(const std::vector<Variable>& variables, const std::vector<Panel>& panels) {
+    const std::string data = netcdf_bytes({variables, attributes_});
+    const std::string figure = settings_.figure ? png_bytes(settings_.title, panels) : "";
+    std::vector<NewFile> files{{data_path_, data}};
+    if (settings_.figure) files.push_back({figure_path_, figure});
+    replace_files(files);
+    report("data", data_path_.string());
+    if (settings_.figure) report("figure", figure_path_.string());
+    std::fputs(summary_.c_str(), stdout);
+}
+
+} // namespace apps

@@ -1,0 +1,39 @@
+// What a command leaves behind: NAME.nc, NAME.png and a summary.
+#pragma once
+
+#include "common/dataset.h"
+#include "common/figure.h"
+#include "common/options.h"
+
+namespace apps {
+
+struct OutputSettings {
+    std::filesystem::path name;
+    std::string title;
+    bool figure = true;
+    bool quiet = false;
+
+    Options options();
+};
+
+class Results {
+public:
+    /// Fails at once, and not after the work, if the files cannot be made. `options` are recorded in them.
+    Results(const OutputSettings& settings, const Options& options);
+
+    /// A line of the summary.
+    void report(const std::string& label, const std::string& text);
+    /// The same for a number, which also becomes an attribute of the NetCDF file.
+    void report(const std::string& label, double value, const std::string& remark = "");
+
+    /// Writes both files or neither, and prints the summary.
+    void write(const std::vector<Variable>& variables, const std::vector<Panel>& panels);
+
+private:
+    OutputSettings settings_;
+    std::filesystem::path data_path_, figure_path_;
+    std::vector<Attribute> attributes_;
+    std::string summary_;
+};
+
+} // namespace apps

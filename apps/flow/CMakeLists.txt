@@ -1,0 +1,21 @@
+add_library(flow_kernels STATIC kernels/blocks.f90 kernels/diffusion.f90 kernels/iteration.f90 kernels/objectives.f90
+                                kernels/stokes.f90)
+target_compile_options(flow_kernels PRIVATE -O3 -march=native -fno-trapping-math -fno-thread-jumps -fno-tree-pre)
+target_link_libraries(flow_kernels PRIVATE OpenMP::OpenMP_Fortran)
+# Threads pay on larger blocks only, since a solve starts them thousands of times; blocks.f90 has the same limit.
+ebbtide_add_adjoint(flow_kernels HEAD residual WRT v OF r FLAGS --grain 16384)
+ebbtide_add_adjoint(flow_kernels HEAD momentum WRT eta OF r)
+ebbtide_add_adjoint(flow_kernels HEAD viscosity WRT k OF eta)
+ebbtide_add_adjoint(flow_kernels HEAD discharge WRT v OF total)
+ebbtide_add_adjoint(flow_kernels HEAD misfit WRT v OF total)
+ebbtide_add_adjoint(flow_kernels HEAD consistency WRT log_k OF k)
+ebbtide_add_adjoint(flow_kernels HEAD roughness WRT u OF total)
+
+pkg_check_modules(NLopt REQUIRED IMPORTED_TARGET nlopt)
+add_library(flow_solvers STATIC solvers/adjoint.cpp solvers/channel.cpp solvers/convergence.cpp solvers/diffusion.cpp
+                                solvers/grid.cpp solvers/inversion.cpp solvers/observations.cpp)
+target_link_libraries(flow_solvers PUBLIC apps_common flow_kernels PRIVATE PkgConfig::NLopt)
+
+add_executable(ebbtide-flow main.cpp commands/channel.cpp commands/channel_parts.cpp commands/diffuse.cpp
+                            commands/invert.cpp commands/sensitivity.cpp)
+target_link_libraries(ebbtide-flow PRIVATE flow_solvers)

@@ -1,0 +1,32 @@
+// What the commands that solve for a channel's flow have in common.
+#pragma once
+
+#include "common/results.h"
+#include "flow/solvers/channel.h"
+
+namespace flow {
+
+struct FlowSettings {
+    apps::OutputSettings output;
+    ChannelSettings channel;
+    SolverSettings numerics;
+
+    /// All but those of the output.
+    apps::Options options();
+    SolverSettings solver() const;
+};
+
+/// The lines of the summary on the grid and the flow.
+void report_flow(apps::Results& results, const Channel& channel);
+void report_solve(apps::Results& results, const std::string& label, const History& history);
+
+/// The coordinates, vx, eta and k.
+std::vector<apps::Variable> flow_variables(const Channel& channel);
+/// The dimensions of a field at the points, and of one at the vertices.
+inline const std::vector<std::string> on_points{"z", "y"}, on_vertices{"z_vertex", "y_vertex"};
+
+/// A field at the points or at the vertices, over the section.
+apps::Map section_map(const Grid& grid, const std::string& title, const std::string& quantity, Field values);
+apps::Curves convergence_curves(std::vector<apps::Series> series);
+
+} // namespace flow

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+add_executable(flow_tests channel_test.cpp diffusion_test.cpp gradient_test.cpp table_test.cpp)
+target_compile_options(flow_tests PRIVATE -O0)
+target_link_libraries(flow_tests PRIVATE flow_solvers GTest::gmock GTest::gtest_main)
+set_target_properties(flow_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+add_test(NAME flow COMMAND flow_tests)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foreach(name flow_program cmake_functions)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest test_${name}.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+_ebbtide_find_program(program)
+set_tests_properties(cmake_functions PROPERTIES ENVIRONMENT "EBBTIDE=${program}")
+# Other tests run beside these, so their threads must not spin.
+set_tests_properties(flow flow_program PROPERTIES ENVIRONMENT
+                     "EBBTIDE_FLOW=$<TARGET_FILE:ebbtide-flow>;OMP_WAIT_POLICY=passive")
