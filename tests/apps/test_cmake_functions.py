@@ -1,5 +1,6 @@
 """Builds small projects of a user's with cmake/Ebbtide.cmake, and $EBBTIDE or the program in build/bin."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -62,7 +63,7 @@ ebbtide_add_adjoint(model HEAD physics::energy WRT x OF y VALUE)
 ebbtide_add_tangent(model HEAD twice WRT x OF y)
 add_executable(user main.f90 own.f90)
 target_link_libraries(user PRIVATE model)
-ebbtide_add_adjoint(user HEAD own SOURCES own.f90)
+ebbtide_add_adjoint(user HEAD own SOURCES own.f90 MEMORY 1M)
 """,
     "constants.f90": "module constants\n  real(8), parameter :: mass = 3\nend module\n",
     "weight.inc": "real, parameter :: weight = 1\n",
@@ -85,8 +86,11 @@ end module
   real(8), intent(in) :: x(n)
   real(8), intent(out) :: y
   real(8) :: work(n)
-  work = x*x
-  work = work*work(n:1:-1)
+  integer :: step
+  work = x
+  do step = 1, n + 1
+    work = work*work(n:1:-1)
+  end do
   y = sum(work)
 end subroutine
 """,
@@ -171,6 +175,8 @@ class CMakeFunctions(unittest.TestCase):
         self.configure("-G", "Ninja")
         self.expect("288 144 2 32", regenerated=True)
         self.assertNotIn("Building", self.expect("288 144 2 32", regenerated=False))
+        manifest = json.loads((self.root / "build/user_ebbtide/generated/ebbtide.json").read_text())
+        self.assertEqual(manifest["derivatives"][0]["memory"], 2**20)
         self.edit("weight.inc", "1", "2")
         self.expect("1152 576 2 32", regenerated=True)
         self.edit("constants.f90", "3", "1")
@@ -186,10 +192,6 @@ class CMakeFunctions(unittest.TestCase):
             ("ebbtide_add_adjoint(user WRT x)", "HEAD must name"),
             ("ebbtide_add_tangent(user HEAD f VALUE)", "no keyword takes 'VALUE'"),
             ("ebbtide_add_adjoint(user HEAD f SOURCES g.c)", "SOURCES names"),
-            (
-                "ebbtide_add_adjoint(user HEAD f MEMORY 1G)\nebbtide_add_adjoint(user HEAD g MEMORY 2G)",
-                "is 1G",
-            ),
         ):
             self.write({"f.c": "", "CMakeLists.txt": START % "C" + f"add_library(user f.c)\n{call}\n"})
             self.assertIn(message, " ".join(self.configure("-G", "Ninja", fails=True).split()))
