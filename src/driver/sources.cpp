@@ -158,7 +158,11 @@ std::vector<ir::Program> read_sources(const Input& input, const std::vector<std:
     std::vector<ir::Program> programs;
     for (const auto& entry : by_language)
         collect_refusal(errors, [&] {
-            frontend::Sources sources{entry.second, flags_for(entry.first, input.compile_flags), {}, heads};
+            frontend::Sources sources{entry.second,
+                                      flags_for(entry.first, input.compile_flags),
+                                      {},
+                                      heads,
+                                      input.annotations.passive};
             for (const std::string& path : sources.files)
                 if (input.own_flags.contains(path)) sources.own_flags[path] = input.own_flags.at(path);
             programs.push_back(entry.first == Language::C ? frontend::read_c(sources)

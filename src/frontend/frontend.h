@@ -15,6 +15,8 @@ struct Sources {
     std::map<std::string, std::vector<std::string>> own_flags;
     /// The heads as the user wrote them, so that a template such as `f<double>` can be instantiated.
     std::vector<std::string> heads;
+    /// What --passive names, so that such a method of C++ stays a call.
+    std::vector<std::string> passive;
 };
 
 /// Each gives every routine that the files define, and an External one for each that they only call.

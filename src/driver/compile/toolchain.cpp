@@ -5,6 +5,7 @@
 #include "driver/words.h"
 
 #include <algorithm>
+#include <array>
 
 namespace ebbtide::driver {
 namespace fs = std::filesystem;
@@ -17,6 +18,17 @@ struct Tool {
     const char* usual;
     const char* wrapper;
 };
+
+/// What generated code needs on top of the flags of a file that is older than C99 or C++11.
+Words newer_standard(Tongue tongue, const Words& flags) {
+    const auto is_old = [](const std::string& flag) {
+        const auto is_of = [&](const char* year) { return flag.ends_with(year); };
+        return flag == "-ansi" ||
+               (flag.starts_with("-std=") && std::ranges::any_of(std::array{"89", "90", "98", "03"}, is_of));
+    };
+    if (tongue == Tongue::Fortran || std::ranges::none_of(flags, is_old)) return {};
+    return tongue == Tongue::Cxx ? Words{"-std=gnu++11"} : Words{"-std=gnu99"};
+}
 
 const Tool& tool_for(Tongue tongue) {
     static constexpr Tool tools[] = {{"CC", "CFLAGS", "gcc", "mpicc"},
@@ -118,7 +130,9 @@ Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
     if (tongue == Tongue::Fortran && !flang && purpose != Purpose::Use)
         command.emplace_back("-fno-backtrace");
     if (tongue == Tongue::Cxx && with_mpi) extend(command, {"-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"});
-    extend(command, users_flags(unit, bundle, purpose));
+    const Words own = users_flags(unit, bundle, purpose);
+    extend(command, own);
+    if (unit.role == Role::Replacement) extend(command, newer_standard(tongue, own));
     extend(command, words_in_environment(tool_for(tongue).flags));
     return command;
 }

@@ -24,16 +24,26 @@ bool holds_no_sources(const Path& folder) {
     return name.starts_with('.') || name == "CMakeFiles" || fs::exists(folder / manifest_name, ignored);
 }
 
-/// The names in `#include "name"` and Fortran's `include 'name'`.
-Words included_names(const std::string& text) {
+/// The names in `#include "name"` and Fortran's `include 'name'`. A C file with a header of its own, which is
+/// included only under a condition, is taken to be compiled alone.
+Words included_names(const Path& folder, const std::string& text) {
     Words names;
+    int conditions = 0;
     for (const std::string& line : split(text, "\n")) {
         const std::size_t start = line.find_first_not_of("# \t");
+        if (start != std::string::npos && line.find('#') < start)
+            conditions += line.compare(start, 2, "if") == 0      ? 1
+                          : line.compare(start, 5, "endif") == 0 ? -1
+                                                                 : 0;
         if (start == std::string::npos || lower_case(line.substr(start, 7)) != "include") continue;
         const std::size_t open = line.find_first_not_of(" \t", start + 7);
         if (open == std::string::npos || std::string_view("\"'<").find(line[open]) == std::string::npos)
             continue;
-        names.push_back(line.substr(open + 1, line.find_first_of("\"'>", open + 1) - open - 1));
+        const std::string name = line.substr(open + 1, line.find_first_of("\"'>", open + 1) - open - 1);
+        std::error_code ignored;
+        if (conditions <= 0 || !name.ends_with(".c") ||
+            !fs::exists((folder / name).replace_extension(".h"), ignored))
+            names.push_back(name);
     }
     return names;
 }
@@ -53,7 +63,7 @@ Words sources_under(const Path& folder) {
         const std::string text = try_read_file(path).value_or("");
         if (trimmed(text).empty()) continue;
         files.push_back(path.string().starts_with("./") ? path.string().substr(2) : path.string());
-        for (const std::string& name : included_names(text)) {
+        for (const std::string& name : included_names(path.parent_path(), text)) {
             if (fs::exists(path.parent_path() / name, ignored))
                 included.insert(full_path(path.parent_path() / name));
             else

@@ -1,5 +1,6 @@
 // Calls of the program's own functions, or of copies of them that suit the arguments.
 #include "frontend/clang/lower.h"
+#include "frontend/shared/thread_numbers.h"
 
 #include <algorithm>
 
@@ -240,7 +241,7 @@ bool lower_maths_by_pointer(Lowering& l, const Function& callee, const std::vect
 bool lower_thread_query(Lowering& l, const Function& callee, const Expr& target, Block& out) {
     const bool is_number = callee.name == "omp_get_thread_num";
     if (l.teams.empty() || callee.body || (!is_number && callee.name != "omp_get_num_threads")) return false;
-    if (target) store(l, target, ir::integer(is_number ? 0 : 1), out);
+    if (target) store(l, target, is_number ? thread_number() : thread_count(), out);
     return true;
 }
 

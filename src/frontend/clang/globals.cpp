@@ -70,6 +70,7 @@ bool is_pointed_at(Lowering& l, Slot slot, const Type& type) {
 
 /// Where text can go that follows the declaration; no file if there is no such place.
 ir::Position position_after(const Function& function, const Declaration& declaration) {
+    if (declaration.next_statement.file) return declaration.next_statement;
     ir::Position after;
     any_node(function.body, [&](const Node& block) {
         for (std::size_t k = 0; block.kind == Syntax::Block && k + 1 < block.children.size(); ++k) {

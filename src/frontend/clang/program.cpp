@@ -3,6 +3,7 @@
 #include "frontend/clang/loops.h"
 #include "frontend/clang/lower.h"
 #include "frontend/shared/thread_arrays.h"
+#include "frontend/shared/thread_numbers.h"
 
 #include <algorithm>
 
@@ -27,6 +28,7 @@ void lower_program(const std::vector<std::unique_ptr<Unit>>& units, ir::Program&
         for (const Function& function : unit->functions)
             if (function.body && &linker.definition(function) == &function)
                 program.routines[linker.key(function)] = lower_function(whole, function);
+    run_on_one_thread(program);
     count_loops(program);
     allocate_in_iterations(program);
 }

@@ -33,6 +33,10 @@ std::vector<std::string> clang_flags(const Sources& sources, const std::string& 
     given.insert(given.end(), sources.flags.begin(), sources.flags.end());
     std::vector<std::string> flags{is_cxx ? "-xc++" : "-xc", "-fopenmp", "-w", "-ferror-limit=0",
                                    "-Wno-implicit-int"};
+    // Old C has these, and gcc accepts them with -std=gnu89 or -fpermissive.
+    if (!is_cxx)
+        flags.insert(flags.end(), {"-Wno-implicit-function-declaration", "-Wno-int-conversion",
+                                   "-Wno-incompatible-function-pointer-types", "-Wno-return-mismatch"});
     // g++ accepts these.
     if (is_cxx) flags.insert(flags.end(), {"-Wno-c++11-narrowing", "-Wno-register"});
     // glibc defines these for gcc alone.
@@ -93,7 +97,8 @@ std::vector<std::unique_ptr<c::Unit>> parse_all(const Sources& sources) {
     }
     std::vector<std::unique_ptr<c::Unit>> units = ir::map_in_parallel(
         c_files, [&](const std::string& path) { return c::parse(path, clang_flags(sources, path)); });
-    for (auto& unit : cxx::read_as_c(cxx_files, sources.heads)) units.push_back(std::move(unit));
+    for (auto& unit : cxx::read_as_c(cxx_files, sources.heads, sources.passive))
+        units.push_back(std::move(unit));
     for (const auto& unit : units)
         for (ir::Diagnostic error : unit->errors) {
             const bool is_missing = error.cause.ends_with("file not found");

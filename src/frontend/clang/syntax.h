@@ -57,7 +57,8 @@ struct Declaration {
     bool is_reference = false; ///< Declared with C++'s `&`. Its `type` is a pointer.
     /// It has a place in the source only, and is no variable of the user's: a temporary of C++.
     bool is_generated = false;
-    std::string container; ///< Of a Global: its C++ namespace or class.
+    std::string container;       ///< Of a Global: its C++ namespace or class.
+    ir::Position next_statement; ///< Of a StaticLocal in C++, where the tree no longer shows it.
 };
 
 struct Function {

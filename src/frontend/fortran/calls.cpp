@@ -169,6 +169,18 @@ ir::Stmt stop_for_lack_of_target(const Context& context, const Symbol& callee) {
                       context.position);
 }
 
+/// Whether an IF stands around the call.
+bool is_conditional(const Context& context, const Node& call) {
+    bool found = false;
+    for (const char* kind : {"IfStmt", "IfConstruct"})
+        for (const Node* choice : outermost(*context.procedure.node, kind))
+            walk(*choice, [&](const Node& node) {
+                found = found || &node == &call;
+                return !found;
+            });
+    return found;
+}
+
 /// An elemental subroutine gets the values that its expressions had before it assigned any element.
 void hold_expressions(Context& context, const Call& call, std::vector<Value>& actuals) {
     for (Value& actual : actuals) {
@@ -279,7 +291,8 @@ Value lower_call(Context& context, const Node& node) {
         // An optional procedure that is absent is not called; nor is one that nothing in the program stands
         // for.
         const bool is_absent = context.procedure.given.contains(callee);
-        if ((!is_absent && !callee->has("OPTIONAL")) || node.type.is_polymorphic)
+        const bool is_hook = callee->has("POINTER") && is(node, "CallStmt") && is_conditional(context, node);
+        if ((!is_absent && !is_hook && !callee->has("OPTIONAL")) || node.type.is_polymorphic)
             unsupported(context, node,
                         "'" + callee->name +
                             "' is chosen at run time, and no procedure in the given files fits it",

@@ -1,5 +1,6 @@
 // Constants, operators and intrinsic functions.
 #include "frontend/fortran/passive.h"
+#include "frontend/shared/thread_numbers.h"
 
 #include <algorithm>
 
@@ -145,6 +146,9 @@ Value lower_function(Context& context, const Node& call) {
 
 Value lower_value(Context& context, const Node& expr) {
     if (std::optional<Value> value = lower_with_complex(context, expr)) return std::move(*value);
+    if (is(expr, "ThreadNumber") || is(expr, "ThreadCount"))
+        return scalar_value(
+            ir::convert(is(expr, "ThreadNumber") ? thread_number() : thread_count(), type_of(context, expr)));
     if (is_folded(expr)) return constant_value(context, expr.type, *expr.constant);
     if (is_odd_logical(context, expr.type) && (is(expr, "Designator") || is_call(expr)))
         return as_logical(is_call(expr) ? lower_function(context, expr) : lower_designator(context, expr));

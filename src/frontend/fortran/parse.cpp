@@ -163,16 +163,11 @@ bool lacks_data(const Symbol& symbol) {
            !symbol.has("Equivalenced");
 }
 
-/// After any error Flang ignores all DATA statements, so they are analysed again without the code.
-void recover_data(const Run& run) {
-    Tree& tree = *run.tree;
-    if (std::ranges::none_of(tree.symbols, lacks_data)) return;
-    std::set<std::size_t> with_data;
-    for (std::size_t k = 0; k < tree.files.size(); ++k)
-        if (!outermost(tree.files[k], "DataStmt").empty()) with_data.insert(k);
+/// Analyses these files again without their code. If that has errors too, each half is tried alone.
+void recover_data_of(const Run& run, const std::vector<std::size_t>& files) {
     Settings settings = run.settings;
     settings.files.clear();
-    for (const std::size_t k : run.survey.compile_order(with_data))
+    for (const std::size_t k : run.survey.compile_order({files.begin(), files.end()}))
         if (k < run.files.size()) settings.files.push_back(run.settings.files[k]);
     if (settings.files.empty()) return;
     Run declarations{settings, true};
@@ -185,12 +180,26 @@ void recover_data(const Run& run) {
     std::map<std::tuple<std::string, int, std::string>, const Symbol*> initialised;
     for (const Symbol& symbol : declarations.tree->symbols)
         if (symbol.initial && symbol.initial->records.empty()) initialised[key(symbol)] = &symbol;
-    for (Symbol& symbol : tree.symbols) {
-        if (!lacks_data(symbol)) continue;
-        const auto found = initialised.find(key(symbol));
-        symbol.traits.insert("Initialised");
-        if (found != initialised.end()) symbol.initial = found->second->initial;
-    }
+    for (Symbol& symbol : run.tree->symbols)
+        if (const auto found = lacks_data(symbol) ? initialised.find(key(symbol)) : initialised.end();
+            found != initialised.end())
+            symbol.initial = found->second->initial;
+    if (declarations.tree->errors.empty() || files.size() == 1) return;
+    const auto middle = files.begin() + std::ssize(files) / 2;
+    recover_data_of(run, {files.begin(), middle});
+    recover_data_of(run, {middle, files.end()});
+}
+
+/// After any error Flang ignores all DATA statements.
+void recover_data(const Run& run) {
+    Tree& tree = *run.tree;
+    if (std::ranges::none_of(tree.symbols, lacks_data)) return;
+    std::vector<std::size_t> with_data;
+    for (std::size_t k = 0; k < tree.files.size(); ++k)
+        if (!outermost(tree.files[k], "DataStmt").empty()) with_data.push_back(k);
+    recover_data_of(run, with_data);
+    for (Symbol& symbol : tree.symbols)
+        if (lacks_data(symbol)) symbol.traits.insert("Initialised");
 }
 
 } // namespace

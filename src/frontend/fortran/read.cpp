@@ -3,6 +3,7 @@
 #include "frontend/fortran/lowering.h"
 #include "frontend/fortran/parse.h"
 #include "frontend/shared/thread_arrays.h"
+#include "frontend/shared/thread_numbers.h"
 
 #include <algorithm>
 #include <sstream>
@@ -86,6 +87,7 @@ ir::Program read(const Sources& sources) {
     fill_catalogue(*tree, global.catalogue);
     lower_procedures(global);
     declare_common_blocks(layouts, global.statics);
+    run_on_one_thread(global.program);
     allocate_in_iterations(global.program);
     global.program.files = in_compile_order(settings.files, *tree);
     global.program.reserved_names = outer_names(*tree);

@@ -10,10 +10,33 @@ bool may_be_active(const Symbol* symbol) {
     return !symbol || holds_reals(symbol->type) || is_procedure(*symbol);
 }
 
+/// Whether it may set a real that is not plainly its own local, or call code that cannot be seen.
+bool may_set_reals(const Catalogue& catalogue, const Procedure& procedure, std::set<const Procedure*>& seen) {
+    const bool is_first = seen.empty();
+    if (!seen.insert(&procedure).second) return false;
+    const auto is_shared = [&](const auto& entry) {
+        const Symbol* symbol = entry.first;
+        if (is_procedure(*symbol))
+            return !is_intrinsic(*symbol) && !symbol->has("Generic") && !symbol->has("Library") &&
+                   !source_of(catalogue, *symbol);
+        const bool is_given = is_first && std::ranges::count(procedure.symbol->members, symbol) > 0;
+        return may_be_active(symbol) && procedure.usage.may_write(symbol) &&
+               (is_given || symbol->has("POINTER") || symbol->type.derived ||
+                procedure.outer_usage.may_write(symbol));
+    };
+    return std::ranges::any_of(procedure.usage.mentions, is_shared) ||
+           std::ranges::any_of(procedure.usage.callees, [&](const auto& entry) {
+               return may_set_reals(catalogue, *entry.first, seen);
+           });
+}
+
 ir::Snippet call_of(const Symbol& procedure) {
     const std::size_t count = procedure.members.size();
     ir::Snippet call{procedure.result ? "$" + std::to_string(count) + " = " : "call "};
-    if (is_in_module(procedure)) call.imports = {import_of(procedure)};
+    if (is_in_module(procedure))
+        call.imports = {import_of(procedure)};
+    else
+        call.declarations = {"external :: " + procedure.name};
     call.text += (is_in_module(procedure) ? call.imports[0].name : procedure.name) + "(";
     for (std::size_t k = 0; k < count; ++k) call.text += (k == 0 ? "$" : ", $") + std::to_string(k);
     call.text += ")";
@@ -35,8 +58,11 @@ void call_original_instead(ProgramContext& global, const Procedure& procedure, i
     std::vector<const Symbol*> outer;
     outer.reserve(procedure.outer_usage.mentions.size());
     for (const auto& [mentioned, count] : procedure.outer_usage.mentions) outer.push_back(mentioned);
-    if (routine.is_main_program || std::ranges::any_of(symbol.members, may_be_active) ||
-        std::ranges::any_of(outer, may_be_active))
+    const bool reads_reals =
+        std::ranges::any_of(symbol.members, may_be_active) || std::ranges::any_of(outer, may_be_active);
+    std::set<const Procedure*> seen;
+    if (routine.is_main_program || std::ranges::count(symbol.members, nullptr) > 0 ||
+        (reads_reals && (is_lifted || may_set_reals(global.catalogue, procedure, seen))))
         return;
     Context context{.global = global, .procedure = procedure, .position = routine.position};
     // A lifted routine is printed, so this call must compile; the others are only analysed.
@@ -55,7 +81,9 @@ void call_original_instead(ProgramContext& global, const Procedure& procedure, i
         call.arguments.push_back(ir::address(var));
         if (is_written) call.written.insert(var);
     };
-    for (const Var& parameter : routine.parameters) add(parameter, parameter->intent != ir::Intent::In);
+    for (std::size_t k = 0; k < routine.parameters.size(); ++k)
+        add(routine.parameters[k], routine.parameters[k]->intent != ir::Intent::In &&
+                                       (!reads_reals || procedure.usage.may_write(symbol.members[k])));
     if (routine.result) add(routine.result, true);
     sort_captures(outer);
     attempt(context, [&] {
@@ -65,7 +93,9 @@ void call_original_instead(ProgramContext& global, const Procedure& procedure, i
     if (!context.errors.empty()) return;
     routine.body = {std::move(call)};
     routine.unsupported.clear();
-    routine.is_passive = !is_lifted;
+    // What it reads may come back through a file, which analysis follows only in a routine that is not
+    // passive.
+    routine.is_passive = !is_lifted && !reads_reals;
 }
 
 void add_aliases(ProgramContext& global) {

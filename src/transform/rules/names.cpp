@@ -18,6 +18,18 @@ std::string normalised(std::string name, Language language) {
     return language == Language::Fortran ? lower_case(std::move(name)) : name;
 }
 
+/// Without template arguments and parameters, as the C++ reader matches the names of passive methods.
+std::string bare_title(const std::string& key) {
+    std::string bare;
+    int depth = 0;
+    for (const char letter : key) {
+        depth += letter == '<' || letter == '(' ? 1 : 0;
+        if (depth == 0) bare += letter;
+        depth -= (letter == '>' || letter == ')') && depth > 0 ? 1 : 0;
+    }
+    return bare;
+}
+
 } // namespace
 
 std::string lower_case(std::string text) {
@@ -42,6 +54,7 @@ std::vector<std::string> routines_named(const Program& program, const std::strin
         const Language language = routine.language;
         const auto is_it = [&](const std::string& own) { return is_spelt(name, own, language); };
         if (spelt == given || spelt.ends_with("::" + given) || spelt.ends_with('/' + given) ||
+            (routine.is_passive && (':' + bare_title(key)).ends_with(':' + bare_title(name))) ||
             is_it(routine.name) || std::ranges::any_of(routine.aliases, is_it))
             keys.push_back(key);
     }

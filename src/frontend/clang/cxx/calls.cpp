@@ -50,6 +50,24 @@ bool can_be_called(const Function& function) {
            std::ranges::all_of(function.type->parameters, fits);
 }
 
+/// A static variable that changes, or a lock: neither can be moved into the caller.
+bool has_tied_variable(const Node* node) {
+    if (!node || node->type) return false;
+    if (node->kind != Kind::Declare) return std::ranges::any_of(node->children, has_tied_variable);
+    return std::ranges::any_of(node->children, [](const Node* item) {
+        const Variable& variable = *item->variable;
+        return (variable.kind == Variable::StaticLocal && !variable.is_constant &&
+                !variable.type->is_const) ||
+               (variable.type->kind == Type::Foreign && !variable.type->is_assignable);
+    });
+}
+
+/// Whether it is called as it stands, although it works on objects.
+bool is_never_expanded(const Function& function) {
+    return !function.body || function.is_passive ||
+           (!function.is_library && can_be_called(function) && has_tied_variable(function.body));
+}
+
 bool is_of_c_library(const Function& function) {
     return function.is_library && !function.body &&
            (function.has_c_linkage || function.name.starts_with("__builtin_"));
@@ -116,7 +134,8 @@ Expander::Result Expander::prepare_result(const Type& type, Code target, bool is
     if (type.kind == Type::Record) return {Result::Object, target};
     if (type.kind == Type::Foreign) return {Result::Object, temporary(name, local_type(type))};
     if (type.kind != Type::Reference) return {Result::Value, temporary(name, b_.types.of(type))};
-    if (only && has_one_way_out(*only) && !only->is_passive && !is_recursive(*only)) return {Result::Place};
+    if (only && has_one_way_out(*only) && !is_never_expanded(*only) && !is_recursive(*only))
+        return {Result::Place};
     const bool is_number = type.element->kind == Type::Scalar || type.element->kind == Type::Pointer;
     if (is_read && is_number) return {Result::Value, temporary(name, b_.types.of(*type.element))};
     return {Result::Address, temporary(name, b_.types.of(type))};
@@ -175,7 +194,7 @@ Code Expander::routine_call(const Function& function, Form form, Codes arguments
 }
 
 void Expander::call_routine(const Function& function, Code self, const Codes& arguments, Result& result) {
-    const bool is_kept = !function.body || function.is_passive || stays_a_routine(function, b_.types);
+    const bool is_kept = is_never_expanded(function) || stays_a_routine(function, b_.types);
     if (is_kept && !stays_a_routine(function, b_.types) && !can_be_called(function))
         refuse("'" + function.title + "' " +
                    (function.body ? "is passive, but generated code cannot call it"
@@ -207,8 +226,7 @@ void Expander::call_routine(const Function& function, Code self, const Codes& ar
 }
 
 void Expander::invoke(const Function& function, Code self, const Codes& arguments, Result& result) {
-    if (!function.body || function.is_passive || stays_a_routine(function, b_.types) ||
-        is_recursive(function))
+    if (is_never_expanded(function) || stays_a_routine(function, b_.types) || is_recursive(function))
         call_routine(function, self, arguments, result);
     else
         expand_body(function, self, arguments, result);

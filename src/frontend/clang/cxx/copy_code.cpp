@@ -25,6 +25,7 @@ const clang::Expr* unwrapped(const clang::Expr* from) {
     if (const auto* e = dyn_cast<clang::CXXRewrittenBinaryOperator>(from)) return e->getSemanticForm();
     if (const auto* e = dyn_cast<clang::OpaqueValueExpr>(from)) return e->getSourceExpr();
     if (const auto* e = dyn_cast<clang::PredefinedExpr>(from)) return e->getFunctionName();
+    if (const auto* e = dyn_cast<clang::CompoundLiteralExpr>(from)) return e->getInitializer();
     const auto* list = dyn_cast<clang::InitListExpr>(from);
     return list && list->isTransparent() ? list->getInit(0) : nullptr;
 }

@@ -166,6 +166,9 @@ private:
     /// False unless the call is of a function of the library that is not expanded from its source.
     bool intrinsic(const Node& node, Code& result);
     Code extremum(const Node& node);
+    /// Whether it picks one of several numbers in memory at run time, as `?:` and std::min do.
+    static bool chooses_variable(const Node& node);
+    Code chosen_place(const Node& node);
     Code copy_range(const Node& node);
     Code stop(const std::string& message);
     void keep_size(Code holds);
@@ -186,6 +189,7 @@ private:
     std::set<const Field*> borrowing_fields_;
     std::set<const Class*> being_destroyed_;
     std::vector<ir::Diagnostic> refusals_;
+    ir::Position next_statement_; ///< In the innermost block.
     int expansions_ = 0;
 };
 

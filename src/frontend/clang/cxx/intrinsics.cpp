@@ -12,6 +12,16 @@ const Node* addressed(const Node& node) {
     return node.kind == Kind::Unary && node.text == "&" ? node.children[0] : nullptr;
 }
 
+bool is_extremum(const Node& call) {
+    const std::string& name = call.function->name;
+    const std::size_t count = call.children.size();
+    if (!call.function->is_library || call.function->self || call.type->kind != Type::Scalar) return false;
+    if (name == "clamp") return count == 3;
+    return (name == "min" || name == "max") &&
+           (count == 2 ? call[1].type->kind == Type::Scalar
+                       : count == 1 && call[0].text == "initializer_list");
+}
+
 } // namespace
 
 Code Expander::stop(const std::string& message) {
@@ -50,6 +60,29 @@ Code Expander::extremum(const Node& node) {
     const Code result = temporary(name == "max" ? "larger" : "smaller", type);
     store(result, best);
     return result;
+}
+
+bool Expander::chooses_variable(const Node& node) {
+    if (!node.is_place || node.type->kind != Type::Scalar) return false;
+    if (node.kind != Kind::Call) return node.kind == Kind::Conditional;
+    return is_extremum(node) && std::ranges::none_of(node.children, [](const Node* operand) {
+               return operand->kind == Kind::Temporary;
+           });
+}
+
+Code Expander::chosen_place(const Node& node) {
+    if (!chooses_variable(node) || node.kind == Kind::Conditional) return stable(place(node));
+    const std::string& name = node.function->name;
+    const Code best = temporary("chosen", b_.types.pointer_to(b_.types.of(*node.type)));
+    store(best, b_.address(chosen_place(node[0])));
+    for (std::size_t k = 1; k < node.children.size(); ++k) {
+        const Code other = chosen_place(node[k]);
+        const bool is_max = name == "max" || (name == "clamp" && k == 1);
+        emit(b_.choice(is_max ? b_.binary("<", b_.pointee(best), other)
+                              : b_.binary("<", other, b_.pointee(best)),
+                       collect([&] { store(best, b_.address(other)); })));
+    }
+    return b_.pointee(best);
 }
 
 /// std::copy between pointers, for which the library would call memmove.
@@ -91,11 +124,7 @@ bool Expander::intrinsic(const Node& node, Code& result) {
         keep_size(value(node[0]));
     } else if (name == "__ebbtide_stop") {
         emit(stop(node[0][0].text));
-    } else if (node.type->kind == Type::Scalar &&
-               (((name == "min" || name == "max") &&
-                 (count == 2 ? node[1].type->kind == Type::Scalar
-                             : count == 1 && node[0].text == "initializer_list")) ||
-                (name == "clamp" && count == 3))) {
+    } else if (is_extremum(node)) {
         result = extremum(node);
     } else if ((name == "copy" || name == "copy_n") && count == 3 && is_pointer(0) && is_pointer(2) &&
                node[2].type->element->kind == Type::Scalar) {

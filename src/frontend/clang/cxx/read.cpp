@@ -109,7 +109,8 @@ bool is_cxx_file(const std::string& path) {
 }
 
 std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
-                                                const std::vector<std::string>& heads) {
+                                                const std::vector<std::string>& heads,
+                                                const std::vector<std::string>& passive) {
     Tree tree;
     std::vector<std::unique_ptr<c::Unit>> units;
     for (const File& file : files) {
@@ -122,6 +123,12 @@ std::vector<std::unique_ptr<c::Unit>> read_as_c(const std::vector<File>& files,
     if (units.empty() || std::ranges::any_of(units, [](const auto& unit) { return !unit->errors.empty(); }))
         return units;
 
+    for (auto& [key, function] : tree.functions)
+        for (const std::string& name : passive)
+            if (!function.is_library && !function.is_hidden &&
+                ends_with_name(without_arguments(squeezed(function.title)),
+                               without_arguments(squeezed(name))))
+                function.is_passive = true;
     Translation translation(tree, units);
     for (const auto& entry : tree.functions) {
         const Function& function = entry.second;

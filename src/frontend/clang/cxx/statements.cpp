@@ -26,6 +26,26 @@ const Node* first_variable(const Node* node) {
     return nullptr;
 }
 
+bool is_formula(const Variable& variable);
+
+bool has_fixed_value(const Node* node) {
+    if (!node) return true;
+    if (node->kind == Kind::Variable) return node->variable->is_constant || is_formula(*node->variable);
+    const bool is_maths = node->function && node->function->is_library && !node->function->is_foreign &&
+                          !node->children.empty() && node->type->kind == Type::Scalar;
+    return node->kind != Kind::This && node->kind != Kind::CallThrough && (!node->function || is_maths) &&
+           std::ranges::all_of(node->children, has_fixed_value);
+}
+
+/// Static constant numbers that could as well be computed at each call, such as `sqrt(3.0)`.
+bool is_formula(const Variable& variable) {
+    const Type* leaf = variable.type;
+    while (leaf->kind == Type::Array) leaf = leaf->element;
+    return variable.kind == Variable::StaticLocal && leaf->kind == Type::Scalar &&
+           (leaf->is_const || variable.type->is_const) && variable.initialiser &&
+           has_fixed_value(variable.initialiser);
+}
+
 } // namespace
 
 void Expander::refuse(const std::string& cause, const std::string& remedy) const {
@@ -127,7 +147,10 @@ void Expander::block(const Node& node) {
     const std::size_t outer = std::exchange(frame().block_scope, scopes_.size());
     scoped([&] {
         if (node.kind != Kind::Block) return statement(node);
-        for (const Node* item : node.children) statement(*item);
+        for (std::size_t k = 0; k < node.children.size(); ++k) {
+            next_statement_ = k + 1 < node.children.size() ? node[k + 1].position : ir::Position{};
+            statement(node[k]);
+        }
     });
     frame().block_scope = outer;
 }
@@ -148,13 +171,19 @@ Code Expander::loop_body(const Node& node, bool is_loop) {
 void Expander::declare(const Variable& variable) {
     const Type& type = *variable.type;
     if (variable.is_constant || variable.kind == Variable::Global) return;
-    if (variable.kind == Variable::StaticLocal && frames_.size() > 1)
+    const bool is_shared = variable.kind == Variable::StaticLocal && !is_formula(variable);
+    if (is_shared && frames_.size() > 1)
         refuse("'" + variable.name + "' is static inside a method, a template or a function of objects",
                "move it to namespace scope, or make it a member or a constexpr");
-    if (variable.kind == Variable::StaticLocal) return declare_static(variable);
+    if (is_shared) return declare_static(variable);
     Code& target = frame().places[&variable];
     if (type.kind == Type::Reference)
-        return scoped([&] { target = bound(*variable.initialiser, type, variable.name); });
+        return scoped([&] {
+            // Unlike a parameter, it lives long enough to see its number change.
+            const bool is_chosen = chooses_variable(*variable.initialiser);
+            target = is_chosen ? chosen_place(*variable.initialiser)
+                               : bound(*variable.initialiser, type, variable.name);
+        });
     const bool is_result = variable.is_returned && frame().result.kind == Result::Object;
     if (is_result) {
         target = frame().result.at;
@@ -176,6 +205,7 @@ void Expander::declare(const Variable& variable) {
 void Expander::declare_static(const Variable& variable) {
     const Type& type = *variable.type;
     const Node* given = variable.initialiser;
+    const ir::Position next_statement = next_statement_;
     Code first = nullptr;
     const Codes before =
         collect([&] { first = given && type.kind == Type::Scalar ? full_value(*given) : nullptr; });
@@ -184,25 +214,28 @@ void Expander::declare_static(const Variable& variable) {
         })))
         refuse("the static '" + variable.name + "' gets its first value when the program runs",
                "move it to namespace scope");
-    const bool is_formula = type.is_const && first;
+    const bool is_local = type.is_const && first;
     const c::Declaration* kept =
-        b_.declaration({.kind = is_formula ? c::Declaration::Local : c::Declaration::StaticLocal,
+        b_.declaration({.kind = is_local ? c::Declaration::Local : c::Declaration::StaticLocal,
                         .name = variable.name,
                         .type = b_.types.of(type),
-                        .initialiser = is_formula ? nullptr : first,
-                        .is_static = !is_formula,
+                        .initialiser = is_local ? nullptr : first,
+                        .is_static = !is_local,
                         .is_defined = true,
                         .is_thread_local = variable.is_thread_local,
-                        .position = variable.position});
+                        .position = variable.position,
+                        .next_statement = next_statement});
     emit(b_.declare(kept));
     frame().places[&variable] = b_.name(kept);
-    if (is_formula) store(b_.name(kept), first);
+    if (is_local) store(b_.name(kept), first);
 }
 
 const c::Type* Expander::local_type(const Type& type) {
     if (type.kind == Type::Foreign && !type.is_assignable)
         refuse("a variable of the type '" + type.spelling + "' is not supported",
                "move its use to a function of its own that carries no derivative");
+    if (type.kind == Type::Pointer && type.element->kind == Type::Array && type.element->bytes == 0)
+        return b_.types.pointer_to(local_type(*type.element));
     if (type.kind != Type::Array || type.bytes > 0) return b_.types.of(type);
     // The extent must be a variable that stays, whatever is simplified.
     Code extent = nullptr;
