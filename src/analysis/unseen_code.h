@@ -15,6 +15,9 @@ enum class Memory {
 
 Memory memory_of(const ir::Routine& routine);
 
+/// Whether it works on arrays that are not among its arguments, as `fftw_execute` does on those of its plan.
+bool uses_earlier_arrays(const ir::Routine& routine);
+
 /// Whether it may name the program's globals. A well-known library does not, nor a routine with a rule.
 bool reaches_globals(const ir::Routine& routine);
 

@@ -7,6 +7,7 @@
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "transform/blas/attach_rules.h"
+#include "transform/records/back_pointers.h"
 #include "transform/records/spread_members.h"
 #include "transform/rules/fixed_points.h"
 #include "transform/rules/user_rules.h"
@@ -28,6 +29,16 @@ std::set<std::string> named_roots(const std::vector<Wish>& wishes) {
         for (const Words* paths : {&wish.wrt, &wish.of})
             for (const std::string& path : *paths)
                 names.insert({root_name(path), lower_case(root_name(path))});
+    return names;
+}
+
+/// Every name along the paths of their inputs and outputs.
+std::set<std::string> named_parts(const std::vector<Wish>& wishes) {
+    std::set<std::string> names;
+    for (const Wish& wish : wishes)
+        for (const Words* paths : {&wish.wrt, &wish.of})
+            for (const std::string& path : *paths)
+                for (const std::string& part : split(path, "%.->")) names.insert({part, lower_case(part)});
     return names;
 }
 
@@ -82,8 +93,12 @@ std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wis
 
     std::ranges::for_each(programs, drop_partial_bodies);
     transform::mark_fixed_points(programs, input.annotations.fixed_points);
-    for (ir::Program& program : programs)
-        if (heads.contains(&program)) annotate_and_spread(program, heads.at(&program), input.annotations);
+    for (ir::Program& program : programs) {
+        if (!heads.contains(&program)) continue;
+        annotate_and_spread(program, heads.at(&program), input.annotations);
+        for (const std::string& head : heads.at(&program))
+            transform::follow_back_pointers(program, head, named_parts(all));
+    }
     return programs;
 }
 

@@ -130,7 +130,8 @@ void add_lifted(Program& program, const std::string& key, Lift lift) {
     for (const Var& own : lift.shared) {
         const Var& parameter = routine.parameters.emplace_back(renamed.at(own));
         make_parameter(*parameter, own, lift, effects);
-        if (const auto known = lift.bounds.find(own); known != lift.bounds.end() && !is_handle(parameter))
+        if (const auto known = lift.bounds.find(own);
+            known != lift.bounds.end() && (!is_handle(parameter) || effects.rebinds.contains(own)))
             for (std::size_t k = 0; k < known->second.size(); ++k)
                 parameter->shape[k] = {rename(known->second[k].lower, renamed),
                                        rename(known->second[k].upper, renamed)};

@@ -1,4 +1,5 @@
 // Finds the statements of a region in its host's IR, and the variables that live across its edges.
+#include "analysis/calls.h"
 #include "analysis/liveness.h"
 #include "driver/files.h"
 #include "driver/heads/excerpt.h"
@@ -293,19 +294,54 @@ private:
                       "its uses; or move the lines into a routine");
     }
 
-    /// Null unless one statement before the region sets `handle`, by allocating it.
-    const Stmt* only_allocation(const Var& handle, const analysis::EffectAnalysis& effects) const {
-        std::vector<const Stmt*> settings;
-        for_each_stmt(std::as_const(host_.body), [&](const Stmt& stmt) {
-            analysis::Effects own;
-            effects.add_own(stmt, own);
-            const bool clears = stmt.kind == Kind::Free || (stmt.kind == Kind::Bind && !stmt.value);
-            if (own.rebinds.contains(handle) && !clears) settings.push_back(&stmt);
-        });
-        const bool is_one = settings.size() == 1 && settings[0]->kind == Kind::Allocate &&
-                            is_here(settings[0]->position) && settings[0]->position.line < lines_.first &&
-                            settings[0]->target->operands.empty();
-        return is_one ? settings[0] : nullptr;
+    /// The handles whose storage the statement only passes round, as a swap does; none if it does more.
+    VarSet swapped_by(const Stmt& stmt) const {
+        const auto is_whole = [](const Expr& expr) {
+            return expr && handle_at(expr) && expr->operands.empty();
+        };
+        const auto passes_on = [&](const Stmt& step) {
+            return step.kind == Kind::Bind && is_whole(step.target) && is_whole(step.value) &&
+                   step.bounds.empty() && step.value->var->scope != Scope::Global;
+        };
+        if (passes_on(stmt)) return {stmt.target->var, stmt.value->var};
+        if (!analysis::calls_routine(stmt)) return {};
+        const Block& callee = program_.routines.at(stmt.callee).body;
+        const bool swaps = !callee.empty() && std::ranges::all_of(callee, passes_on) &&
+                           std::ranges::all_of(stmt.arguments, is_whole);
+        return swaps ? variables_of(stmt) : VarSet{};
+    }
+
+    /// Null unless `handle`, and each that it is swapped with, is allocated alike before the region.
+    const Stmt* common_allocation(const Var& handle, const analysis::EffectAnalysis& effects) const {
+        std::vector<Var> group{handle};
+        const Stmt* first = nullptr;
+        const auto fits = [&](const Stmt& stmt) {
+            if (stmt.kind != Kind::Allocate || !is_here(stmt.position) ||
+                stmt.position.line >= lines_.first || !stmt.target->operands.empty())
+                return false;
+            const Stmt* other = first;
+            if (!first || stmt.position.line < first->position.line) first = &stmt;
+            return !other || std::ranges::equal(other->bounds, stmt.bounds, [](const auto& a, const auto& b) {
+                return same(a.lower, b.lower) && same(a.upper, b.upper);
+            });
+        };
+        for (std::size_t k = 0; k < group.size(); ++k) {
+            const Var one = group[k];
+            const auto spoils = [&](const Stmt& stmt) {
+                analysis::Effects own;
+                effects.add_own(stmt, own);
+                const bool clears = stmt.kind == Kind::Free || (stmt.kind == Kind::Bind && !stmt.value);
+                if (!own.rebinds.contains(one) || clears) return false;
+                const VarSet others = swapped_by(stmt);
+                for (const Var& other : others)
+                    if (std::ranges::count(group, other) == 0) group.push_back(other);
+                return others.empty() && !fits(stmt);
+            };
+            if (any_stmt(host_.body, spoils) || (k > 0 && one->scope != Scope::Local) ||
+                has_word(text_left_out(), one->name + " ="))
+                return nullptr;
+        }
+        return group.size() == 1 || handle->scope == Scope::Local ? first : nullptr;
     }
 
     /// Whether `var` can be passed, and is last set before `line`, outside any loop.
@@ -319,8 +355,8 @@ private:
     /// A C pointer declares no extent, but the host's `malloc` may tell it.
     void add_allocated_bounds(Lift& lift, const analysis::EffectAnalysis& effects) const {
         for (const Var& handle : std::vector(lift.shared)) {
-            const Stmt* allocation = is_handle(handle) ? only_allocation(handle, effects) : nullptr;
-            if (!allocation || has_word(text_left_out(), handle->name + " =")) continue;
+            const Stmt* allocation = is_handle(handle) ? common_allocation(handle, effects) : nullptr;
+            if (!allocation) continue;
             VarSet needed;
             for (const auto& [lower, upper] : allocation->bounds)
                 for (const Expr& bound : {lower, upper}) collect_variables(bound, needed);

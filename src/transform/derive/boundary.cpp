@@ -5,6 +5,8 @@
 #include "transform/derive/entry_storage.h"
 #include "transform/derive/hidden_globals.h"
 #include "transform/derive/rehearsal.h"
+#include "transform/derive/row_tables.h"
+#include "transform/derive/swapped_arrays.h"
 #include "transform/rules/stop.h"
 
 #include <algorithm>
@@ -169,7 +171,7 @@ Block Boundary::fit(const Var& var, const Extent& extent, bool may_allocate) con
 /// The shape that a moved array had on entry, for use on return. `copy` was allocated like it.
 std::optional<Extent> Boundary::extent_on_entry(const Extent& now, const Expr& copy) {
     const Var& var = now.var;
-    if (!moves(var)) return now;
+    if (!moves(var) || !now.names_var) return now;
     if (var->links.empty()) {
         std::vector<Dimension> box = now.bounds(level_of(var, 0), {});
         Block measuring;
@@ -227,6 +229,7 @@ void Boundary::add_copy(const Var& var, Shadows& shadows) {
                 "'" + head_.name + "' allocates, frees or redirects '" + var->name +
                     "', whose extent cannot be told",
                 "call it from a routine that copies from and to arrays of its own, and make that the head");
+        part_rows(*now, frame_.entry);
         derivation_.warnings.push_back(
             {var->position,
              "'" + var->name +
@@ -282,21 +285,16 @@ void Boundary::add_work(const Var& var, Shadows& shadows) {
         return frame_.entry.push_back(ir::bind(shadow->var, nullptr));
     if (can_measure(var, head_.language) || head_.language != Language::C)
         return add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
-    if (var->links.empty() && (is_moved || !shadow->operands.empty())) {
-        // The shadow's handle may end up anywhere, so another keeps the reservation.
-        const Var storage = shadows.spare_handle(address(var));
-        Stmt reservation = allocate_pooled(storage, storage->shape, true);
-        reservation.bounds[0].upper = reservation.bounds[0].lower;
-        Stmt release = free_pooled(storage);
-        reservation.unbounded = release.unbounded = true;
-        append(frame_.entry,
-               {reservation, {.kind = Kind::Bind, .target = shadow, .value = address(storage)}});
-        return frame_.release.push_back(std::move(release));
-    }
-    const auto box =
-        var->links.empty() || is_moved ? std::nullopt : covering_extent(program, head_, var, frame_.entry);
-    if (box) return allocate_like(*box, shadow, false, frame_);
-    add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
+    if ((is_moved || (var->links.empty() && !shadow->operands.empty())) &&
+        reserve_work_shadow(program, var, is_moved, shadows, frame_))
+        return;
+    std::optional<Extent> box;
+    if (!var->links.empty())
+        box = is_moved ? extent_of_swapped(program, request_.head, var, frame_.entry)
+                       : covering_extent(program, head_, var, frame_.entry);
+    if (!box) return add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
+    part_rows(*box, frame_.entry);
+    allocate_like(*box, shadow, is_moved, frame_);
 }
 
 std::vector<Var> Boundary::signature() const {

@@ -1,6 +1,7 @@
 #include "transform/derive/derive.h"
 
 #include "analysis/calls.h"
+#include "analysis/unseen_code.h"
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
@@ -13,6 +14,7 @@
 #include "transform/derive/structures.h"
 #include "transform/derive/tangent.h"
 #include "transform/prepare/dead_code.h"
+#include "transform/records/back_pointers.h"
 
 #include <algorithm>
 
@@ -26,6 +28,30 @@ void drop_missing_rules(Program& program, Mode mode) {
         if (routine.rule && analysis::has_body(routine) &&
             (mode == Mode::Tangent ? routine.rule->tangent : routine.rule->adjoint).empty())
             routine.rule.reset();
+}
+
+/// No analysis can tell which arrays these calls set.
+void refuse_hidden_arrays(Derivation& derivation, const std::string& head) {
+    const auto& routines = derivation.program.routines;
+    std::set<std::string> seen{head};
+    std::vector<std::string> waiting{head};
+    while (!waiting.empty()) {
+        const Routine& caller = routines.at(waiting.back());
+        waiting.pop_back();
+        for_each_stmt(caller.body, [&](const Stmt& stmt) {
+            if (!analysis::calls_routine(stmt)) return;
+            const Routine& callee = routines.at(stmt.callee);
+            if (callee.is_passive || callee.rule) return;
+            if (seen.insert(stmt.callee).second) waiting.push_back(stmt.callee);
+            if (analysis::uses_earlier_arrays(callee))
+                derivation.refuse(
+                    stmt.position,
+                    "'" + callee.name + "' sets the arrays of its plan, which may carry a derivative",
+                    "give the routine that calls it a rule (docs/rules.md); if they carry none, pass "
+                    "--passive " +
+                        callee.name);
+        });
+    }
 }
 
 /// What the caller of the head's derivative may not count on.
@@ -121,9 +147,13 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
         derivation.refuse(taken->second.position,
                           "the name '" + taken->second.name + "' is needed for the derivative",
                           "leave this file out, or rename the routine");
+    refuse_hidden_arrays(derivation, request.head);
     std::string key = derivation.reserve_key(request.head, suffix);
     Boundary boundary(derivation, request);
     Shadows shadows(derivation.plan_shadows(request.head, boundary.context(), true), request.mode);
+    VarSet listed = request.wrt;
+    listed.insert(request.of.begin(), request.of.end());
+    refuse_back_pointers(original, listed, shadows.active(), derivation.effects.of(original.body).writes);
     warn_of_broken_chains(derivation, request);
     const auto derive_head = request.mode == Mode::Tangent ? derive_tangent : derive_adjoint;
     Routine derived = boundary.finish(derive_head(derivation, request, boundary.given(), shadows), shadows);

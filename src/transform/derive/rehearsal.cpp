@@ -1,11 +1,9 @@
 #include "transform/derive/rehearsal.h"
 
 #include "analysis/accesses.h"
-#include "analysis/calls.h"
 #include "analysis/polynomial.h"
 #include "ir/build.h"
 #include "ir/walk.h"
-#include "transform/derive/work_shadows.h"
 
 #include <algorithm>
 
@@ -113,37 +111,6 @@ std::optional<Extent> covering_extent(const Program& program, const Routine& hea
     if (!search) return std::nullopt;
     append(entry, std::move(code));
     append(entry, std::move(*search));
-    return extent;
-}
-
-std::optional<Extent> extent_of_swapped(const Program& program, const std::string& head, const Var& global,
-                                        Block& entry) {
-    if (global->scope != Scope::Global || !global->links.empty()) return std::nullopt;
-    const Var all = make_variable(*global);
-    all->alias_class = 0;
-    Program merged;
-    bool is_plain = true;
-    for (const std::string& key : analysis::callees_first(program, head)) {
-        Routine& routine = merged.routines[key] = program.routines.at(key);
-        VarMap<Var> renamed;
-        for (const Var& var : variables_of(routine.body)) {
-            if (!may_alias(var, global) || (var->scope == Scope::Parameter && key != head)) continue;
-            is_plain &= var->shape.size() == global->shape.size() && var->links.empty();
-            renamed[var] = all;
-        }
-        rename(routine.body, renamed);
-        const auto is_swap = [&](const Stmt& stmt) {
-            return stmt.kind == Kind::Bind && stmt.target->var == all && stmt.bounds.empty() &&
-                   (!stmt.value || same(stmt.value, stmt.target));
-        };
-        for_each_block(routine.body, [&](Block& block) { std::erase_if(block, is_swap); });
-        is_plain &= !any_stmt(routine.body, [&](const Stmt& stmt) {
-            return sets_handle(stmt) && (stmt.target->var == all || (stmt.value && stmt.value->var == all));
-        });
-    }
-    std::optional<Extent> extent =
-        is_plain ? reached_extent(merged, merged.routines.at(head), all, entry) : std::nullopt;
-    if (extent) extent->var = global;
     return extent;
 }
 

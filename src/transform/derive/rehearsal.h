@@ -19,8 +19,4 @@ std::optional<ir::Block> rehearse(const ir::Program& program, const ir::Block& c
 std::optional<Extent> covering_extent(const ir::Program& program, const ir::Routine& head,
                                       const ir::Var& array, ir::Block& entry);
 
-/// The box that the head reaches, with its callees, of a global and of those that it is swapped with.
-std::optional<Extent> extent_of_swapped(const ir::Program& program, const std::string& head,
-                                        const ir::Var& global, ir::Block& entry);
-
 } // namespace ebbtide::transform

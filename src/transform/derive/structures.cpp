@@ -141,8 +141,14 @@ private:
             if (!carrier || callee.parameters[k]->owner) continue;
             if (callee.origin != Origin::Generated) refuse(call, given);
             const Expr record = address_of(carrier->record, given);
-            const auto known =
-                std::ranges::find_if(records, [&](const Expr& other) { return same(other, record); });
+            // An array that is passed twice needs two parameters.
+            const auto has_room = [&](const Expr& other) {
+                return same(other, record) && std::ranges::none_of(handovers, [&](const Handover& earlier) {
+                           return &records[earlier.record] == &other &&
+                                  call.arguments[earlier.position]->var == given->var;
+                       });
+            };
+            const auto known = std::ranges::find_if(records, has_room);
             handovers.push_back({k, *carrier, static_cast<std::size_t>(known - records.begin())});
             if (known == records.end()) records.push_back(record);
             id += '/' + std::to_string(k) + ':' + std::to_string(handovers.back().record);

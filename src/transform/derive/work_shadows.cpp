@@ -4,8 +4,10 @@
 #include "analysis/regions.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/derive/row_tables.h"
 
 #include <algorithm>
+#include <span>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -98,7 +100,63 @@ void release(const Expr& block, bool is_simple, Frame& frame) {
         frame.needs_scope = true;
 }
 
+/// Whether some routine reaches a record of this type that is not the first behind its pointer.
+bool has_arrays_of(const Program& program, const ObjectType& type) {
+    const auto steps = [&](const Expr& node) {
+        for (Var part = node->var; part; part = part->owner) {
+            if (part->object.get() != &type) continue;
+            const std::size_t end = std::min(part->shape.size(), node->operands.size());
+            for (std::size_t d = part->owner ? part->owner->shape.size() : 0; d < end; ++d)
+                if (!is_constant(node->operands[d], 0)) return true;
+        }
+        return false;
+    };
+    return std::ranges::any_of(program.routines, [&](const auto& entry) {
+        return any_stmt(entry.second.body, [&](const Stmt& stmt) {
+            bool found = false;
+            for_each_expr(stmt, [&](const Expr& expr) { found = found || any_node(expr, steps); });
+            return found;
+        });
+    });
+}
+
+/// The record whose own dimensions include this one of `member`, or null.
+Var owner_at(const Var& member, std::size_t dimension) {
+    Var found;
+    for (Var owner = member->owner; owner && dimension < owner->shape.size(); owner = owner->owner)
+        found = owner;
+    return found;
+}
+
 } // namespace
+
+bool reserve_work_shadow(const Program& program, const Var& array, bool is_moved, Shadows& shadows,
+                         Frame& frame) {
+    const std::vector<Level> levels = levels_of(array);
+    for (std::size_t d = 0; d < levels.back().first; ++d) {
+        const Var record = owner_at(array, d);
+        if (!record || has_arrays_of(program, *record->object)) return false;
+    }
+    std::vector<Expr> row;
+    for (const Level& level : std::span(levels).first(levels.size() - 1)) {
+        std::vector<Dimension> one(level.end - level.first, {integer(0), integer(0)});
+        release(allocate_around(shadows.of(address(array, row)), std::move(one), frame.entry), false, frame);
+        row.resize(level.end, integer(0));
+    }
+    const Expr shadow = shadows.of(address(array, row));
+    // The shadow's handle may end up anywhere, so another keeps the reservation.
+    const bool needs_keeper = is_moved || !shadow->operands.empty();
+    const Var storage = needs_keeper ? shadows.spare_handle(address(array, row)) : shadow->var;
+    Stmt reservation = allocate_pooled(storage, storage->shape, true);
+    reservation.bounds[0].upper = reservation.bounds[0].lower;
+    Stmt unreservation = free_pooled(storage);
+    reservation.unbounded = unreservation.unbounded = true;
+    frame.entry.push_back(std::move(reservation));
+    if (needs_keeper)
+        frame.entry.push_back({.kind = Kind::Bind, .target = shadow, .value = address(storage)});
+    frame.release.push_back(std::move(unreservation));
+    return true;
+}
 
 std::optional<Extent> reached_extent(const Program& program, const Routine& head, const Var& array,
                                      Block& entry) {
@@ -117,10 +175,16 @@ std::optional<Extent> reached_extent(const Program& program, const Routine& head
 }
 
 void allocate_like(const Extent& extent, const Expr& copy, bool is_moved, Frame& frame) {
-    for (const Level& level : levels_of(extent.var))
+    std::vector<Level> levels = levels_of(extent.var);
+    const bool has_one_block = !extent.known.empty() && is_row_table(extent.var);
+    if (has_one_block) levels.pop_back();
+    for (const Level& level : levels)
         append(frame.entry, extent.each_row(level, [&](const Extent::Subscripts& row) {
             Block code;
             const Expr block = allocate_around(followed_by(copy, row), extent.bounds(level, row), code);
+            if (has_one_block && level.first == levels.back().first)
+                append(code,
+                       allocate_rows(followed_by(copy, row), extent.known[level.first], extent.known.back()));
             release(block, !is_moved && extent.var->links.empty(), frame);
             return code;
         }));
@@ -145,14 +209,9 @@ void add_work_shadow(Derivation& derivation, const Routine& head, const Var& arr
         extent = {array, std::move(box)};
     }
     if (extent) return allocate_like(*extent, shadow, is_moved, frame);
-    if (head.language == Language::C && array->links.empty() && !is_moved) {
-        Stmt reservation = allocate_pooled(shadow->var, array->shape, true);
-        reservation.bounds[0].upper = reservation.bounds[0].lower;
-        Stmt release = free_pooled(shadow->var);
-        reservation.unbounded = release.unbounded = true;
-        frame.entry.push_back(std::move(reservation));
-        return frame.release.push_back(std::move(release));
-    }
+    if (head.language == Language::C &&
+        reserve_work_shadow(derivation.program, array, is_moved, shadows, frame))
+        return;
     derivation.refuse(array->position,
                       "the work array '" + array->name +
                           "' carries a derivative, but its extent cannot be told",

@@ -22,6 +22,10 @@ std::optional<Extent> reached_extent(const ir::Program& program, const ir::Routi
 /// Gives `copy`, which is the Address of a handle, zeroed rows like those of `extent`.
 void allocate_like(const Extent& extent, const ir::Expr& copy, bool is_moved, Frame& frame);
 
+/// Gives the shadow of a C array zeros without end. False if it has several rows, behind pointers.
+bool reserve_work_shadow(const ir::Program& program, const ir::Var& array, bool is_moved, Shadows& shadows,
+                         Frame& frame);
+
 /// Allocates the zeroed shadow of an array that is in neither `wrt` nor `of`. Where none is declared, its
 /// extent is that of the head's accesses.
 void add_work_shadow(Derivation& derivation, const ir::Routine& head, const ir::Var& array, bool is_moved,

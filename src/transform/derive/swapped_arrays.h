@@ -1,0 +1,13 @@
+// C arrays that declare no extent, and that the head swaps with others.
+#pragma once
+
+#include "transform/derive/extents.h"
+
+namespace ebbtide::transform {
+
+/// The box that the head reaches, with its callees, of `array` and of those that it is swapped with. All are
+/// taken to be that large. Nothing if the head does more to their pointers than pass them round.
+std::optional<Extent> extent_of_swapped(const ir::Program& program, const std::string& head,
+                                        const ir::Var& array, ir::Block& entry);
+
+} // namespace ebbtide::transform
