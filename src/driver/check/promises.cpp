@@ -1,8 +1,10 @@
 #include "driver/check/promises.h"
 
+#include "analysis/calls.h"
 #include "driver/check/differences.h"
 #include "driver/words.h"
 #include "ir/build.h"
+#include "ir/walk.h"
 
 #include <algorithm>
 #include <bit>
@@ -43,14 +45,29 @@ std::optional<Element> find_change(const Problem& problem, const Vectors& a, con
     return std::nullopt;
 }
 
+/// Whether the original itself leaves other values there from one call to the next, as it does with a
+/// clock's.
+bool is_unrepeatable(const Trial& trial, std::size_t slot) {
+    constexpr int tries = 3;
+    for (int k = 0; k < tries; ++k) {
+        const State again = trial.runner.call(Entry::Original, trial.point);
+        if (again.failure.empty() &&
+            !std::ranges::equal(again.values[slot], trial.original.values[slot], same_bits))
+            return true;
+    }
+    return false;
+}
+
 /// Whether `values` are as the original left them, in the slots that `counts`. Sums may be reordered.
 template <class Test>
 Finding test_values(std::string test, const Trial& trial, const Vectors& values, const Test& counts) {
     Finding finding{.test = std::move(test), .error = 0.0, .tolerance = trial.precision.value_tolerance};
     for (std::size_t k = 0; k < values.size(); ++k) {
         const Slot& slot = trial.runner.problem.slots[k];
-        if (!counts(slot)) continue;
         const std::vector<double>& expected = trial.original.values[k];
+        if (!counts(slot) || std::ranges::equal(values[k], expected, same_bits) ||
+            (slot.written && !slot.has_derivative() && is_unrepeatable(trial, k)))
+            continue;
         const bool is_exact = !slot.written || !ir::is_real(slot.var->type);
         // A value that is small by cancellation is as uncertain as its terms, which the derivative shows.
         const double typical =
@@ -199,7 +216,25 @@ Finding test_adjoint_state(const Trial& trial, const State& adjoint) {
     return finding;
 }
 
-Finding test_threads(const Trial& trial, const Vectors& incoming, const State& adjoint) {
+/// Whether the program chooses its own way by the number of threads, and then gives other results or fails.
+bool depends_on_threads(const Trial& trial) {
+    const Problem& problem = trial.runner.problem;
+    const auto asks = [](const ir::Stmt& stmt) {
+        const std::string_view query = "omp_get_max_threads";
+        return stmt.callee.ends_with(query) ||
+               (stmt.snippet && stmt.snippet->text.find(query) != std::string::npos);
+    };
+    if (std::ranges::none_of(analysis::callees_first(*problem.program, problem.key),
+                             [&](const std::string& key) {
+                                 return ir::any_stmt(problem.program->routines.at(key).body, asks);
+                             }))
+        return false;
+    const State original = trial.runner.call(Entry::Original, trial.point, {}, many_threads);
+    return !original.failure.empty() || find_change(problem, trial.original.values, original.values,
+                                                    [](const Slot& slot) { return slot.of; });
+}
+
+Finding compare_threads(const Trial& trial, const Vectors& incoming, const State& adjoint) {
     const Runner& runner = trial.runner;
     const std::string test = "same bits on 1 and " + std::to_string(many_threads) + " threads";
     const auto is_output = [](const Slot& slot) { return slot.of; };
@@ -215,6 +250,14 @@ Finding test_threads(const Trial& trial, const Vectors& incoming, const State& a
     if (const auto changed = find_change(runner.problem, adjoint.derivatives, adjoints.derivatives, is_input))
         return failed(test, "the adjoint of " + name_of(trial, *changed) + " differs");
     return {test};
+}
+
+Finding test_threads(const Trial& trial, const Vectors& incoming, const State& adjoint) {
+    Finding finding = compare_threads(trial, incoming, adjoint);
+    if (finding.verdict != Verdict::Failed || !depends_on_threads(trial)) return finding;
+    return {.test = finding.test,
+            .notes = {"not tested: the original asks omp_get_max_threads, and itself differs or fails on " +
+                      std::to_string(many_threads) + " threads"}};
 }
 
 /// Why the trial leaves nothing to compare, if it does.
