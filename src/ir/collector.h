@@ -21,13 +21,14 @@ public:
     void add(const Block& block);
 
 private:
+    /// By address, since reading the id would often miss the cache.
     const Variable*& recent(const Var& var) {
-        return recent_[static_cast<std::size_t>(var->id) % recent_.size()];
+        return recent_[reinterpret_cast<std::uintptr_t>(var.get()) % recent_.size()];
     }
     void insert(const Var& var);
 
     VarSet& found_;
-    std::array<const Variable*, 32> recent_{};
+    std::array<const Variable*, 31> recent_{};
 };
 
 } // namespace ebbtide::ir

@@ -156,7 +156,12 @@ void VariableCollector::insert(const Var& var) {
 void VariableCollector::add(const Expr& expr) {
     if (!expr) return;
     add(expr->var);
-    for (const Expr& operand : expr->operands) add(operand);
+    for (const Expr& operand : expr->operands) {
+        if (operand && operand->operands.empty())
+            add(operand->var);
+        else
+            add(operand);
+    }
 }
 
 void VariableCollector::add(const Stmt& stmt) {

@@ -4,6 +4,7 @@
 #include "emit/lower.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/parallel.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -14,18 +15,45 @@ namespace {
 
 using namespace ir;
 
+/// The small part of a routine that bears on attributes.
+struct Digest {
+    const Routine* routine = nullptr;
+    std::vector<Var> variables;
+    std::vector<const Stmt*> statements;
+    VarSet assigned_parameters;
+};
+
+Digest digest_of(const Routine& routine) {
+    Digest digest{&routine};
+    for (const Var& var : variables_of(routine))
+        if (var->alias_class != 0 || var->storage == Storage::Pointer || !var->links.empty())
+            digest.variables.push_back(var);
+    const auto note = [&](const Var& var) {
+        if (var && root_of(var)->scope == Scope::Parameter) digest.assigned_parameters.insert(root_of(var));
+    };
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (stmt.target) note(stmt.target->var);
+        note(stmt.index);
+        note(stmt.tape);
+        if (stmt.kind == Kind::Call || stmt.kind >= Kind::Bind) digest.statements.push_back(&stmt);
+    });
+    return digest;
+}
+
 class Finder {
 public:
     Finder(const Program& program, Contiguity contiguity) : program_(program), contiguity_(contiguity) {}
 
     Attributes run(const std::vector<std::string>& keys) {
-        for (const std::string& key : keys) add_declared(program_.routines.at(key));
+        const std::vector<Digest> digests = map_in_parallel(
+            keys, [&](const std::string& key) { return digest_of(program_.routines.at(key)); });
+        for (const Digest& digest : digests) add_declared(digest);
         do {
             grew_ = false;
-            for (const std::string& key : keys)
-                for_each_stmt(program_.routines.at(key).body, [&](const Stmt& stmt) { add(stmt); });
+            for (const Digest& digest : digests)
+                for (const Stmt* stmt : digest.statements) add(*stmt);
         } while (grew_);
-        return found_;
+        return std::move(found_);
     }
 
 private:
@@ -46,9 +74,11 @@ private:
             mark(found_.pointed_at, address->var);
     }
 
-    void add_declared(const Routine& routine) {
+    void add_declared(const Digest& digest) {
+        const Routine& routine = *digest.routine;
+        found_.changed.insert(digest.assigned_parameters.begin(), digest.assigned_parameters.end());
         const bool knows_callers = contiguity_ == Contiguity::Actual && routine.is_private;
-        for (const Var& var : variables_of(routine)) {
+        for (const Var& var : digest.variables) {
             if (var->alias_class != 0 && var->storage == Storage::Reference) mark(found_.targets, var);
             if (var->owner) continue;
             const bool is_outer = var->scope == Scope::Global || var == routine.result ||
@@ -69,9 +99,6 @@ private:
     }
 
     void add(const Stmt& stmt) {
-        if (stmt.target) mark(found_.changed, stmt.target->var);
-        if (stmt.index) mark(found_.changed, stmt.index);
-        if (stmt.tape) mark(found_.changed, stmt.tape);
         for (const Var& var : stmt.written) {
             mark(found_.changed, var);
             if (var->storage == Storage::Pointer && !var->generated) mark_strided(var);

@@ -195,7 +195,11 @@ private:
     std::vector<std::pair<Var, Expr>> passed_;
 };
 
-bool can_flatten(Stmt nest, const Attributes& attributes) { return flatten(nest, attributes).has_value(); }
+bool can_flatten(const Stmt& nest, const Attributes& attributes) {
+    if (is_flat(nest)) return true;
+    Stmt trial = nest;
+    return flatten(trial, attributes).has_value();
+}
 
 /// Parents first. A time loop stays, so that each of its nests is a kernel.
 void find_nests(Block& block, const Scopes& scopes, const Attributes& attributes, std::vector<Stmt*>& nests) {
@@ -217,6 +221,7 @@ using Kernels = std::vector<std::pair<std::string, Routine>>;
 /// The kernels by key, each with the name that it would like.
 Kernels outline(Routine& routine, const std::string& key, const Attributes& attributes) {
     Kernels kernels;
+    if (!any_stmt(routine.body, [](const Stmt& stmt) { return stmt.parallel.simd; })) return kernels;
     const Scopes scopes(routine);
     std::vector<Stmt*> nests;
     find_nests(routine.body, scopes, attributes, nests);

@@ -3,6 +3,8 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 
+#include <algorithm>
+
 namespace ebbtide::emit::fortran {
 namespace {
 
@@ -11,8 +13,9 @@ using namespace ir;
 bool is_out_of_bounds(const Expr& access, const VarMap<Expr>& values) {
     if (access->op != Op::Load && access->op != Op::Address) return false;
     for (std::size_t d = 0; d < access->operands.size() && !is_handle(access->var); ++d) {
-        const std::optional<std::int64_t> at = integer_value(substitute(access->operands[d], values));
         const Dimension& bounds = access->var->shape[d];
+        if (!integer_value(bounds.lower) && !integer_value(bounds.upper)) continue;
+        const std::optional<std::int64_t> at = integer_value(substitute(access->operands[d], values));
         if (at && (*at < integer_value(bounds.lower).value_or(*at) ||
                    *at > integer_value(bounds.upper).value_or(*at)))
             return true;
@@ -43,6 +46,10 @@ Expr last_value(const Stmt& loop) {
 
 void name_alarming_bounds(Routine& routine) {
     for_each_block(routine.body, [](Block& block) {
+        const auto is_alarming = [](const Stmt& stmt) {
+            return stmt.kind == Kind::For && (alarms(stmt, last_value(stmt)) || alarms(stmt, stmt.first));
+        };
+        if (std::ranges::none_of(block, is_alarming)) return;
         Block result;
         for (Stmt& stmt : block) {
             const auto name = [&](Expr& bound, const std::string& suffix) {

@@ -12,6 +12,9 @@ namespace {
 
 using namespace ir;
 
+bool needs_row(const Var& var) { return !is_plain(var) || var->object; }
+bool has_private_rows(const Stmt& stmt) { return std::ranges::any_of(stmt.parallel.privates, needs_row); }
+
 class Flattener {
 public:
     Flattener(const Block& nest, const Attributes& attributes) : attributes_(attributes) {
@@ -24,7 +27,7 @@ public:
 
     Expr flattened(const Expr& node) {
         const Var& var = node->var;
-        if (!var || (is_plain(var) && !var->object)) return node;
+        if (!var || !needs_row(var)) return node;
         if (node->op != Op::Load) return load(row_for(node, {}));
         const Part part = parts_of(var).back();
         const std::vector<std::size_t> dimensions = written_dimensions(var, part.first, part.end);
@@ -82,13 +85,14 @@ private:
 
 } // namespace
 
+bool is_flat(const Stmt& nest) {
+    return !has_private_rows(nest) && !any_stmt(nest.body, has_private_rows) &&
+           std::ranges::none_of(variables_of(nest), needs_row);
+}
+
 std::optional<std::vector<Row>> flatten(Stmt& nest, const Attributes& attributes) {
-    const auto needs_row = [](const Var& var) { return !is_plain(var) || var->object; };
-    const auto has_such_private = [&](const Stmt& stmt) {
-        return std::ranges::any_of(stmt.parallel.privates, needs_row);
-    };
-    if (has_such_private(nest) || any_stmt(nest.body, has_such_private)) return std::nullopt;
-    if (std::ranges::none_of(variables_of(nest), needs_row)) return std::vector<Row>{};
+    if (is_flat(nest)) return std::vector<Row>{};
+    if (has_private_rows(nest) || any_stmt(nest.body, has_private_rows)) return std::nullopt;
     Block block(1, nest);
     Flattener flattener(block, attributes);
     rewrite(block, [&](const Expr& node) { return flattener.flattened(node); });

@@ -15,5 +15,7 @@ struct Row {
 /// Puts plain variables in place of rows. Nothing, if the nest changes which row it uses, or if one that it
 /// uses only under a condition may not exist.
 std::optional<std::vector<Row>> flatten(ir::Stmt& nest, const Attributes& attributes);
+/// Whether `flatten` would succeed and change nothing.
+bool is_flat(const ir::Stmt& nest);
 
 } // namespace ebbtide::emit::fortran

@@ -5,6 +5,7 @@
 #include "analysis/liveness.h"
 #include "analysis/waves.h"
 #include "ir/build.h"
+#include "ir/parallel.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -131,6 +132,16 @@ void remove_dead_statements(Program& program, const std::vector<std::string>& or
     }
 }
 
+std::vector<bool> used_parameters(const Routine& routine) {
+    VarSet named = variables_of(routine.body);
+    for (const Var& parameter : routine.parameters)
+        if (parameter->owner && reaches(named, parameter)) collect_variables(address(parameter), named);
+    std::vector<bool> used;
+    used.reserve(routine.parameters.size());
+    for (const Var& parameter : routine.parameters) used.push_back(reaches(named, parameter));
+    return used;
+}
+
 bool remove_unused_parameters(Program& program, const std::vector<std::string>& order) {
     std::map<std::string, std::vector<bool>> kept_by_routine;
     const auto keep = [](auto& list, const std::vector<bool>& kept) {
@@ -140,19 +151,22 @@ bool remove_unused_parameters(Program& program, const std::vector<std::string>& 
             if (kept[k]) list.push_back(all[k]);
     };
     const analysis::Keys recursive = analysis::recursive_routines(program);
-    for (const std::string& key : order) {
+    // Those that call nothing need not wait for others.
+    std::vector<std::vector<bool>> used = map_in_parallel(order, [&](const std::string& key) {
+        const Routine& routine = program.routines.at(key);
+        return any_stmt(routine.body, analysis::calls_routine) ? std::vector<bool>{}
+                                                               : used_parameters(routine);
+    });
+    for (std::size_t k = 0; k < order.size(); ++k) {
+        const std::string& key = order[k];
         Routine& routine = program.routines.at(key);
-        for_each_stmt(routine.body, [&](Stmt& stmt) {
-            if (analysis::calls_routine(stmt) && kept_by_routine.contains(stmt.callee))
-                keep(stmt.arguments, kept_by_routine.at(stmt.callee));
-        });
+        if (used[k].empty())
+            for_each_stmt(routine.body, [&](Stmt& stmt) {
+                if (analysis::calls_routine(stmt) && kept_by_routine.contains(stmt.callee))
+                    keep(stmt.arguments, kept_by_routine.at(stmt.callee));
+            });
         if (!is_helper(routine) || recursive.contains(key)) continue;
-        VarSet named = variables_of(routine.body);
-        for (const Var& parameter : routine.parameters)
-            if (parameter->owner && reaches(named, parameter)) collect_variables(address(parameter), named);
-        std::vector<bool> kept;
-        kept.reserve(routine.parameters.size());
-        for (const Var& parameter : routine.parameters) kept.push_back(reaches(named, parameter));
+        std::vector<bool> kept = used[k].empty() ? used_parameters(routine) : std::move(used[k]);
         if (std::ranges::count(kept, false) == 0) continue;
         keep(routine.parameters, kept);
         kept_by_routine[key] = std::move(kept);

@@ -36,7 +36,7 @@ bool is_candidate(const Nest& nest, const Site& site) {
 
 std::optional<Nest> joined(const Nest& first, Nest second, const Site& site) {
     if (first.box.lower != second.box.lower || first.box.upper != second.box.upper ||
-        cost_of(first.body) + cost_of(second.body) > highest_cost)
+        cost_of(first.body) + cost_of(second.body) > highest_cost || !is_candidate(second, site))
         return std::nullopt;
     VarMap<Var> renamed;
     VarSet in_second = variables_of(second.body);
@@ -123,9 +123,9 @@ void join_followers(Nest& nest, const Block& block, std::size_t& last, Block& be
             if (next > last + most_arrays) return;
             continue;
         }
-        const auto second = nest_at(stmt);
+        auto second = nest_at(stmt);
         if (!second) return;
-        auto both = is_candidate(*second, site) ? joined(nest, *second, site) : std::nullopt;
+        auto both = joined(nest, std::move(*second), site);
         if (!both) return;
         nest = std::move(*both);
         for (++last; last < next; ++last)
