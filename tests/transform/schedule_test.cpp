@@ -496,6 +496,14 @@ TEST(Schedule, TakesTheInnerLoopsStrideForTheShorter) {
                 HasSubstr("ld >= 5*n + 1"));
 }
 
+TEST(Schedule, TheRimSumsManyIncrementsBeforeItStores) {
+    std::string body;
+    for (int term = 0; term < 4; ++term)
+        body += "a[j, i] += b[j, i]\n a[j, i + 1] += b[j, i]\n a[j - 1, i] += b[j, i]\n";
+    const std::string text = scheduled(over_grid(body));
+    EXPECT_THAT(text, ::testing::AllOf(HasSubstr("the rim"), HasSubstr("if a_sum != 0")));
+}
+
 TEST(Schedule, ALoopInATimeLoopHasAVersionWithoutThreads) {
     EXPECT_THAT(scheduled("for t = 1, m { for i = 0, n { y[i] = y[i]*x[i] } }"),
                 HasSubstr("too short for threads"));

@@ -37,6 +37,12 @@ bool is_certain(const Stencil& stencil) {
     return std::ranges::any_of(stencil.increments, [](const Increment& each) { return !each.conditional; });
 }
 
+bool adds_to(const Stmt& stmt, const Expr& element) {
+    const auto equal = [](const Expr& a, const Expr& b) { return Polynomial(a) == Polynomial(b); };
+    return stmt.accumulate && element->var == stmt.target->var &&
+           std::ranges::equal(element->operands, stmt.target->operands, equal);
+}
+
 /// Gives each scalar that is set once at the top of the block a variable of its own, so that the values of
 /// all the pieces can meet in one sum.
 void make_scalars_distinct(Block& piece, const VarSet& privates) {
@@ -113,12 +119,8 @@ private:
     };
 
     Sum* sum_for(const Stmt& stmt) {
-        if (!stmt.accumulate) return nullptr;
-        const auto equal = [](const Expr& a, const Expr& b) { return Polynomial(a) == Polynomial(b); };
         for (Sum& sum : sums_)
-            if (sum.element->var == stmt.target->var &&
-                std::ranges::equal(sum.element->operands, stmt.target->operands, equal))
-                return &sum;
+            if (adds_to(stmt, sum.element)) return &sum;
         return nullptr;
     }
 
@@ -162,6 +164,26 @@ VarSet claim_fresh(const Nest& nest, const GatherPlan& plan, const FreshArrays& 
 
 Block guarded(const Expr& test, Block body, const Position& position) {
     return is_constant(test, 1) ? body : Block{if_then(test, std::move(body), {}, position)};
+}
+
+/// Each update in memory waits for the one before it, and makes the compiler load everything again. So where
+/// an element of the rim gets many, all elements are summed in scalars first.
+void sum_in_scalars(Block& rim, const std::vector<Stencil>& stencils, const Position& position) {
+    constexpr std::size_t many = 12;
+    if (std::ranges::none_of(stencils, [](const Stencil& each) { return each.increments.size() >= many; }))
+        return;
+    for (const Stencil& stencil : stencils) {
+        const Expr& element = stencil.element;
+        const Expr sum = load(temporary(element->var->name + "_sum", element->type));
+        const Expr zero = number(0, sum->type);
+        for_each_stmt(rim, [&](Stmt& stmt) {
+            if (adds_to(stmt, element)) stmt.target = sum;
+        });
+        rim.insert(rim.begin(), assign(sum, zero, position));
+        // If nothing was added, the element need not exist.
+        rim.push_back(
+            if_then(apply(Op::NotEqual, {sum, zero}), {accumulate(element, sum, position)}, {}, position));
+    }
 }
 
 } // namespace
@@ -231,6 +253,7 @@ Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
         append(rim_body, guarded(is_within(nest, shifted(nest.box, shift, shift), depth, &whole),
                                  std::move(piece), nest.position));
     }
+    if (depth > 1) sum_in_scalars(rim_body, plan.stencils, nest.position);
     Block row = loops_over(nest, inner, depth - 1, depth, interior.finish(overwritten), site);
     Block rim = rim_of_row(nest, whole, inner, std::move(rim_body));
     if (!rim.empty()) rim.front().remark = "the rim, where some of those points do not exist";
