@@ -27,6 +27,8 @@ typedef struct {
     double change;      /* over the last window */
     double long_change; /* over the window before */
     double reviewed_step;
+    double step; /* the last change, for each round */
+    int is_ramp; /* see note_ramp */
 } Group;
 
 typedef struct {
@@ -41,7 +43,7 @@ typedef struct {
 
     int64_t rounds, window, last_window, next_look, next_review, lowest_at;
     double last_rate, lowest, first_scale;
-    int settled_looks, fruitless_reviews;
+    int is_finishing, settled_looks, fruitless_reviews;
     enum { NO_PROBE, LONG_PROBE, SHORT_PROBE } probe;
 
     int32_t group_count;
@@ -169,6 +171,35 @@ static inline void compare(const Iteration* it, Group* group, double now, double
     *before = now;
 }
 
+/* In `u = u + r`, where the loop leaves r zero on the boundary, the adjoint of that zero grows for ever, and
+ * nothing depends on it. Such an array does not hold up the rest. */
+static void note_ramp(const Iteration* it, Group* group) {
+    const double step = group->change / (double)it->window;
+    const double slack = larger(1e-5, it->epsilon * (double)it->rounds);
+    const int is_even = step > 0 && fabs(step - group->step) <= slack * step;
+    const int is_telling = it->window >= SHORTEST_PROBE && it->last_window >= SHORTEST_PROBE;
+    group->is_ramp = is_even && (group->is_ramp || is_telling);
+    group->step = step;
+    if (group->is_ramp) group->change = 0;
+}
+
+/* If an input does depend on an element of a ramp, its derivative does not exist, and must not look as if it
+ * did. Needs: one round since the last look. */
+static void spoil_ramps(const Iteration* it) {
+    const double* before = it->before;
+    for (const Run* run = it->runs; run < it->runs + it->run_count; before += length_of(it, run++)) {
+        const Group* group = &it->groups[run->group];
+        for (size_t k = 0; group->is_ramp && k < length_of(it, run); k++) {
+            const double share = (element_of(run, group, k) - before[k]) / group->step;
+            if (!(share * share > it->reduction)) continue;
+            if (group->element_bytes == sizeof(float))
+                ((float*)run->begin)[k] = NAN;
+            else
+                ((double*)run->begin)[k] = NAN;
+        }
+    }
+}
+
 static void look(Iteration* it) {
     for (Group* group = it->groups; group < it->groups + it->group_count; group++) {
         group->long_change = group->change;
@@ -182,6 +213,9 @@ static void look(Iteration* it) {
         for (size_t k = 0; k < length; k++) compare(it, &group, element_of(run, &group, k), before++);
         it->groups[run->group] = group;
     }
+    for (Group* group = it->groups; group < it->groups + it->group_count; group++)
+        if (group->role == EBBTIDE_ITERATED && !group->is_scalar && !(it->flags & EBBTIDE_TANGENT))
+            note_ramp(it, group);
 }
 
 static double allowance(const Iteration* it, const Group* group) {
@@ -198,7 +232,7 @@ static Summary summarise(const Iteration* it) {
     Summary all = {.is_at_last_bit = 1};
     for (const Group* group = it->groups; group < it->groups + it->group_count; group++) {
         if (group->change > 0) all.worst = larger(all.worst, group->change / allowance(it, group));
-        all.scale = larger(all.scale, group->scale);
+        if (!group->is_ramp) all.scale = larger(all.scale, group->scale);
         all.is_at_last_bit &= group->change <= 2 * it->epsilon * group->scale;
     }
     return all;
@@ -344,7 +378,14 @@ static int has_converged(Iteration* it) {
 
 int32_t ebbtide_has_converged(int64_t iteration) {
     Iteration* it = ebbtide_from_handle(iteration);
-    if (has_converged(it)) return 1;
+    if (it->is_finishing) {
+        spoil_ramps(it);
+        return 1;
+    }
+    if (has_converged(it)) {
+        for (int32_t k = 0; k < it->group_count; k++) it->is_finishing |= it->groups[k].is_ramp;
+        return !it->is_finishing;
+    }
     if (it->rounds == it->most_rounds)
         fail(it, "has not converged", "Raise its max_iterations, or loosen its adj_reduction");
     return 0;

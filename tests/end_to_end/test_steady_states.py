@@ -10,6 +10,7 @@ STEADY = Path(__file__).parent / "steady"
 MAIN = """\
 #include <stdio.h>
 #include <stdlib.h>
+#include "ebbtide_runtime.h"
 void f_b(const double *x, double *xb, double *y, double *yb);
 void f_d(const double *x, const double *xd, double *y, double *yd);
 int main(int count, char **words)
@@ -17,6 +18,7 @@ int main(int count, char **words)
     double x = atof(words[2]), xd = 1, xb = 0, y = 0, yd = 0, yb = 1;
     if (words[1][0] == 'b') f_b(&x, &xb, &y, &yb); else f_d(&x, &xd, &y, &yd);
     printf("y %a derivative %.9f\\n", y, xb + yd);
+    if (count > 3) printf("%zu in use, %zu kept\\n", ebbtide_bytes_in_use(), ebbtide_bytes_kept());
 }
 """
 
@@ -33,12 +35,19 @@ class SteadyStates(Project):
         self.write("f.c", source)
         self.ebbtide("tangent", "f.c", *HEAD, "-o", "out", *flags)
         self.ebbtide("adjoint", "f.c", *HEAD, "--value", "-o", "out", *flags)
-        files = [self.write("main.c", MAIN), "f.c", *map(str, (self.root / "out").glob("*.c"))]
+        files = [self.write("main.c", MAIN), *map(str, (self.root / "out").glob("*.c"))]
+        if all(unit["role"] != "replacement" for unit in self.manifest()["compile"]):
+            files.append("f.c")
         subprocess.run(["gcc", "-fopenmp", "-Iout", *files, "-lm", "-o", "main"], cwd=self.root, check=True)
 
-    def run_main(self, mode: str, x: float, status: int = 0) -> str:
+    def run_main(self, mode: str, x: float, *more: str, status: int = 0) -> str:
         done = subprocess.run(
-            ["./main", mode, str(x)], cwd=self.root, capture_output=True, text=True, timeout=60, check=False
+            ["./main", mode, str(x), *more],
+            cwd=self.root,
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
         )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
@@ -50,6 +59,43 @@ class SteadyStates(Project):
                 self.assertIn("check passed", report)
                 self.assertIn("fixed-point loop may stop", report)
                 self.assertNotIn("step by step", report)
+
+    def test_the_loops_around_are_still_threaded_and_checkpointed(self):
+        words = (str(STEADY / "nests.c"), *HEAD, "--memory", "1M")
+        remarks = self.ebbtide("adjoint", *words, "-o", "out")
+        self.assertIn("nests.c:25: remark: parallel", remarks)
+        self.assertIn("ebbtide_must_replay", self.derivative_file().read_text())
+        self.assertIn("check passed", self.ebbtide("check", *words, "--set", "n=7", EBBTIDE_MEMORY="least"))
+
+    def test_memory_does_not_grow_with_the_iterations(self):
+        self.build(
+            head("""double u[100] = {0};
+            //$AD FP-LOOP u
+            for (int pass = 0; pass < (int)*x; pass++)
+                for (int i = 0; i < 100; i++) u[i] = 0.5 * cos(u[i]) + sin(*x);
+            *y = u[7];""")
+        )
+        few, many = (self.run_main("b", passes, "memory").splitlines()[-1] for passes in (50, 50000))
+        self.assertEqual(few, many)
+        self.assertTrue(few.startswith("0 in use"), few)
+
+    def test_an_inner_solver_that_does_nothing_is_reported(self):
+        self.write(
+            "f.c",
+            head("""double u = 0, change = 1;
+            //$AD FP-LOOP u
+            while (change > 1e-12) {
+                double k = 2 + 0.1 * sin(u), w = u;
+                while (fabs(k * w - *x) > 1e-10) w += 0.3 * (*x - k * w);
+                change = fabs(w - u);
+                u = w;
+            }
+            *y = u;"""),
+        )
+        report = self.ebbtide("check", "f.c", *HEAD, status=1)
+        self.assertIn("--fixed-point f.c:11", report)
+        self.assertIn("f.c:9: the adjoint of this fixed-point loop has not moved", report)
+        self.assertNotIn("fault in Ebbtide", report)
 
     def test_a_flag_marks_a_loop_that_never_runs_and_effects_happen_once(self):
         self.build(
@@ -90,14 +136,20 @@ class SteadyStates(Project):
             *y = u + sum + w;""")
         )
         for mode, name in (("b", "adjoint"), ("d", "tangent")):
-            self.assertIn(f"f.c:10: the {name} of this fixed-point loop diverges", self.run_main(mode, 0, 1))
-            self.assertRegex(self.run_main(mode, 1, 1), "f.c:13: .* makes no progress")
-            self.assertRegex(self.run_main(mode, 2, 1), "f.c:16: .* skips the update of 'k'")
+            self.assertIn(
+                f"f.c:10: the {name} of this fixed-point loop diverges", self.run_main(mode, 0, status=1)
+            )
+            self.assertRegex(self.run_main(mode, 1, status=1), "f.c:13: .* makes no progress")
+            self.assertRegex(self.run_main(mode, 2, status=1), "f.c:16: .* skips the update of 'k'")
 
     def test_refusals(self):
         loop = "while (fabs(u - cos(u) - *x) > 1e-9) u = cos(u) + *x;"
         for body, flag, cause in (
-            (f"//$AD FP-LOOP u\nu = 1;\n{loop}", "", "f.c:8:1: error: this FP-LOOP directive is not followed"),
+            (
+                f"//$AD FP-LOOP u\nu = 1;\n{loop}",
+                "",
+                "f.c:8:1: error: this FP-LOOP directive is not followed",
+            ),
             (f"//$AD FP-LOOP u, w\n{loop}", "", "state 'w' is not a variable"),
             (f"//$AD FP-LOOP u adj_reduction=2\n{loop}", "", "adj_reduction cannot be '2'"),
             (f"//$AD FP-LOOP u tolerance=1e-3\n{loop}", "", "no option 'tolerance'"),

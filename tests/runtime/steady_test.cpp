@@ -20,7 +20,7 @@ struct Limits {
     std::int64_t most_rounds = 0;
 };
 
-/// Returns the number of rounds. The first element is the listed state, and each has a scale of its own.
+/// Returns the number of rounds. The elements stand for the listed state, a parameter and work arrays.
 template <class Real, std::size_t size, class Round>
 std::int64_t iterate(std::array<Real, size>& values, const Round& round, const Limits& limits = {}) {
     const std::int64_t test =
@@ -28,8 +28,11 @@ std::int64_t iterate(std::array<Real, size>& values, const Round& round, const L
     std::int64_t rounds = 0;
     do {
         for (std::size_t k = 0; k < size; ++k)
-            ebbtide_watch(test, static_cast<int>(k), k == 0 ? EBBTIDE_LISTED : EBBTIDE_ITERATED, sizeof(Real),
-                          &values[k], &values[k]);
+            ebbtide_watch(test, static_cast<int>(k),
+                          k == 0   ? EBBTIDE_LISTED
+                          : k == 1 ? EBBTIDE_PARAMETER
+                                   : EBBTIDE_ITERATED,
+                          sizeof(Real), &values[k], &values[k]);
         round();
         ++rounds;
     } while (ebbtide_has_converged(test) == 0);
@@ -38,7 +41,7 @@ std::int64_t iterate(std::array<Real, size>& values, const Round& round, const L
 }
 
 /// The adjoint of `u = rate*u + x`.
-template <class Real> auto contraction(std::array<Real, 2>& values, Real rate) {
+template <class Real, std::size_t size> auto contraction(std::array<Real, size>& values, Real rate) {
     return [&values, rate] {
         values[1] += values[0];
         values[0] *= rate;
@@ -96,6 +99,16 @@ TEST_F(Steady, DoesNotTakeASlowDriftForNoise) {
     std::array values{1 - 1e-5};
     iterate(values, [&] { values[0] += 1e-5 * (1 - values[0]); }, {.flags = EBBTIDE_TANGENT});
     EXPECT_NEAR(values[0], 1, 1e-9);
+}
+
+TEST_F(Steady, AnAdjointThatGrowsForEverInAWorkArrayBecomesNaN) {
+    std::array values{1.0, 0.0, 0.0};
+    iterate(values, [&] {
+        contraction(values, 0.9)();
+        values[2] += 1 - values[0];
+    });
+    EXPECT_NEAR(values[1], 10, 1e-10);
+    EXPECT_TRUE(std::isnan(values[2]));
 }
 
 TEST_F(Steady, NamesTheLoopThatFails) {

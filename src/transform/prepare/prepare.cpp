@@ -69,6 +69,7 @@ void prepare(Program& program, const std::string& head) {
         find_sums(routine);
         merge_assignments(routine.body, effects, analysis::visible_to_caller(routine, effects));
         remove_dead_definitions(routine, effects);
+        copy_inputs_of_steady_loops(routine);
     });
     pool_local_arrays(program, head);
     analysis::annotate_aliases(program, head);

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "analysis/regions.h"
+#include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/prepare/inline_calls.h"
@@ -267,7 +268,69 @@ void inline_into(const Program& program, const analysis::EffectAnalysis& effects
     if (inline_calls(program, part, hides_something)) loop.body = std::move(part.body);
 }
 
+bool sets_only_scalars(const Stmt& loop) {
+    return !any_stmt(loop.body, [](const Stmt& stmt) {
+        return stmt.kind == Kind::Call || stmt.kind == Kind::Opaque ||
+               (stmt.target && is_array(stmt.target->var));
+    });
+}
+
+/// Returns the assignments of the copies. An element is copied only if an iteration is sure to read it.
+Block with_copied_inputs(Stmt& loop) {
+    VarSet written;
+    any_within(loop, [&](const Stmt& stmt) {
+        if (stmt.target || stmt.index) written.insert(stmt.index ? stmt.index : stmt.target->var);
+        return false;
+    });
+    std::map<Expr, Expr, ByStructure> copies;
+    Block copying;
+    const std::function<void(const Expr&, bool)> find = [&](const Expr& node, bool is_sure) {
+        if (!node) return;
+        const bool is_lazy = node->op == Op::Select || node->op == Op::And || node->op == Op::Or;
+        for (const Expr& operand : node->operands)
+            find(operand, is_sure && (!is_lazy || &operand == node->operands.data()));
+        if (node->op != Op::Load || !is_real(node->type) || node->var->scope == Scope::Constant ||
+            copies.contains(node) || intersects(variables_of(node), written) ||
+            std::ranges::any_of(written, [&](const Var& var) { return may_alias(var, node->var); }) ||
+            (!is_sure && (is_array(node->var) || node->var->is_optional || node->var->owner)))
+            return;
+        const Expr copy = copies[node] =
+            load(temporary((node->var->field ? node->var->field : node->var)->name + "_here", node->type));
+        copying.push_back(assign(copy, node, loop.position));
+    };
+    find(loop.value, true);
+    for (const Stmt& stmt : stages_of(loop).body) find(stmt.value, true);
+    for_each_stmt(std::as_const(loop.body), [&](const Stmt& stmt) { find(stmt.value, false); });
+    Block whole = as_block(std::move(loop));
+    rewrite(whole, [&](const Expr& node) { return copies.contains(node) ? copies.at(node) : node; });
+    append(copying, std::move(whole));
+    return copying;
+}
+
+void copy_inputs(Block& block, bool is_in_counted_loop) {
+    Block result;
+    for (Stmt& stmt : block) {
+        copy_inputs(stmt.body, is_in_counted_loop || stmt.kind == Kind::For);
+        copy_inputs(stmt.otherwise, is_in_counted_loop);
+        if (is_marked(stmt) && is_in_counted_loop && sets_only_scalars(stmt))
+            append(result, with_copied_inputs(stmt));
+        else
+            result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+}
+
 } // namespace
+
+void copy_inputs_of_steady_loops(Routine& routine) {
+    if (any_stmt(routine.body, is_marked)) copy_inputs(routine.body, false);
+}
+
+bool keeps_to(const Stmt& loop, const VarSet& own) {
+    return sets_only_scalars(loop) && std::ranges::all_of(variables_of(loop), [&](const Var& var) {
+               return !holds_reals(var) || var->scope == Scope::Constant || own.contains(var);
+           });
+}
 
 void inline_into_steady_loops(Program& program, const std::string& head) {
     for (const std::string& key : analysis::callees_first(program, head)) {

@@ -18,6 +18,13 @@ void inline_into_steady_loops(ir::Program& program, const std::string& head);
 /// Needs: confine_loop_indices. Throws ir::Refusal for a way out of the middle of an inner loop.
 void number_ways_out(ir::Routine& routine);
 
+/// Gives a fixed-point loop that sets only scalars, and stands in a counted loop, its own copy of each real
+/// that it reads. Its derivative then watches nothing that another iteration of that loop adds to.
+void copy_inputs_of_steady_loops(ir::Routine& routine);
+
+/// Whether the fixed-point loop calls nothing, sets no array, and has no reals but these and constants.
+bool keeps_to(const ir::Stmt& loop, const ir::VarSet& own);
+
 /// The keys of the routines that hold a fixed-point loop, or reach one that does.
 std::set<std::string> routines_with_steady_loops(const ir::Program& program);
 

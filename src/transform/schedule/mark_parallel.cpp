@@ -106,11 +106,7 @@ public:
 private:
     /// What orders the iterations, or nothing. Completes `privates`.
     std::string find_obstacle(Stmt& loop, const Facts& outside, std::vector<Polynomial>* assumptions) const {
-        const auto is_steady = [&](const Stmt& stmt) {
-            return stmt.directive || steady_.contains(stmt.callee);
-        };
         if (loop.directive) return "it iterates to a steady state";
-        if (any_stmt(loop.body, is_steady)) return "it holds a fixed-point loop";
         const Effects effects = effects_.of(loop.body);
         if (effects.observable) return "it has side effects";
         for (const VarSet* named : {&effects.reads, &effects.writes})
@@ -131,6 +127,11 @@ private:
             return "the rows of " + in_quotes(var->name) + " may overlap";
 
         add_privates(loop, effects);
+        if (any_stmt(loop.body, [&](const Stmt& stmt) {
+                return steady_.contains(stmt.callee) ||
+                       (stmt.directive && !keeps_to(stmt, loop.parallel.privates));
+            }))
+            return "it holds a fixed-point loop that uses arrays or calls";
         for (const Var& handle : effects.rebinds)
             if (!loop.parallel.privates.contains(handle)) return "it sets " + in_quotes(handle->name);
         for (const Var& var : loop.parallel.privates)

@@ -86,6 +86,35 @@ contains
     end do
     y = u
   end subroutine
+
+  ! The ends of r stay zero, and their adjoints grow for ever.
+  subroutine whole_array_update(n, x, u)
+    integer, intent(in) :: n
+    real(8), intent(in) :: x(n)
+    real(8), intent(out) :: u(n)
+    real(8) :: r(n)
+    u = x
+    r = 0
+    !$AD FP-LOOP u
+    do
+      r(2:n-1) = u(:n-2) - 2*u(2:n-1) + u(3:) + x(2:n-1)**2
+      u = u + 0.4d0*r
+      if (all(abs(r) < 1d-13)) exit
+    end do
+  end subroutine
+
+  ! The loop never runs, so only its derivative allocates r.
+  subroutine warm_start(x, u)
+    real(8), intent(in) :: x(:)
+    real(8), intent(out) :: u(:)
+    real(8), allocatable :: r(:)
+    u = nint(sqrt(x)*2d0**50, 8)/2d0**50
+    !$AD FP-LOOP u
+    do while (maxval(abs(u**2 - x)) > 1d-14)
+      r = x - u**2
+      u = u + 0.3d0*r
+    end do
+  end subroutine
 end module
 
 subroutine f(n, x, y)
@@ -93,13 +122,15 @@ subroutine f(n, x, y)
   implicit none
   integer, intent(in) :: n
   real(8), intent(in) :: x(n)
-  real(8), intent(out) :: y(n, 5)
+  real(8), intent(out) :: y(n, 7)
   type(model) :: m
   real(8) :: old(n), inner(n), change
   integer :: step
   y(:, 1) = in_a_module(x)
   call test_in_the_middle(n, x, y(:, 2))
   call moved_allocations(x, y(:, 3))
+  call whole_array_update(n, x, y(:, 6))
+  call warm_start(x, y(:, 7))
 
   ! In a time loop, where the last two steps start at their solution.
   m = model(0*x, 0.3d0 + 0.01d0*sin(x(1)), 0)

@@ -86,8 +86,11 @@ private:
         return extent.each_row(level, [&](const std::vector<Expr>& row) {
             const std::vector<Dimension> box = extent.bounds(level, row);
             Expr nonempty = boolean(true);
-            for (const auto& [lower, upper] : box)
-                nonempty = both(nonempty, apply(Op::LessEqual, {lower, upper}));
+            for (const auto& [lower, upper] : box) {
+                const Expr test = apply(Op::LessEqual, {lower, upper});
+                if (!any_node(nonempty, [&](const Expr& known) { return same(known, test); }))
+                    nonempty = both(nonempty, test);
+            }
             return whole_box(row, box, nonempty);
         });
     }

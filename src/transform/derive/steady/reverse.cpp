@@ -99,6 +99,19 @@ Block until_converged(const SteadyLoop& loop, Block reverse, const Expr& passes,
     return code;
 }
 
+bool is_called_from_steady_loop(const Program& program, const Block& body) {
+    const auto leads_there = [&](const Stmt& call) {
+        return analysis::calls_routine(call) &&
+               std::ranges::any_of(
+                   analysis::callees_first(program, call.callee),
+                   [&](const std::string& key) { return &program.routines.at(key).body == &body; });
+    };
+    return std::ranges::any_of(program.routines, [&](const auto& entry) {
+        return any_stmt(entry.second.body,
+                        [&](const Stmt& loop) { return loop.directive && any_stmt(loop.body, leads_there); });
+    });
+}
+
 } // namespace
 
 /// Self-contained: all that the reverse needs of what the block sets is on the tape.
@@ -201,7 +214,7 @@ VarSet retainable(VarSet arrays, const Program& program, const Block& body) {
             if (stmt.kind == Kind::Allocate || stmt.kind == Kind::Free) excluded.insert(stmt.target->var);
         });
     });
-    if (intersects(zeroed, arrays) && !routines_with_steady_loops(program).empty()) excluded.merge(zeroed);
+    if (intersects(zeroed, arrays) && is_called_from_steady_loop(program, body)) excluded.merge(zeroed);
     std::erase_if(arrays, [&](const Var& var) { return has_alias_among(excluded, var); });
     return arrays;
 }
