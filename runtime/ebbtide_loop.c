@@ -220,15 +220,24 @@ void ebbtide_keep_checkpoint(int64_t handle, ebbtide_tape* state) {
     ebbtide_scope = loop->run;
 }
 
+static _Noreturn void refuse_to_hold(const Loop* loop) {
+    const Plan* plan = &loop->plan;
+    const double so_far = (double)(loop->swept_bytes + plan->run_bytes + plan->largest_step);
+    const double steps = (double)ebbtide_max(plan->end, plan->step);
+    const int64_t beside = loop->others + plan->upkeep + plan->state_bytes;
+    ebbtide_fail("%s: step %lld of this loop allocates storage that outlives it, after earlier steps were "
+                 "discarded to save memory; allocate it before the loop, or give a budget that stores every "
+                 "step: about %s%s",
+                 loop->where, (long long)plan->step,
+                 ebbtide_size_text(beside + (int64_t)(1.25 * so_far * steps / (double)plan->step)).text,
+                 plan->end < 0 ? " for those so far" : "");
+}
+
 void ebbtide_hold(int64_t handle, const void* address) {
     Loop* loop = ebbtide_from_handle(handle);
     if (!loop) return;
     if (loop->phase != SWEEPING || !ebbtide_is_recent(loop->run, loop->step_clock, address)) return;
-    if (loop->plan.has_discarded)
-        ebbtide_fail(
-            "%s: step %lld of this loop allocates storage that outlives it, after earlier steps were "
-            "discarded to save memory; allocate it before the loop, or give a budget that stores every step",
-            loop->where, (long long)loop->plan.step);
+    if (loop->plan.has_discarded) refuse_to_hold(loop);
     loop->is_held = true;
     loop->until = 0;
 }

@@ -209,7 +209,8 @@ TEST_F(Loops, ALogThatOutgrowsTheBudgetIsNamedAndRepeatsAreNotInIt) {
 TEST_F(Loops, AStepThatAllocatesStaysStoredOrIsRefused) {
     EXPECT_GT(run_checked({{.steps = 100, .allocating_step = 3}}, 10 * kilobyte).report.recomputed, 0);
     EXPECT_EXIT(run({{.steps = 100, .allocating_step = 50}}, 10 * kilobyte), ExitedWithCode(1),
-                "model.c:7: step 51 of this loop allocates storage that outlives it");
+                "model.c:7: step 51 of this loop allocates storage that outlives it.*about 99.1K");
+    EXPECT_EQ(run_checked({{.steps = 100, .allocating_step = 50}}, 99 * kilobyte).report.recomputed, 0);
 }
 
 TEST_F(Loops, AJournalOutlivesTheStepsThatTouchIt) {
