@@ -3,7 +3,7 @@
 #include "driver/report.h"
 #include "driver/words.h"
 
-#include <algorithm>
+#include <sys/stat.h>
 
 namespace ebbtide::driver {
 namespace fs = std::filesystem;
@@ -14,10 +14,30 @@ bool is_taken(const Path& path) {
     return fs::exists(fs::symlink_status(path, ignored));
 }
 
-bool is_input(const Path& path, const Manifest& manifest) {
-    return std::any_of(manifest.sources.begin(), manifest.sources.end(),
-                       [&](const std::string& source) { return is_same_file(source, path); });
-}
+/// The user's files, under any of their names.
+class Inputs {
+public:
+    explicit Inputs(const Manifest& manifest) {
+        for (const std::string& source : manifest.sources)
+            if (const auto identity = identity_of(source)) identities_.insert(*identity);
+    }
+
+    bool contains(const Path& path) const {
+        const auto identity = identity_of(path);
+        return identity && identities_.contains(*identity);
+    }
+
+private:
+    using Identity = std::pair<dev_t, ino_t>;
+
+    static std::optional<Identity> identity_of(const Path& path) {
+        struct stat status{};
+        if (stat(path.c_str(), &status) != 0) return std::nullopt;
+        return Identity{status.st_dev, status.st_ino};
+    }
+
+    std::set<Identity> identities_;
+};
 
 void require_free_library_place(const Path& library, const Path& folder, const Bundle& bundle) {
     const Path place = full_path(library);
@@ -41,11 +61,12 @@ void require_free_places(const Path& folder, const Bundle& bundle, const std::op
     if (is_taken(folder) && !fs::is_directory(folder, ignored))
         throw ir::Refusal(position_of(folder), "-o names a file, not a folder",
                           "name a folder for the derivatives");
+    const Inputs inputs(bundle.manifest);
     std::vector<ir::Diagnostic> errors;
     for (const auto& [name, text] : bundle.texts) {
         const Path path = folder / name;
         const bool is_listed = earlier && earlier->hashes.contains(name);
-        if (is_input(path, bundle.manifest))
+        if (inputs.contains(path))
             errors.push_back({position_of(path), "a generated file would overwrite this input file",
                               "name another folder with -o, and give only your own files as input"});
         else if (!is_listed && is_taken(path) && try_read_file(path) != text)
@@ -60,12 +81,13 @@ void require_free_places(const Path& folder, const Bundle& bundle, const std::op
 
 std::size_t write_folder(const Path& folder, const Bundle& bundle, const std::optional<Manifest>& earlier,
                          const std::optional<FileUpdate>& library) {
+    const Inputs inputs(bundle.manifest);
     std::vector<Path> stale;
     std::vector<ir::Diagnostic> warnings;
     for (const auto& [name, hash] : earlier.value_or(Manifest{}).hashes) {
         const Path path = folder / name;
         const std::optional<std::string> text = try_read_file(path);
-        if (!text || is_input(path, bundle.manifest)) continue;
+        if (!text || inputs.contains(path)) continue;
         const auto successor = bundle.texts.find(name);
         const bool edited = content_hash(*text) != hash;
         if (successor == bundle.texts.end() && !edited)
