@@ -104,8 +104,8 @@ class SteadyStates(Project):
                 while (fabs(u * u - *x) > 1e-3) u = step(u, *x);
                 printf("%d steps\\n", steps);
                 *y = u;""",
-                """int steps; double step(double u, double x) { for (int k = 0; k < 20 + steps; k++)
-                   if (k == 0) puts("step"); steps++; return u + 0.125 * (x - u * u); }""",
+                """long clock(void), total; int steps; double step(double u, double x) { for (int k = 0; k < 20 + steps; k++)
+                   if (k == 0) puts("step"); steps++; total += clock(); return u + 0.125 * (x - u * u); }""",
             ),
             "--fixed-point",
             "f.c:9 u",
@@ -162,6 +162,13 @@ class SteadyStates(Project):
                 flags = ("--fixed-point", flag) if flag else ()
                 self.assertIn(cause, self.refused("adjoint", "f.c", *HEAD, "-o", "out", *flags))
 
+    def test_a_buffer_that_a_callee_picks_by_its_own_count_is_refused(self):
+        step = """static void step(double *u, double x)
+        { static int now; u[1 - now] = cos(u[now]) / 2 + x; now = 1 - now; }"""
+        body = "double u[2] = {0};\n//$AD FP-LOOP u\nfor (int i = 0; i < 60; i++) step(u, *x);\n*y = u[0];"
+        self.write("f.c", head(body, step))
+        self.assertIn("depends on a counter or flag", self.refused("adjoint", "f.c", *HEAD, "-o", "out"))
+
     def test_only_iterations_to_a_steady_state_get_a_hint(self):
         self.write(
             "f.c",
@@ -180,7 +187,8 @@ class SteadyStates(Project):
         self.assertIn("--fixed-point f.c:9", report)
         self.write(
             "ebbtide.toml",
-            'format = 1\nfiles = ["f.c"]\noutput = "marked"\nfixed-point = ["f.c:8", "f.c:9 u adj_reduction=1e-6"]\n'
+            'format = 1\nfiles = ["f.c"]\noutput = "marked"\n'
+            'fixed-point = ["f.c:8", "f.c:9 u adj_reduction=1e-6"]\n'
             '[[derivative]]\nmode = "adjoint"\nhead = "f"\nwrt = ["x"]\nof = ["y"]\n',
         )
         self.assertNotIn("step by step", self.ebbtide())

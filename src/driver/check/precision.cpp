@@ -64,9 +64,10 @@ Precision precision_of(const Problem& problem) {
     Precision precision = of_arithmetic(problem);
     const double by_default = precision.name == "single" ? 1e-6 : 1e-12;
     reaches_stmt(*problem.program, problem.key, [&](const Stmt& loop) {
-        if (loop.directive)
-            precision.iteration_error = std::max({precision.iteration_error.value_or(by_default),
-                                                  loop.directive->reduction, loop.directive->residual});
+        if (!loop.directive) return false;
+        const double reduction = loop.directive->reduction > 0 ? loop.directive->reduction : by_default;
+        precision.iteration_error =
+            std::max({precision.iteration_error.value_or(0), reduction, loop.directive->residual});
         return false;
     });
     if (precision.iteration_error)

@@ -209,6 +209,15 @@ const VarSet& Replays::quietly_read() {
     for (const auto& [key, routine] : derivation_.program.routines)
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
             if (is_side_effect(derivation_.program, stmt)) return;
+            // A total that is only added to, as a timer's is, does not need itself.
+            const std::function<void(const Expr&)> add_terms = [&](const Expr& sum) {
+                if (sum->op != Op::Add && sum->op != Op::Sub) {
+                    if (!same(sum, stmt.target)) collect_variables(sum, read);
+                    return;
+                }
+                std::ranges::for_each(sum->operands, add_terms);
+            };
+            if (stmt.kind == Kind::Assign && !is_array(stmt.target->var)) return add_terms(stmt.value);
             for_each_expr(stmt, [&](const Expr& expr) { collect_variables(expr, read); });
         });
     return read;

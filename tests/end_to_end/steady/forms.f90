@@ -103,6 +103,12 @@ contains
     end do
   end subroutine
 
+  function halved(u) result(half)
+    real(8), intent(in) :: u(:)
+    real(8), allocatable :: half(:)
+    half = u/2
+  end function
+
   ! The loop never runs, so only its derivative allocates r.
   subroutine warm_start(x, u)
     real(8), intent(in) :: x(:)
@@ -112,7 +118,7 @@ contains
     !$AD FP-LOOP u
     do while (maxval(abs(u**2 - x)) > 1d-14)
       r = x - u**2
-      u = u + 0.3d0*r
+      u = u + 0.6d0*halved(r)
     end do
   end subroutine
 end module

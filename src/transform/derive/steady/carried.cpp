@@ -38,6 +38,20 @@ bool is_set_before_use(const Block& block, const Var& handle) {
     return true;
 }
 
+/// Whether the block leaves the handle with no storage, if it gives it any: a function's result, say.
+bool is_released_after_use(const Block& block, const Var& handle) {
+    const auto last =
+        std::find_if(block.rbegin(), block.rend(), [&](const Stmt& stmt) { return mentions(stmt, handle); });
+    if (last == block.rend()) return true;
+    if (sets_whole_handle(*last))
+        return last->target->var == handle && last->kind != Kind::Allocate && !source_of(*last);
+    if (last->kind != Kind::If) return false;
+    const bool is_alone =
+        std::none_of(std::next(last), block.rend(), [&](const Stmt& stmt) { return mentions(stmt, handle); });
+    return (is_alone || forgets(*last, handle)) && is_released_after_use(last->body, handle) &&
+           is_released_after_use(last->otherwise, handle);
+}
+
 bool wraps(const Expr& node) {
     return is_integer(node->type) &&
            (node->op == Op::Rem || node->op == Op::Modulo || node->op == Op::BitAnd);
@@ -78,7 +92,7 @@ void for_each_node_in(const Block& block, const std::function<void(const Stmt&, 
     });
 }
 
-/// The test or remainder through which one of `steering` decides what a callee updates, or null.
+/// The test, remainder or subscript through which one of `steering` decides what a callee updates, or null.
 const Stmt* steered_statement(const Derivation& derivation, const Stmt& call, VarSet steering,
                               const VarSet& active, std::set<std::string>& open) {
     const Routine& callee = derivation.program.routines.at(call.callee);
@@ -102,9 +116,12 @@ const Stmt* steered_statement(const Derivation& derivation, const Stmt& call, Va
                 found = &stmt;
             return found != nullptr;
         }
+        const auto picks = [&](const Expr& node) {
+            return (wraps(node) || (node->var && may_be_state(node->var))) &&
+                   std::ranges::any_of(node->operands, is_steered);
+        };
         for_each_expr(stmt, [&](const Expr& expr) {
-            if (any_node(expr, [&](const Expr& node) { return wraps(node) && is_steered(node); }))
-                found = &stmt;
+            if (any_node(expr, picks)) found = &stmt;
         });
         if (is_plain && is_steered(stmt.value)) steering.insert(stmt.target->var);
         if (found == nullptr && analysis::calls_routine(stmt))
@@ -146,7 +163,7 @@ Handles classify_handles(const Block& iteration) {
         const Var& handle = stmt.target->var;
         if (stmt.kind == Kind::Allocate) allocated.insert(handle);
         if (source_of(stmt)) bindings.emplace_back(handle, source_of(stmt));
-        if (is_set_before_use(iteration, handle)) return;
+        if (is_set_before_use(iteration, handle) || is_released_after_use(iteration, handle)) return;
         handles.lasting.insert(handle);
         if (source_of(stmt)) handles.swapped.insert(handle);
     });
@@ -178,11 +195,11 @@ Period find_period(Derivation& derivation, const Block& iteration, const VarSet&
             !carried.contains(stmt.target->var) || !is_constant_place(stmt.target))
             return;
         steering.insert(stmt.target->var);
-        if (counts_up(stmt))
-            counts.insert(stmt.target->var);
-        else
-            phases.insert(stmt.target);
+        if (!counts_up(stmt)) phases.insert(stmt.target);
     });
+    // The rest count up, or are changed by a callee in a way that is not known to repeat.
+    for (const Var& var : steering)
+        if (is_integer(var->type)) counts.insert(var);
     for (const Expr& phase : phases) counts.erase(phase->var);
     for (std::size_t known = 0; known != counts.size() + steering.size();) {
         known = counts.size() + steering.size();

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/loop_directive.h"
+#include "ir/quotes.h"
 #include "ir/walk.h"
 #include "transform/derive/replay.h"
 #include "transform/derive/steady/reach.h"
@@ -156,7 +157,9 @@ void SteadyLoop::find_watched() {
 
 void SteadyLoop::refuse_moving_storage() const {
     const auto refuse = [&](const Stmt& stmt, const Var& var, const std::string& what) {
-        derivation_.refuse(stmt.position, "in a fixed-point loop, '" + var->name + "' " + what,
+        derivation_.refuse(stmt.position,
+                           "in a fixed-point loop, " + (var->generated ? "an array" : in_quotes(var->name)) +
+                               " " + what,
                            "allocate it before the loop, and copy into it or swap two buffers");
     };
     for (const Stmt& stmt : stages_.body)
