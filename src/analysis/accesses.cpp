@@ -69,7 +69,8 @@ void add_changed(const Program& program, Code code, VarSet& changed, Searched& s
 
 class Collector {
 public:
-    Collector(const Program& program, Var only) : program_(program), only_(std::move(only)) {}
+    Collector(const Program& program, Var only, VarSet ignored = {})
+        : program_(program), only_(std::move(only)), ignored_(std::move(ignored)) {}
 
     std::vector<Access> run(Code code) {
         Frame frame;
@@ -82,6 +83,8 @@ public:
     }
 
 private:
+    bool is_wanted(const Var& var) const { return only_ ? var == only_ : !ignored_.contains(var); }
+
     bool varies(const Var& var) const {
         return changed_.contains(var) || (!is_real(var->type) && changed_classes_.contains(var->alias_class));
     }
@@ -95,7 +98,9 @@ private:
             const bool is_query = node->op == Op::LowerBound || node->op == Op::UpperBound;
             return is_query && !is_handle(node->var) && node->operands.empty() ? false : varies(node->var);
         });
-        return unknown ? nullptr : substitute(expr, frame.values);
+        if (unknown) return nullptr;
+        // In the first frame each index stands for itself.
+        return frame.is_callee ? substitute(expr, frame.values) : expr;
     }
 
     void record(const Var& var, Mode mode, Subscripts subscripts, const Frame& frame) {
@@ -106,8 +111,7 @@ private:
         } else if (frame.is_callee && var->scope != Scope::Global) {
             return;
         }
-        if (!only_ || actual == only_)
-            found_.push_back({actual, mode, std::move(subscripts), enclosures_, current_});
+        if (is_wanted(actual)) found_.push_back({actual, mode, std::move(subscripts), enclosures_, current_});
     }
 
     void record_escape(const Var& var, const Frame& frame, bool read_only = false) {
@@ -119,7 +123,7 @@ private:
 
     void visit_place(const Expr& place, Mode mode, const Frame& frame) {
         for (const Expr& subscript : place->operands) visit(subscript, frame);
-        if (only_ && !frame.is_callee && place->var != only_) return;
+        if (!frame.is_callee && !is_wanted(place->var)) return;
         Subscripts subscripts;
         for (const Expr& subscript : place->operands) subscripts.push_back(stable(subscript, frame));
         record(place->var, mode, std::move(subscripts), frame);
@@ -390,6 +394,7 @@ private:
 
     const Program& program_;
     Var only_;
+    VarSet ignored_;
     VarSet changed_;
     std::set<int> changed_classes_;
     std::vector<Access> found_;
@@ -418,6 +423,10 @@ std::vector<Access> accesses_of(const Program& program, const Block& code, const
 
 std::vector<Access> accesses_of(const Program& program, const Stmt& stmt, const Var& only) {
     return Collector(program, only).run({&stmt, 1});
+}
+
+std::vector<Access> accesses_except(const Program& program, const Stmt& stmt, VarSet ignored) {
+    return Collector(program, nullptr, std::move(ignored)).run({&stmt, 1});
 }
 
 bool is_safe_early(const Expr& expr) {

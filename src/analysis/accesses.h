@@ -31,6 +31,8 @@ std::vector<Access> accesses_of(const ir::Program& program, const ir::Block& cod
                                 const ir::Var& only = nullptr);
 std::vector<Access> accesses_of(const ir::Program& program, const ir::Stmt& stmt,
                                 const ir::Var& only = nullptr);
+/// Those of all other variables than `ignored`.
+std::vector<Access> accesses_except(const ir::Program& program, const ir::Stmt& stmt, ir::VarSet ignored);
 
 /// Whether it can be evaluated before the guards around it: it cannot fault.
 bool is_safe_early(const ir::Expr& expr);

@@ -223,11 +223,11 @@ std::vector<Access> shared_accesses(const Program& program, const Stmt& loop) {
         if (stmt.kind == Kind::Bind && stmt.value && loop.parallel.privates.contains(stmt.target->var))
             pointers.insert(stmt.target->var);
     });
-    std::vector<Access> accesses = accesses_of(program, loop);
+    for (const Var& pointer : pointers) unshared.erase(pointer);
+    std::vector<Access> accesses = accesses_except(program, loop, std::move(unshared));
     std::erase_if(accesses, [&](const Access& access) {
         if (access.enclosures.empty() || access.enclosures.front().index != loop.index) return true;
-        return pointers.contains(access.var) ? access.stmt->kind == Kind::Bind
-                                             : unshared.contains(access.var);
+        return pointers.contains(access.var) && access.stmt->kind == Kind::Bind;
     });
     for (Access& access : accesses)
         if (pointers.contains(access.var)) std::ranges::fill(access.subscripts, nullptr);
