@@ -230,7 +230,7 @@ private:
             out_.directive("parallel for schedule(static)" + test);
         } else if (parallel.simd) {
             std::vector<std::string> sums;
-            for (const Var& sum : parallel.simd_sums) sums.push_back(names_.of(sum));
+            for (const Var& sum : parallel.simd_sums) sums.push_back(text_.lvalue(load(sum)).text);
             out_.directive(sums.empty() ? "simd" : "simd reduction(+: " + join(sums) + ")");
         }
     }

@@ -235,11 +235,23 @@ private:
         if (is_foreign(var)) refuse(var, "belongs to code in another language", "pass it as an argument");
     }
 
+    /// The routine never assigns these, whatever is assumed of the routines without source that it calls.
+    bool is_own_extent(const Var& var) const {
+        const auto reads_it = [&](const Dimension& range) {
+            return variables_of(range.lower).contains(var) || variables_of(range.upper).contains(var);
+        };
+        return Replays::of(routine_.derivation).is_declared_extent(var) &&
+               std::ranges::any_of(variables_of(routine_.original), [&](const Var& array) {
+                   return !is_handle(array) && std::ranges::any_of(array->shape, reads_it);
+               });
+    }
+
     void add_contents(const Var& var) {
         const bool is_written = has_alias_in(effects_.writes, var);
         const bool is_live = live_.live_on_entry(var);
         const bool changes_later = available_.changes_after(var, loop_);
         if (!is_written && (!is_live || !changes_later || is_record(var))) return;
+        if (is_own_extent(var)) return;
         // A member that is assigned is saved alone.
         if (is_record(var) && !effects_.writes.contains(var)) return;
         const bool is_visible = !storage_.is_private(var);

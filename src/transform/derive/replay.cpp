@@ -93,6 +93,9 @@ private:
             for (const Var& var : effects.writes) {
                 // The members of a record stand for it.
                 if (var->object && !var->object->fields.empty()) continue;
+                if (site.kind == Kind::Call && (!site.target || site.target->var != var) &&
+                    replays_.is_declared_extent(var))
+                    continue;
                 block.push_back(opaque({}, {address(var)}, {var}, Effect::None));
             }
         } else {
@@ -200,6 +203,19 @@ bool Replays::has_side_effects(const std::string& key) {
 bool Replays::has_side_effects(const Stmt& stmt) {
     return is_side_effect(derivation_.program, stmt) ||
            (analysis::calls_routine(stmt) && has_side_effects(stmt.callee));
+}
+
+bool Replays::is_declared_extent(const Var& var) {
+    if (is_array(var) || !is_integer(var->type)) return false;
+    if (!declared_extents_) {
+        VarSet& extents = declared_extents_.emplace();
+        for (const auto& [key, routine] : derivation_.program.routines)
+            for (const Var& array : variables_of(routine))
+                for (std::size_t d = 0; !is_handle(array) && d < array->shape.size(); ++d)
+                    for (const Expr& bound : {array->shape[d].lower, array->shape[d].upper})
+                        collect_variables(bound, extents);
+    }
+    return declared_extents_->contains(var);
 }
 
 /// The globals that anything but a side effect reads.

@@ -29,6 +29,10 @@ public:
     /// is not finished, as in recursion.
     const analysis::EffectAnalysis& effects_of(const ir::Block& code);
 
+    /// Whether some parameter or automatic array declares its extent by this variable. A routine without
+    /// source is taken to leave those alone.
+    bool is_declared_extent(const ir::Var& var);
+
 private:
     struct Versions {
         std::string first, again; ///< Keys of the program.
@@ -46,7 +50,7 @@ private:
     std::set<std::string> finished_;
     std::map<std::string, bool> side_effects_;
     std::map<std::string, Versions> versions_;
-    std::optional<ir::VarSet> quietly_read_;
+    std::optional<ir::VarSet> quietly_read_, declared_extents_;
 };
 
 } // namespace ebbtide::transform

@@ -80,7 +80,7 @@ VarSet active_arrays_written(const ReversedRoutine& routine, const Stmt& loop) {
 } // namespace
 
 bool is_work_array(const Program& program, Language language, const Stmt& loop, const Var& array) {
-    if (array->alias_class != 0 || is_scattered(array)) return false;
+    if (!is_array(array) || array->alias_class != 0 || is_scattered(array)) return false;
     const std::vector<Access> accesses = analysis::accesses_of(program, loop.body, array);
     if (accesses.empty() || accesses[0].mode != analysis::Mode::Write) return false;
     const auto written = analysis::accessed_region(program, language, loop.body, array,

@@ -6,6 +6,7 @@ static void square_rows(const void *from, double *to, int rows, int length)
     const table a = (table)from;
     static double last, total;
     total = 0;
+    for (int i = 0; i < length; i++) total += a[0][i] * a[0][i];
     for (int j = 0; j < rows; j++)
         for (int i = 0; i < length; i++) {
             const pair z = (pair){a[j][i], a[j][0]};
