@@ -319,7 +319,7 @@ static void look_again_after(Iteration* it, int64_t window) {
 /* Within 6%, and without the maths library, which a user's program need not link. */
 static double logarithm(double x) {
     int doublings = 0;
-    for (; x >= 2 && doublings < DBL_MAX_EXP; x /= 2) doublings++;
+    for (; x >= 2 && doublings < DBL_MAX_EXP; doublings++) x /= 2;
     return 0.693 * doublings + 2 * (x - 1) / (x + 1);
 }
 

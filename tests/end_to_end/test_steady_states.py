@@ -104,11 +104,12 @@ class SteadyStates(Project):
                 while (fabs(u * u - *x) > 1e-3) u = step(u, *x);
                 printf("%d steps\\n", steps);
                 *y = u;""",
-                """long clock(void), total; int steps; double step(double u, double x) { for (int k = 0; k < 20 + steps; k++)
-                   if (k == 0) puts("step"); steps++; total += clock(); return u + 0.125 * (x - u * u); }""",
+                """long clock(void), total; int steps; double step(double u, double x) {
+                   for (int k = 0; k < 20 + steps; k++) if (k == 0) puts("step");
+                   steps++; total += clock(); return u + 0.125 * (x - u * u); }""",
             ),
             "--fixed-point",
-            "f.c:9 u",
+            "f.c:10 u",
         )
         u, steps = 2.0, 0
         while abs(u * u - 5) > 1e-3:

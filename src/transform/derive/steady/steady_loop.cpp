@@ -295,6 +295,7 @@ Block SteadyLoop::for_one_period(Block pass) const {
                 return copy;
             }
             std::vector<Expr> first;
+            first.reserve(var->shape.size());
             for (std::size_t d = 0; d < var->shape.size(); ++d)
                 first.push_back(lower_bound(var, static_cast<int>(d), first));
             out.push_back(if_then(is_bound(var), {call(Runtime::Locate, {address(var, first)}, copy)},
