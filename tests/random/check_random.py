@@ -25,7 +25,7 @@ def first_error(output: str, status: int) -> str:
 def check(seed: int, tool: str, keep: Path | None) -> str | None:
     """Returns why it failed. A refusal is a failure too, since every program is supported."""
     case = random_case(seed)
-    command = [tool, "check", *case.files, *case.flags]
+    command = [tool, "check", *case.files, *case.flags, *(["--memory", "1G"] if seed % 4 >= 2 else [])]
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in case.files.items():
             Path(scratch, name).write_text(text)
@@ -38,7 +38,7 @@ def check(seed: int, tool: str, keep: Path | None) -> str | None:
                 text=True,
                 errors="replace",
                 timeout=TIME_LIMIT,
-                env={"OMP_WAIT_POLICY": "passive", **os.environ},
+                env={"OMP_WAIT_POLICY": "passive", "EBBTIDE_MEMORY": "least", **os.environ},
                 check=False,
             )
             if done.returncode == 0:

@@ -1,6 +1,7 @@
 #include "derive_support.h"
 #include "ir/ops.h"
 #include "ir/walk.h"
+#include "transform/derive/checkpoints.h"
 
 #include <algorithm>
 
@@ -171,7 +172,9 @@ int stored_each_step(const std::string& update) {
                                  Mode::Adjoint);
     int stored = 0;
     for_each_stmt(code.body(), [&](const Stmt& loop) {
-        if (is_loop(loop)) stored += allocations(loop.body);
+        // A replay stores the same again, in place of a step that was discarded.
+        const auto count = [&](const Stmt& stmt) { stored += is_replay(stmt) ? 0 : allocations({stmt}); };
+        if (is_loop(loop) && !is_replay(loop)) std::ranges::for_each(loop.body, count);
         if (loop.parallel.independent) {
             EXPECT_FALSE(any_stmt(loop.body, [](const Stmt& stmt) { return stmt.tape != nullptr; }));
         }
