@@ -109,9 +109,19 @@ bool is_time_loop(const ReversedRoutine& routine, const Stmt& loop, const Block&
 
 bool is_small_recurrence(const ReversedRoutine& routine, const Stmt& loop, const Block& forward) {
     if (!may_be_long(loop) || !any_stmt(forward, takes_tape)) return false;
+    const analysis::Effects effects = routine.derivation.effects.of(loop.body);
     // An array that is only written, such as a trajectory, is no part of a checkpoint.
-    const VarSet read = routine.derivation.effects.of(loop.body).reads;
-    return !intersects(active_arrays_written(routine, loop), read);
+    if (intersects(active_arrays_written(routine, loop), effects.reads)) return false;
+    // A sum is carried too, but feeds nothing.
+    VarSet fed;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Assign) collect_variables(stmt.value, fed);
+        if (stmt.kind == Kind::Call) fed.merge(routine.derivation.effects.of(stmt).reads);
+    });
+    return std::ranges::any_of(fed, [&](const Var& var) {
+        return routine.shadows.is_active(var) && effects.writes.contains(var) &&
+               routine.liveness.live_after_iteration(loop, var);
+    });
 }
 
 } // namespace ebbtide::transform

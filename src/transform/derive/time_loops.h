@@ -9,7 +9,8 @@ namespace ebbtide::transform {
 /// sweep of its body, stores more than a few scalars. Checkpoints of any other loop are larger than its tape.
 bool is_time_loop(const ReversedRoutine& routine, const ir::Stmt& loop, const ir::Block& forward);
 
-/// Whether the loop stores something, and writes no active array but a small one: an ODE, say.
+/// Whether the loop stores something, and each iteration starts from the scalars and small arrays of the
+/// last: an ODE, say.
 bool is_small_recurrence(const ReversedRoutine& routine, const ir::Stmt& loop, const ir::Block& forward);
 
 /// Whether the elements of `array` that an iteration writes are the same each time, and are all written
