@@ -1,9 +1,10 @@
 """`ebbtide check --run` tests derivatives on the data of a program, and fails when it should."""
 
 import shutil
+import unittest
 from pathlib import Path
 
-from project import C_KERNEL, HEAD, Project
+from project import C_KERNEL, FORTRAN_KERNEL, HEAD, Project
 from test_check_fails import failed_tests
 
 SOLVER = ("solver.c", "--head", "step", "--wrt", "g.u,g.source,g.rate,weights,dt", "--of", "g.u,energy")
@@ -129,6 +130,16 @@ class Faults(Project):
         call = "void absent(void); if (x[0] > LIMIT) absent(); f(8, x, y)"
         self.assertRegex(self.check(C_KERNEL, call, "-DLIMIT=9", "--time", status=0), r"adjoint +\S+e-\d+ ")
         self.assertIn("it needs 'absent'", self.check(C_KERNEL, call, "-DLIMIT=0"))
+
+    @unittest.skipUnless(shutil.which("mpif90"), "MPI is not installed")
+    def test_timing_takes_other_files_from_the_cache(self):
+        self.write("ranks.f90", "module ranks\nuse mpi\ninteger :: n = 4\nend module\n")
+        self.write("main.f90", "use ranks\nreal(8) :: x(4) = 1, y(4) = 0\ncall f(n, x, y)\nend\n")
+        words = ("check", "ranks.f90", "main.f90", self.write("k.f90", FORTRAN_KERNEL), *HEAD, "--run", "")
+        self.ebbtide(*words, XDG_CACHE_HOME=str(self.root))
+        entries = set((self.root / "ebbtide").iterdir())
+        self.assertIn("extra memory", self.ebbtide(*words, "--time", XDG_CACHE_HOME=str(self.root)))
+        self.assertEqual(set((self.root / "ebbtide").iterdir()), entries)
 
     def test_one_main_program_must_be_chosen(self):
         other = self.write("other.c", "int main(void) { return 0; }\n")

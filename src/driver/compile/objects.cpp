@@ -87,8 +87,8 @@ std::optional<Path> Objects::find_file(const Source& source, const std::string& 
     return std::nullopt;
 }
 
-Words Objects::command_of(const Source& source) const {
-    Words command = Toolchain{source.purpose, toolchain.with_mpi}.compile_command(source.unit, bundle_);
+Words Objects::command_of(const Source& source, bool with_mpi) const {
+    Words command = Toolchain{source.purpose, with_mpi}.compile_command(source.unit, bundle_);
     Words names = source.outline.includes;
     for (const std::string& module : source.outline.uses)
         if (!providers_.contains(module)) names.push_back(module + ".mod");
@@ -105,7 +105,7 @@ void Objects::run(const std::vector<std::size_t>& indices,
     std::vector<Job> jobs;
     jobs.reserve(indices.size());
     for (const std::size_t k : indices) {
-        jobs.push_back({command_of(sources[k])});
+        jobs.push_back({command_of(sources[k], toolchain.with_mpi)});
         extend(jobs.back().command, ending(sources[k]));
     }
     const std::optional<JobFailure> failure = run_jobs(jobs, scratch);
@@ -182,8 +182,9 @@ void Objects::compile_together(const Indices& indices) {
         const Source& source = sources[k];
         // Code for this very processor must not travel with a home folder.
         if (source.purpose == Purpose::Check) {
+            // A file from the cache never shows that it needs MPI's wrapper, so keys do not name that.
             CacheEntry entry{find_program(Toolchain().compiler(tongue_of(source.unit)).front()),
-                             joined(command_of(source), "\n") + source.path + source.text,
+                             joined(command_of(source, false), "\n") + source.path + source.text,
                              {scratch / source.object}};
             for (const std::string& module : source.outline.uses)
                 for (const std::string& name : files_of_module(module))

@@ -36,7 +36,7 @@ private:
     void expand(const Indices& indices);
     void add_includes(Source& source) const;
     Indices needed_by(std::size_t index) const;
-    Words command_of(const Source& source) const;
+    Words command_of(const Source& source, bool with_mpi) const;
     std::optional<Path> find_file(const Source& source, const std::string& name) const;
     void compile_together(const Indices& indices);
     void run(const std::vector<std::size_t>& indices, const std::function<Words(const Source&)>& ending);
