@@ -122,7 +122,8 @@ public:
                                         : Reverser(routine, available, tape, Reverser::Store::Variables)
                                               .reverse_routine(entry_, sums_, Ending::Open);
             replayed = std::move(routine.replayed);
-            obstacles = std::move(routine.obstacles);
+            // After one obstacle less is retained, which only makes others.
+            if (obstacles.empty() || routine.obstacles.empty()) obstacles = std::move(routine.obstacles);
             is_stranded = routine.is_stranded;
             return both;
         };

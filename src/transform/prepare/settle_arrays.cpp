@@ -86,7 +86,7 @@ public:
         loop.body.insert(loop.body.begin(), before.begin(), before.end());
     }
 
-    /// A C pointer does not know its length, so a scalar follows it.
+    /// A C pointer does not know its length, so a scalar follows it, and becomes its declared bound.
     void track_lengths() {
         if (routine_.language != Language::C) return;
         for_each_block(routine_.body, [&](Block& block) {
@@ -101,8 +101,10 @@ public:
             }
             block = std::move(result);
         });
-        for (const auto& [var, last] : lasts_)
+        for (const auto& [var, last] : lasts_) {
             routine_.body.insert(routine_.body.begin(), assign(load(last), integer(-1)));
+            var->shape[0].upper = load(last);
+        }
     }
 
 private:
