@@ -219,14 +219,14 @@ TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
     const std::pair<const char*, const char*> cases[] = {
         {"equivalence (a, k)\na = 1\ny = k", "another type"},
         {"real a(2, 2), b(4)\nequivalence (a, b)\nb = 1\ny(1:2) = sum(a, 1)", "another shape"},
-        {"real(16) :: q\nq = 1", "kind 16"},
+        {"real(16) :: q\nq = 1\ny = q", "kind 16"},
         {"if (n > 1) goto 2\n1 y = y*2\n2 y = y + 1\nif (y(1) < 9) goto 1", "middle"},
         {"y(1) = dcotan(x(1))", "gfortran only"},
         {"y(1) = transfer([n, n], y(1))", "transfer"},
-        {"k = transfer(real(x(1)), k)", "transfer"},
+        {"k = transfer(real(x(1)), k)\ny = k", "transfer"},
         {"integer omp_get_thread_num\n!$omp parallel\ny(omp_get_thread_num() + 1) = 1\n!$omp end parallel",
          "share of the work"},
-        {"call inner\ncontains\nsubroutine inner\nreal(16) q\nq = 1\nend subroutine", "kind 16"},
+        {"call inner\ny = x\ncontains\nsubroutine inner\nreal(16) q\nq = 1\nend subroutine", "kind 16"},
     };
     for (const auto& [body, cause] : cases) EXPECT_THAT(reasons(kernel(body)), HasSubstr(cause)) << body;
     EXPECT_THAT(reasons("subroutine g(v)\nreal v(2)\nv = 1\nend\n" + kernel("call g(y)")),
@@ -235,7 +235,8 @@ TEST(FortranErrors, WhatCannotBeLoweredIsNoted) {
 
 TEST(FortranErrors, UnusedVariablesDoNotMatterAndParametersRemain) {
     EXPECT_EQ(reasons(kernel("real(16) z(3)\ncommon /c/ w\ny = x")), "");
-    const ir::Program program = read("subroutine f(s, x)\nreal(16) s\nreal(8), optional :: x(:)\nend\n");
+    const ir::Program program =
+        read("subroutine f(s, x)\nreal(16) s\nreal(8), optional :: x(:)\nx = 1\nend\n");
     const ir::Routine& routine = program.routines.at("f");
     EXPECT_EQ(routine.unsupported.size(), 1U);
     EXPECT_EQ(routine.parameters.at(1)->type, ir::Type::F64);

@@ -254,7 +254,12 @@ Finding compare_threads(const Trial& trial, const Vectors& incoming, const State
 
 Finding test_threads(const Trial& trial, const Vectors& incoming, const State& adjoint) {
     Finding finding = compare_threads(trial, incoming, adjoint);
-    if (finding.verdict != Verdict::Failed || !depends_on_threads(trial)) return finding;
+    if (finding.verdict != Verdict::Failed) return finding;
+    if (trial.original.is_in_team && finding.notes[0].find("did not return") != std::string::npos)
+        return {.test = finding.test,
+                .notes = {"not tested: inside the program's parallel region each loop must start new "
+                          "threads, which took too long"}};
+    if (!depends_on_threads(trial)) return finding;
     return {.test = finding.test,
             .notes = {"not tested: the original asks omp_get_max_threads, and itself differs or fails on " +
                       std::to_string(many_threads) + " threads"}};

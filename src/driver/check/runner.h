@@ -10,8 +10,9 @@ namespace ebbtide::driver {
 /// The arguments of a call, before or after it.
 struct State {
     Vectors values;
-    Vectors derivatives; ///< Empty for a slot that has none; on entry, empty also stands for zeros.
-    std::string failure; ///< Why the call gave nothing, such as "was killed by signal 11 (...)".
+    Vectors derivatives;     ///< Empty for a slot that has none; on entry, empty also stands for zeros.
+    std::string failure;     ///< Why the call gave nothing, such as "was killed by signal 11 (...)".
+    bool is_in_team = false; ///< The head was reached inside a parallel region.
 };
 
 class Runner {

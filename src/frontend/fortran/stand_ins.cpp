@@ -19,6 +19,11 @@ bool may_set_reals(const Catalogue& catalogue, const Procedure& procedure, std::
         if (is_procedure(*symbol))
             return !is_intrinsic(*symbol) && !symbol->has("Generic") && !symbol->has("Library") &&
                    !source_of(catalogue, *symbol);
+        // Under another name, its storage may be a real's.
+        if (procedure.usage.may_write(symbol) &&
+            (symbol->has("Equivalenced") || symbol->has("CrayPointee") ||
+             (symbol->has("InCommon") && symbol->type.category != Category::Character)))
+            return true;
         const bool is_given = is_first && std::ranges::count(procedure.symbol->members, symbol) > 0;
         return may_be_active(symbol) && procedure.usage.may_write(symbol) &&
                (is_given || symbol->has("POINTER") || symbol->type.derived ||

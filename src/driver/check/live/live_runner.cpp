@@ -123,8 +123,10 @@ State LiveRunner::evaluate(Entry entry, const Vectors& values, const Vectors& de
     }
     program_.run(script);
 
-    State state{
-        .values = Vectors(slots.size()), .derivatives = Vectors(slots.size()), .failure = script.failure};
+    State state{.values = Vectors(slots.size()),
+                .derivatives = Vectors(slots.size()),
+                .failure = script.failure,
+                .is_in_team = script.is_in_team};
     for (std::size_t k = 0; k < slots.size(); ++k) {
         if (!wanted(slots[k])) continue;
         std::vector<double>& after = state.values[k] = fetched(k, false);

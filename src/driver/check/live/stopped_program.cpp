@@ -203,6 +203,7 @@ void StoppedProgram::run(Script& script) {
     transfer(folder_ / "script", header, script, pread);
     script.notes = read_notes();
     script.begun = header.begun;
+    script.is_in_team = header.is_in_team != 0;
     script.overrun = header.overrun;
     if (!header.finished)
         script.failure = explain_failure(status.value_or(ending_), folder_ / "output", timeout_seconds_);

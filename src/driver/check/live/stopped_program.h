@@ -25,6 +25,7 @@ struct Script {
     std::string failure;      ///< As in State.
     std::size_t begun = 0;    ///< How many instructions were.
     std::int64_t overrun = 0; ///< See ebbtide_script.
+    bool is_in_team = false;  ///< See ebbtide_script.
 
     Instruction& add(ebbtide_action action, int step = 0, std::int64_t count = 1);
     /// Gives these to the last instruction.

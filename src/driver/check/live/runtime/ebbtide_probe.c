@@ -82,6 +82,7 @@ static void begin_script(void) {
     answers = (const int64_t*)((struct ebbtide_instruction*)(script + 1) + script->instructions);
     stored = calloc((size_t)script->values + 1, sizeof *stored);
     require(stored != NULL, "ebbtide: the probe's memory");
+    script->is_in_team = omp_get_level() > 0;
     omp_set_dynamic(0);
     omp_set_num_threads((int)script->threads);
 }

@@ -16,6 +16,7 @@ struct ebbtide_script {
     int64_t wanted_arrival, arrivals;
     int64_t threads, seconds;
     int64_t instructions, answers, values; /* how many there are */
+    int64_t is_in_team;                    /* the arrival is inside a parallel region */
     int64_t begun;                         /* instructions so far */
     int64_t finished;
     int64_t overrun; /* the start of a block whose twin was written just outside, or 0 */
