@@ -1,8 +1,9 @@
 // Compound literals, rows of variable length and static locals, as C programs bring them to C++.
-struct pair { double re, im; };
-static void square_rows(const void *from, double *to, int rows, int length)
-{
-    using table = const double (*)[length];
+struct pair {
+    double re, im;
+};
+static void square_rows(const void* from, double* to, int rows, int length) {
+    using table = const double(*)[length];
     const table a = (table)from;
     static double last, total;
     total = 0;
@@ -15,4 +16,4 @@ static void square_rows(const void *from, double *to, int rows, int length)
             to[j * length + i] = last + total;
         }
 }
-void f(int n, const double *x, double *y) { square_rows(x, y, 4, n / 4); }
+void f(int n, const double* x, double* y) { square_rows(x, y, 4, n / 4); }

@@ -1,17 +1,24 @@
 // --head Solver::advance --wrt U,gamma_ --of U --run ''
-#include <vector>
-#include <memory>
 #include <cmath>
+#include <memory>
+#include <vector>
 class Solver;
-struct Boundary { Solver &s; explicit Boundary(Solver &s) : s(s) {} void apply(); };
-struct Flux { const Solver *s; double at(int i) const; };
+struct Boundary {
+    Solver& s;
+    explicit Boundary(Solver& s) : s(s) {}
+    void apply();
+};
+struct Flux {
+    const Solver* s;
+    double at(int i) const;
+};
 class Solver {
 public:
     explicit Solver(int n);
     void advance(int steps);
     std::vector<double> U;
     double gamma_ = 1.4;
-    Flux *flux;
+    Flux* flux;
     std::vector<std::unique_ptr<Boundary>> bcs;
 };
 void Boundary::apply() { s.U.front() = s.U[1] * s.U[2]; }
@@ -25,7 +32,10 @@ void Solver::advance(int steps) {
         std::vector<double> F(U.size());
         for (size_t i = 0; i + 1 < U.size(); ++i) F[i] = flux->at(i);
         for (size_t i = 1; i + 1 < U.size(); ++i) U[i] += 0.1 * (F[i - 1] - F[i]);
-        for (auto &b : bcs) b->apply();
+        for (auto& b : bcs) b->apply();
     }
 }
-int main() { Solver s(12); s.advance(3); }
+int main() {
+    Solver s(12);
+    s.advance(3);
+}
