@@ -105,7 +105,11 @@ std::string script_of(const Map& map, const Frame& frame) {
         map.colours == Map::Colours::Viridis ? viridis : blue_to_white, frame.x(plot_side + bar_gap),
         frame.y(0), frame.x(bar_width) - frame.x(0), frame.y(plot_side) - frame.y(0),
         place(map.x, columns, 1), place(map.y, rows, 2));
-    if (!map.marks.x.empty()) script += ", $marks with points pt 7 ps 0.35 lc 'white' notitle";
+    // The outline shows a mark on a light colour, and on the frame, where surface observations lie.
+    if (!map.marks.x.empty())
+        script += fmt::format(", $marks with points pt 7 ps {0} lc 'white' notitle"
+                              ", $marks with points pt 6 ps {0} lc 'black' notitle",
+                              map.marks.x.size() <= 40 ? 1.2 : 0.5);
     return script + "\n";
 }
 
