@@ -96,7 +96,9 @@ void ebbtide_pop_array(ebbtide_tape* tape, void* first, int64_t bytes) {
         const int64_t part = bytes < tape->top - tape->begin ? bytes : tape->top - tape->begin;
         tape->top -= part;
         bytes -= part;
-        ebbtide_fill((char*)first + bytes, tape->top, (size_t)part);
+        /* An array that has not changed may be a constant, in memory that cannot be written. */
+        if (memcmp((char*)first + bytes, tape->top, (size_t)part) != 0)
+            ebbtide_fill((char*)first + bytes, tape->top, (size_t)part);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "ir/verify.h"
 #include "transform/derive/derive.h"
 #include "transform/prepare/copy_program.h"
+#include "transform/prepare/fixed_sizes.h"
 #include "transform/prepare/inline_calls.h"
 #include "transform/prepare/prepare.h"
 #include "transform/prepare/settle_arrays.h"
@@ -54,7 +55,10 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
             inline_calls(program, routine,
                          [&](const ir::Stmt& call) { return inlined.contains(call.callee); });
     prepare(program, request.head);
-    if (request.mode == Mode::Adjoint && request.memory != 0) settle_renewed_arrays(program, request.head);
+    if (request.mode == Mode::Adjoint && request.memory != 0) {
+        fix_unchanging_sizes(program, request.head);
+        settle_renewed_arrays(program, request.head);
+    }
     require_well_formed(program, "prepare");
     mark_parallel_loops(program);
     require_well_formed(program, "mark_parallel_loops");

@@ -47,6 +47,37 @@ void f(int n, const double *x, double *y)
 }
 """
 
+CONSTANT_ARGUMENTS = """\
+subroutine f(n, x, y)
+  real(8) :: x(n), y, u(n)
+  u = x
+  call march(n, u, 0.01d0, [0.5d0, 2d0], 30)
+  y = sum(u**2)
+end
+subroutine march(n, u, dt, c, steps)
+  integer :: steps
+  real(8) :: u(n), dt, c(2)
+  do it = 1, steps
+    do i = 2, n
+      u(i) = u(i) + dt*c(1)*sin(c(2)*u(i-1))
+    end do
+    call report(dt, c, steps)
+  end do
+end
+"""
+
+UNSEEN_REPORT = """\
+subroutine report(dt, c, steps)
+  real(8) :: dt, c(2)
+  integer :: steps
+end
+program main
+  real(8) :: x(96) = 0.5d0, xb(96) = 0, y, yb = 1
+  call f_b(96, x, xb, y, yb)
+  print *, sum(xb)
+end
+"""
+
 
 class LongRuns(Project):
     def call(self, **environment):
@@ -80,6 +111,15 @@ class LongRuns(Project):
         self.assertEqual(replayed.stdout, stored.stdout)
         self.assertRegex(stored.stderr, r"\b0 recomputed")
         self.assertRegex(replayed.stderr, r"[1-9]\d* recomputed")
+
+    def test_replays_do_not_write_to_constant_arguments(self):
+        self.ebbtide("adjoint", self.write("f.f90", CONSTANT_ARGUMENTS), *HEAD, "-o", "out")
+        out = self.root / "out"
+        generated = [out / "ebbtide_runtime.f90", *out.glob("ebbtide_real*.f90"), *out.glob("*.c"), out / "f_b.f90"]
+        sources = [*generated, "f.f90", self.write("main.f90", UNSEEN_REPORT)]
+        subprocess.run(["gfortran", *sources, "-o", "main"], cwd=self.root, check=True)
+        stored, replayed = (subprocess.check_output([self.root / "main"], env={"EBBTIDE_MEMORY": size}) for size in ("1G", "least"))
+        self.assertEqual(replayed, stored)
 
     def test_a_budget_below_one_state_names_one_that_works(self):
         self.ebbtide("adjoint", self.write("f.c", WORK_ARRAY), *HEAD, "--memory", "1K", "-o", "out", "--library", "out.so")

@@ -90,6 +90,12 @@ private:
                                    });
     }
 
+    /// A C array of pointers that the steps rotate, as in `double *u[3]`.
+    bool is_ring(const Var& var) const {
+        return language_ == Language::C && has_fixed_table(var) && effects_.rebinds.contains(var) &&
+               !storage_.is_allocated_by_step(var) && !is_set_by_owner(var);
+    }
+
     /// A handle is saved by its name, which must stand for the same one all through a step.
     void require_plain_handles(const Block& code) const {
         for_each_stmt(code, [&](const Stmt& stmt) {
@@ -101,6 +107,7 @@ private:
                 if (routine_.shadows.holds_derivative(var) ||
                     (var->owner && own.rebinds.contains(var->owner)))
                     continue;
+                if (is_ring(var)) continue;
                 if ((may_set_row(stmt, var) || is_set_by_owner(var)) && !is_step_local(var))
                     refuse(var, "is reallocated or redirected through another pointer",
                            "do that before the loop");
@@ -152,6 +159,10 @@ private:
         if (!effects_.rebinds.contains(var) || (!is_live && var->links.empty() && var->scope == Scope::Local))
             return;
         const Var original = routine_.shadows.original_of(var);
+        if (original && is_ring(original)) {
+            const auto shadow = [&](const Expr& place) { return routine_.shadows.of(place); };
+            return add(state_.checkpoint.handles, transfer_rows(state_.tape, original, shadow));
+        }
         const bool is_whole = !original || is_set_by_owner(original) || is_step_local(original) ||
                               (var->links.empty() || !original->owner);
         if (is_whole && (!original || !routine_.shadows.plan().boxed.contains(original))) {
@@ -180,6 +191,7 @@ private:
         const bool is_reached = !is_handle(var) || live_.handle_live_on_entry(var);
         if (own_storage(var) == Storage::Pointer && !is_set_by_owner(var))
             add_pointer(var, is_rebound, is_reached);
+        if (is_ring(var)) add_ring(var);
         if (!is_reached) return;
         state_.carried.insert(var);
         if (!storage_.survives(var) && !is_scratch_record(var)) refuse_gone(var);
@@ -205,6 +217,13 @@ private:
             require_sole_use(var);
             add(state_.present.handles, handles);
         }
+    }
+
+    void add_ring(const Var& var) {
+        require_sole_use(var);
+        const Transfer rows = transfer_rows(state_.tape, var, [](const Expr& place) { return place; });
+        add(state_.checkpoint.handles, rows);
+        add(state_.present.handles, rows);
     }
 
     void add_allocatable(const Var& var, bool is_rebound) {
@@ -292,8 +311,9 @@ private:
 
     void add_journal(const Var& var, bool is_written, bool changes_later) {
         if (storage_.is_on_stack(var)) refuse_gone(var);
-        if (language_ != Language::C || storage_.is_allocated_by_step(var))
-            refuse(var, "has an extent that cannot be told", "declare it");
+        if (language_ != Language::C) refuse(var, "has an extent that cannot be told", "declare it");
+        if (storage_.is_allocated_by_step(var))
+            refuse(var, "may change its size in the loop", "give it its full size before the loop");
         if (is_written) state_.journalled_writes.insert(var);
         if (changes_later) state_.journalled_reads.insert(var);
     }

@@ -1,6 +1,7 @@
 #include "transform/derive/loop_storage.h"
 
 #include "analysis/calls.h"
+#include "analysis/polynomial.h"
 #include "ir/members.h"
 #include "ir/walk.h"
 
@@ -146,7 +147,7 @@ std::optional<std::vector<Dimension>> LoopStorage::allocated_bounds(const Var& p
     std::optional<std::vector<Dimension>> bounds;
     const auto agrees = [&](const Stmt& allocation) {
         const auto is_same = [&](const Dimension& a, const Dimension& b) {
-            return same(a.lower, b.lower) && same(a.upper, b.upper) &&
+            return same(a.lower, b.lower) && analysis::Polynomial(a.upper) == analysis::Polynomial(b.upper) &&
                    available_.is_final(b.lower, allocation) && available_.is_final(b.upper, allocation);
         };
         if (!bounds) bounds = allocation.bounds;

@@ -49,6 +49,21 @@ bool is_one_block(const Var& var, Language language) {
            var->unit_dimensions.lower_bound(static_cast<int>(last.first)) == var->unit_dimensions.end();
 }
 
+/// A Fortran argument that only might change may be a constant, in memory that cannot be written.
+Block pop_if_changed(const Var& tape, const Expr& place) {
+    const Expr saved = load(temporary(place->var->name + "_saved", place->type));
+    Expr is_same = apply(Op::Equal, {saved, place});
+    if (is_real(place->type)) {
+        // Compilers warn of `==` between reals, and it takes -0 for 0.
+        const auto sign = [](const Expr& value) {
+            return apply(Op::CopySign, {real(1, value->type), value});
+        };
+        is_same = both(both(apply(Op::LessEqual, {saved, place}), apply(Op::GreaterEqual, {saved, place})),
+                       apply(Op::Greater, {mul(sign(saved), sign(place)), real(0, place->type)}));
+    }
+    return {pop(tape, saved), if_then(negation(is_same), {assign(place, saved)})};
+}
+
 /// Of one row, which exists.
 Transfer transfer_row(const Var& tape, const Var& var, const Subscripts& row,
                       const std::vector<Dimension>& box, Language language) {
@@ -56,6 +71,9 @@ Transfer transfer_row(const Var& tape, const Var& var, const Subscripts& row,
         const std::vector<Expr> arguments{address(tape), address(var, row), bytes_in(box, var->type)};
         return {{call(Runtime::PushArray, arguments)}, {call(Runtime::PopArray, arguments)}};
     }
+    if (language == Language::Fortran && var->scope == Scope::Parameter && !is_array(var) && !var->owner &&
+        var->storage != Storage::Value && var->type != Type::Object && var->intent != Intent::Out)
+        return {{push(tape, load(var))}, pop_if_changed(tape, load(var))};
     const auto each = [&](Stmt (*move)(Var, Expr)) {
         return Block{for_each_element(box, language, [&](const Subscripts& at) {
             Subscripts all = row;
@@ -140,6 +158,21 @@ Transfer transfer_handles(const Var& tape, const Var& var, Language language,
     const auto each = [&](Stmt (*move)(Var, Expr)) {
         return for_each_handle(var, language,
                                [&](const Expr& handle) { return Block{move(tape, place(handle))}; });
+    };
+    return in_order(each(push), each(pop));
+}
+
+bool has_fixed_table(const Var& var) {
+    const std::vector<Level> levels = levels_of(var);
+    return levels.size() == 2 && levels[1].storage == Storage::Pointer && !is_handle(var) &&
+           can_measure(var, levels[0], Language::C);
+}
+
+Transfer transfer_rows(const Var& tape, const Var& var, const std::function<Expr(const Expr&)>& place) {
+    const std::vector<Dimension> table = Extent{var}.bounds(levels_of(var)[0], {});
+    const auto each = [&](Stmt (*move)(Var, Expr)) {
+        return Block{for_each_element(
+            table, Language::C, [&](const Subscripts& row) { return move(tape, place(address(var, row))); })};
     };
     return in_order(each(push), each(pop));
 }

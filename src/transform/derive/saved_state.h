@@ -34,4 +34,10 @@ ir::Block for_each_handle(const ir::Var& var, ir::Language language,
 Transfer transfer_handles(const ir::Var& tape, const ir::Var& var, ir::Language language,
                           const std::function<ir::Expr(const ir::Expr&)>& place = std::identity());
 
+/// Whether it is a C array of pointers whose own extent is declared.
+bool has_fixed_table(const ir::Var& var);
+/// The pointers of such a table, or what `place` makes of their Addresses.
+Transfer transfer_rows(const ir::Var& tape, const ir::Var& var,
+                       const std::function<ir::Expr(const ir::Expr&)>& place);
+
 } // namespace ebbtide::transform

@@ -1,5 +1,6 @@
 #include "transform/prepare/settle_arrays.h"
 
+#include "analysis/accesses.h"
 #include "analysis/aliases.h"
 #include "analysis/calls.h"
 #include "ir/build.h"
@@ -54,6 +55,32 @@ Var renewed_handle(const Stmt& loop, const Stmt& move) {
         any_stmt(Block(&move, loop.body.data() + loop.body.size()),
                  [&](const Stmt& stmt) { return stmt.kind == Kind::Free && sets(stmt, handle); });
     return is_freed && !is_freed_again && !any_stmt(loop.body, does_more) ? move.target->var : nullptr;
+}
+
+/// `spare = u; u = next; free(spare)`, as a swap with a local vector ends, becomes `free(u); u = next`.
+void free_before_moving(Block& body) {
+    for (auto aside = body.begin(); aside != body.end(); ++aside) {
+        if (aside->kind != Kind::Bind || !aside->value || !aside->value->var) continue;
+        const Var spare = aside->target->var, handle = aside->value->var;
+        const auto names_other_than = [&](const Var& allowed) {
+            return [&handle, allowed](const Stmt& stmt) {
+                return std::ranges::any_of(variables_of(stmt), [&](const Var& var) {
+                    return var != allowed && may_alias(var, handle);
+                });
+            };
+        };
+        const auto move = std::find_if(aside + 1, body.end(), names_other_than(nullptr));
+        if (move == body.end() || move->kind != Kind::Bind || !sets(*move, {handle}) || !move->value ||
+            move->value->var == handle || move->value->var == spare)
+            continue;
+        const auto release = std::find_if(move + 1, body.end(), names_other_than(handle));
+        if (release == body.end() || release->kind != Kind::Free || !sets(*release, {spare}) ||
+            !family_of(handle, body) || any_stmt(Block(aside, release), analysis::leaves))
+            continue;
+        *aside = free_pooled(handle);
+        body.erase(release);
+        return;
+    }
 }
 
 class Settler {
@@ -146,6 +173,7 @@ bool settle_in(Routine& routine) {
         std::optional<Settler> settler;
         for_each_stmt(routine.body, [&](Stmt& loop) {
             if (found || !is_loop(loop) || loop.parallel.independent || loop.directive) return;
+            free_before_moving(loop.body);
             for (const Stmt& stmt : loop.body) {
                 if (stmt.kind != Kind::Bind || !stmt.value || settled.contains(stmt.target->var->alias_class))
                     continue;
