@@ -232,9 +232,10 @@ function(_ebbtide_add_rules target)
   # The flags are taken from the commands that compile the stand-ins, so none can be missed.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS ON)
   set_property(TARGET ${target} PROPERTY SOURCES "${kept}" ${stand_ins} ${derivative_slots})
-  file(MAKE_DIRECTORY "${work}/include" "${work}/generated")
-  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${work}/include>"
-                                              "$<BUILD_INTERFACE:${work}/generated>")
+  foreach(folder include generated runtime)
+    file(MAKE_DIRECTORY "${work}/${folder}")
+    target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${work}/${folder}>")
+  endforeach()
   add_custom_target(${target}_derivatives DEPENDS "${work}/stamp")
   add_dependencies(${target} ${target}_derivatives)
   # Their modules and generated headers are read too.

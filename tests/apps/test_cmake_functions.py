@@ -64,7 +64,10 @@ ebbtide_add_tangent(model HEAD twice WRT x OF y)
 add_executable(user main.f90 own.f90)
 target_link_libraries(user PRIVATE model)
 ebbtide_add_adjoint(user HEAD own SOURCES own.f90 MEMORY 1M)
+add_executable(plain_user plain_user.f90)
+target_link_libraries(plain_user PRIVATE model)
 """,
+    "plain_user.f90": "use ebbtide_runtime\nend\n",
     "constants.f90": "module constants\n  real(8), parameter :: mass = 3\nend module\n",
     "weight.inc": "real, parameter :: weight = 1\n",
     "factor.h": "#define FACTOR 1\n",
