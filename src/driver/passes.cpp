@@ -7,6 +7,7 @@
 #include "transform/prepare/fixed_sizes.h"
 #include "transform/prepare/inline_calls.h"
 #include "transform/prepare/prepare.h"
+#include "transform/prepare/reuse_allocations.h"
 #include "transform/prepare/settle_arrays.h"
 
 #include <algorithm>
@@ -54,8 +55,10 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
         for (auto& [key, routine] : program.routines)
             inline_calls(program, routine,
                          [&](const ir::Stmt& call) { return inlined.contains(call.callee); });
+    const bool has_budget = request.mode == Mode::Adjoint && request.memory != 0;
+    if (has_budget) reuse_allocations(program, request.head);
     prepare(program, request.head);
-    if (request.mode == Mode::Adjoint && request.memory != 0) {
+    if (has_budget) {
         fix_unchanging_sizes(program, request.head);
         settle_renewed_arrays(program, request.head);
     }

@@ -35,6 +35,41 @@ void replace_each(Block& block, const std::function<std::optional<Block>(Stmt&)>
     });
 }
 
+bool is_record(const Expr& expr) {
+    return expr && expr->var && expr->var->object && !expr->var->object->fields.empty();
+}
+
+/// Whether a replay may run code that is given a whole record, and so may read a field which nothing names.
+bool reads_whole_records(const Program& program) {
+    return std::ranges::any_of(program.routines, [&](const auto& entry) {
+        return any_stmt(entry.second.body, [&](const Stmt& stmt) {
+            if (is_side_effect(program, stmt)) return false;
+            const auto callee = program.routines.find(stmt.callee);
+            const bool is_unseen = stmt.kind == Kind::Opaque ||
+                                   (callee != program.routines.end() && !analysis::has_body(callee->second));
+            bool reads = is_unseen && std::ranges::any_of(stmt.arguments, is_record);
+            for_each_expr(stmt, [&](const Expr& expr) {
+                reads |= any_node(expr, [](const Expr& node) {
+                    return node->op == Op::Text && std::ranges::any_of(node->operands, is_record);
+                });
+            });
+            return reads;
+        });
+    });
+}
+
+/// Assigning a whole record only adds the fields which nothing names to the statements for its members. A
+/// checkpoint cannot hold those if there are handles among the fields, and a replay does not need them.
+void drop_whole_assignments(const Program& program, Block& code, Language language) {
+    const auto is_whole = [&](const Stmt& stmt) {
+        if (stmt.kind != Kind::Assign || !is_record(stmt.target) || !is_record(stmt.value)) return false;
+        const ObjectType& type = *stmt.target->var->object;
+        return !type.is_polymorphic && !type.has_hidden_fields && !can_transfer(stmt.target->var, language);
+    };
+    if (language != Language::Fortran || !any_stmt(code, is_whole) || reads_whole_records(program)) return;
+    for_each_block(code, [&](Block& block) { std::erase_if(block, is_whole); });
+}
+
 } // namespace
 
 /// Each side effect first becomes a pure stand-in for each variable that it writes, so that removing dead
@@ -49,6 +84,7 @@ public:
             if (replays_.has_side_effects(stmt)) sites_[stmt.label = new_label()] = stmt;
         });
         Replay replay{.first = code, .again = std::move(code)};
+        if (loop_) drop_whole_assignments(replays_.derivation_.program, replay.again, language_);
         replace_each(replay.again, [&](const Stmt& stmt) {
             return is_site(stmt) ? std::optional(stand_ins(stmt)) : std::nullopt;
         });
