@@ -75,7 +75,7 @@ class Refusals(Project):
             ("port", *good[1:]),
             good[:-2],
             ("adjoint", "good.c", "-o", "out"),
-            (*good, "--memory", "32M"),
+            (*good, "--memory", "32Q"),
             (*good, "--target", "cuda"),
             (*good, "--grain", "0"),
             (*good, "--wrt", ","),

@@ -52,23 +52,21 @@ bool is_large(const Var& var) {
 }
 
 /// Whether inner loops take the write over the same elements in each iteration. `% 2` picks one of two
-/// buffers.
-bool is_sweep(const Access& write, const Var& index) {
+/// buffers. With `may_drift` the sweep may start further on each time, as behind a wave front.
+bool is_sweep(const Access& write, const Var& index, bool may_drift) {
     const std::function<bool(const Expr&)> moves_on = [&](const Expr& node) {
         if (!node || node->op == Op::Rem || node->op == Op::Modulo || node->op == Op::BitAnd) return false;
         return (index && node->var == index) || std::ranges::any_of(node->operands, moves_on);
     };
     if (write.mode == analysis::Mode::Read || std::ranges::any_of(write.subscripts, moves_on)) return false;
     const bool is_known = std::ranges::count(write.subscripts, nullptr) == 0;
-    return std::ranges::any_of(write.enclosures,
-                               [&](const analysis::Enclosure& around) {
-                                   if (!around.index || moves_on(around.first)) return false;
-                                   return !is_known ||
-                                          std::ranges::any_of(write.subscripts, [&](const Expr& subscript) {
-                                              return variables_of(subscript).contains(around.index);
-                                          });
-                               }) ||
-           (!is_known && write.stmt->kind == Kind::Call);
+    const auto walks = [&](const analysis::Enclosure& around) {
+        if (!around.index || (!may_drift && moves_on(around.first))) return false;
+        return !is_known || std::ranges::any_of(write.subscripts, [&](const Expr& subscript) {
+            return variables_of(subscript).contains(around.index);
+        });
+    };
+    return std::ranges::any_of(write.enclosures, walks) || (!is_known && write.stmt->kind == Kind::Call);
 }
 
 VarSet active_arrays_written(const ReversedRoutine& routine, const Stmt& loop) {
@@ -102,7 +100,9 @@ bool is_time_loop(const ReversedRoutine& routine, const Stmt& loop, const Block&
     return std::ranges::any_of(active_arrays_written(routine, loop), [&](const Var& array) {
         return routine.liveness.live_after_iteration(loop, array) &&
                std::ranges::any_of(analysis::accesses_of(program, loop.body, array),
-                                   [&](const Access& access) { return is_sweep(access, loop.index); }) &&
+                                   [&](const Access& access) {
+                                       return is_sweep(access, loop.index, routine.derivation.memory != 0);
+                                   }) &&
                !is_work_array(program, routine.original.language, loop, array);
     });
 }
