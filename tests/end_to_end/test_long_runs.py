@@ -115,14 +115,32 @@ class LongRuns(Project):
     def test_replays_do_not_write_to_constant_arguments(self):
         self.ebbtide("adjoint", self.write("f.f90", CONSTANT_ARGUMENTS), *HEAD, "-o", "out")
         out = self.root / "out"
-        generated = [out / "ebbtide_runtime.f90", *out.glob("ebbtide_real*.f90"), *out.glob("*.c"), out / "f_b.f90"]
+        generated = [
+            out / "ebbtide_runtime.f90",
+            *out.glob("ebbtide_real*.f90"),
+            *out.glob("*.c"),
+            out / "f_b.f90",
+        ]
         sources = [*generated, "f.f90", self.write("main.f90", UNSEEN_REPORT)]
         subprocess.run(["gfortran", *sources, "-o", "main"], cwd=self.root, check=True)
-        stored, replayed = (subprocess.check_output([self.root / "main"], env={"EBBTIDE_MEMORY": size}) for size in ("1G", "least"))
+        stored, replayed = (
+            subprocess.check_output([self.root / "main"], env={"EBBTIDE_MEMORY": size})
+            for size in ("1G", "least")
+        )
         self.assertEqual(replayed, stored)
 
     def test_a_budget_below_one_state_names_one_that_works(self):
-        self.ebbtide("adjoint", self.write("f.c", WORK_ARRAY), *HEAD, "--memory", "1K", "-o", "out", "--library", "out.so")
+        self.ebbtide(
+            "adjoint",
+            self.write("f.c", WORK_ARRAY),
+            *HEAD,
+            "--memory",
+            "1K",
+            "-o",
+            "out",
+            "--library",
+            "out.so",
+        )
         failed = self.call()
         self.assertNotEqual(failed.returncode, 0)
         self.assertIn("f.c:5", failed.stderr)
@@ -136,7 +154,9 @@ class LongRuns(Project):
     def test_a_loop_that_cannot_keep_to_the_budget_gets_a_warning(self):
         words = ("adjoint", self.write("f.c", GROWING_TABLE), *HEAD, "-o", "out")
         self.assertNotIn("warning", self.ebbtide(*words))
-        self.assertRegex(self.ebbtide(*words, "--memory", "8M"), "warning: the loop on line 6 stores every step")
+        self.assertRegex(
+            self.ebbtide(*words, "--memory", "8M"), "warning: the loop on line 6 stores every step"
+        )
 
     def test_the_budget_is_read_as_people_write_it(self):
         self.write("f.c", WORK_ARRAY)
@@ -144,7 +164,9 @@ class LongRuns(Project):
             self.ebbtide("adjoint", "f.c", *HEAD, "--memory", written, "-o", "out")
             self.assertEqual(self.manifest()["derivatives"][0]["memory"], 3 << 29)
         for wrong in ("lots", "0", "-4M", "4X", "1e99G", "nan"):
-            self.assertIn("--memory", self.refused("adjoint", "f.c", *HEAD, f"--memory={wrong}", "-o", "new", status=2))
+            self.assertIn(
+                "--memory", self.refused("adjoint", "f.c", *HEAD, f"--memory={wrong}", "-o", "new", status=2)
+            )
 
     def test_the_budget_can_stand_in_the_project_file(self):
         self.write("f.c", WORK_ARRAY)
