@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ir/ir.h"
-#include "ir/runtime.h"
 
 namespace ebbtide::analysis {
 
@@ -24,7 +23,7 @@ inline bool has_body(const ir::Routine& routine) {
 }
 
 inline bool calls_routine(const ir::Stmt& stmt) {
-    return stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime::None;
+    return stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime{};
 }
 
 /// Whether its statements may be copied or changed: it has them, and the user has not said what it stands

@@ -24,6 +24,9 @@ struct Wish {
     bool example = false;
     bool helpers = false;             ///< Routines for structures and hidden state. An example has them too.
     std::vector<std::string> extents; ///< NAME=EXPRESSION, for the pointers of a region.
+    int directions = 1;
+    bool jacobian = false; ///< A sparse Jacobian, made from the tangent.
+    bool profile = false;
 
     bool operator==(const Wish&) const = default;
 };
@@ -39,6 +42,7 @@ struct CheckOptions {
     int arrival = 1;    ///< Which arrival at the head is checked, from 1.
     std::string driver; ///< A main program of the user's that sets up the data, or empty. It implies `run`.
     bool time = false;  ///< Also time the original and both derivatives. Needs `run`.
+    int ranks = 0;      ///< How many MPI ranks to start; 0 runs one process without a launcher.
 };
 
 /// What the user says about the program, in their words. It holds for every head.
@@ -47,6 +51,7 @@ struct Annotations {
     std::vector<std::string> assumptions; ///< NAME=VALUE
     std::vector<std::string> rules;
     std::vector<std::string> fixed_points;
+    std::vector<std::string> directives; ///< FILE:LINE, and a directive as it would follow `$AD`.
 
     bool operator==(const Annotations&) const = default;
 };

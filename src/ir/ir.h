@@ -144,6 +144,10 @@ struct Variable {
     bool is_contiguous = false;    ///< Declared with Fortran's `contiguous`.
     bool is_thread_local = false;  ///< Of a Global: `threadprivate`, `thread_local`.
     bool is_passive = false;       ///< The user froze it: no derivative passes through it.
+    /// A message may fill or read its elements after the call that was given them has returned.
+    bool is_asynchronous = false;
+    /// Its values are linear in the seed: a shadow, or a temporary for a derivative. Set by derivation.
+    bool holds_derivative = false;
     std::shared_ptr<const CommonBlock> common;
     std::string host; ///< Of a Global that is a `save` or `static` local: the key of its routine.
 };
@@ -277,6 +281,10 @@ enum class Kind {
 
 enum class Runtime;   ///< See ir/runtime.h.
 struct LoopDirective; ///< See ir/loop_directive.h.
+struct Reversal;      ///< See ir/reversal.h.
+struct Account;       ///< See ir/account.h.
+struct Communication; ///< See ir/communication.h.
+struct Lineage;       ///< See ir/lineage.h.
 
 /// What an Opaque statement does beyond its variables.
 enum class Effect {
@@ -308,7 +316,9 @@ struct Parallelism {
 struct Stmt {
     Kind kind = Kind::Assign;
     Position position;
-    std::string remark; ///< Printed as a comment, after the source line's name.
+    std::string remark;                       ///< Printed as a comment, after the source line's name.
+    std::shared_ptr<const Account> account;   ///< What the passes decided about it, for `explain`.
+    std::shared_ptr<const Reversal> reversal; ///< How the user wants it reversed, or null.
 
     Expr target;
     Expr value;
@@ -340,6 +350,7 @@ struct Stmt {
     Var tape;
 
     std::shared_ptr<const Snippet> snippet;
+    /// Of an Opaque statement; and of a Call that may complete a transfer, the buffers that may be in flight.
     VarSet written;
     Effect effect = Effect::Output;
 };
@@ -394,6 +405,8 @@ struct Routine {
     bool is_passive = false;  ///< DO-NOT-DIFF: it is called as it is, and what it writes has no derivative.
     std::optional<Rule> rule;
     std::optional<Excerpt> excerpt;
+    std::shared_ptr<const Communication> communication; ///< Of an External routine that passes messages.
+    std::shared_ptr<const Lineage> lineage;             ///< Of a derivative: what it was made from.
 };
 
 /// Where additions can go in a Fortran module's text, as lines from 1.

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/saved_state.h"
 #include "transform/prepare/dead_code.h"

@@ -14,6 +14,8 @@ struct Request {
     ir::VarSet of;           ///< The same, and its result.
     bool keep_value = false; ///< The adjoint also leaves the original outputs valid.
     std::int64_t memory = 0; ///< The most bytes that the reverse sweep may store, if the user said.
+    int directions = 1;      ///< Each derivative has this many components.
+    bool profile = false;    ///< The derivative reports its time and storage for each source loop.
 };
 
 } // namespace ebbtide::transform

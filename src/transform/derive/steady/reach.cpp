@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/rehearsal.h"
 

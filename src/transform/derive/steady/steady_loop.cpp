@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/loop_directive.h"
 #include "ir/quotes.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/replay.h"
 #include "transform/derive/steady/reach.h"
