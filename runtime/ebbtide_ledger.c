@@ -109,17 +109,19 @@ static void relieve(Scope* scope, int64_t bytes) {
     if (loop->others == others) scope->alarm = 0;
 }
 
-/* Under EBBTIDE_MEMORY=least: one step, and as many checkpoints as the step count has bits. */
-static int64_t least_limit(const Plan* plan) {
+/* Under EBBTIDE_MEMORY=least: one step, and as many checkpoints as the step count has bits, or a directive
+ * says. */
+static int64_t least_limit(const Plan* plan, int64_t checkpoints) {
     const int64_t steps = ebbtide_max(8, ebbtide_max(plan->end, plan->step));
-    return plan->fixed + plan->upkeep + plan->largest_step +
-           (63 - __builtin_clzll((uint64_t)steps)) * plan->state_bytes;
+    if (checkpoints == 0) checkpoints = 63 - __builtin_clzll((uint64_t)steps);
+    return plan->fixed + plan->upkeep + plan->largest_step + checkpoints * plan->state_bytes;
 }
 
 void ebbtide_claim(Loop* loop, int64_t wanted) {
     Plan* plan = &loop->plan;
-    if (loop->budget.kind == BUDGET_LEAST) plan->limit = least_limit(plan);
-    if (loop->budget.kind == BUDGET_LEAST || !loop->ledger) return;
+    const bool is_counted = loop->budget.kind == BUDGET_LEAST || loop->most_checkpoints > 0;
+    if (is_counted) plan->limit = least_limit(plan, loop->most_checkpoints);
+    if (is_counted || !loop->ledger) return;
     ebbtide_lock(&loop->ledger->lock);
     if (loop->earlier)
         shed(loop, wanted,
@@ -132,7 +134,8 @@ void ebbtide_claim(Loop* loop, int64_t wanted) {
 static void join_outer(Loop* loop, int64_t step_so_far) {
     Loop* outer = loop->outer;
     const Plan* plan = &outer->plan;
-    const int64_t half = (plan->limit - plan->fixed - plan->upkeep - outer->first_state) / 2;
+    const int64_t limit = outer->most_checkpoints > 0 ? outer->budget.bytes : plan->limit;
+    const int64_t half = (limit - plan->fixed - plan->upkeep - outer->first_state) / 2;
     outer->has_inner = true;
     loop->budget = outer->budget;
     loop->plan.limit = ebbtide_max(0, half - step_so_far) / 4 * 3;

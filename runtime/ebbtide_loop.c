@@ -64,6 +64,16 @@ int64_t ebbtide_open_loop(ebbtide_tape* tape, int64_t steps, int64_t memory, con
                                        keeps_present);
 }
 
+void ebbtide_limit_checkpoints(int64_t handle, int64_t count) {
+    Loop* loop = ebbtide_from_handle(handle);
+    if (!loop) return;
+    loop->most_checkpoints = ebbtide_max(1, ebbtide_min(count, 1 << 20));
+    loop->keeps_no_step = count == 0;
+    loop->plan.longest_run = 1;
+    loop->plan.is_eager = true;
+    loop->plan.is_strict = false;
+}
+
 static void note_step(Loop* loop, int64_t run_bytes) {
     Plan* plan = &loop->plan;
     plan->largest_step = ebbtide_max(plan->largest_step, run_bytes - plan->run_bytes);
@@ -124,7 +134,7 @@ static void take_stock(Loop* loop, ebbtide_tape* tape) {
     }
     ebbtide_claim(loop, ebbtide_wanted_bytes(plan));
     /* Working arrays come and go within a step, and are to be reused too. */
-    if (!loop->outer && loop->budget.kind != BUDGET_LEAST)
+    if (!loop->outer && loop->budget.kind != BUDGET_LEAST && loop->most_checkpoints == 0)
         loop->kept.ceiling = ebbtide_max(1, plan->limit) + 2 * loop->passing_bytes;
     note_peak(loop);
 }
@@ -252,6 +262,7 @@ void ebbtide_end_sweep(int64_t handle, ebbtide_tape* tape) {
     note_step(loop, measure_run(loop, tape));
     loop->report.steps = plan->end = plan->step;
     take_stock(loop, tape);
+    if (loop->keeps_no_step && plan->count > 0) discard_run(loop, tape);
     loop->has_replays = plan->has_discarded || (plan->count > 0 && !ebbtide_should_stay_stored(loop));
     drop_checkpoints_from(loop, loop->has_replays ? ebbtide_max(plan->run_start, loop->base + 1) : 0);
     ebbtide_scope = &loop->kept;

@@ -161,6 +161,8 @@ struct Loop {
     Budget budget;
     int64_t held, others, floor, disk_share;
     bool has_inner, is_guest, is_doomed;
+    int64_t most_checkpoints; /* from a directive, in place of the budget; or 0 */
+    bool keeps_no_step;
 
     ebbtide_loop_report report;
     char where[];

@@ -14,7 +14,7 @@ module ebbtide_runtime
   public :: ebbtide_open_loop, ebbtide_begin_step, ebbtide_keep_checkpoint, ebbtide_hold
   public :: ebbtide_end_sweep, ebbtide_has_replays, ebbtide_must_replay, ebbtide_rewind
   public :: ebbtide_step_number, ebbtide_close_loop, ebbtide_record, ebbtide_recall
-  public :: ebbtide_loop_journal
+  public :: ebbtide_loop_journal, ebbtide_limit_checkpoints
   public :: ebbtide_keep, ebbtide_put_back, ebbtide_locate, ebbtide_stop, ebbtide_store_all
   public :: ebbtide_begin_rereading, ebbtide_reread, ebbtide_end_rereading
   public :: ebbtide_open_iteration, ebbtide_watch, ebbtide_watch_value, ebbtide_has_converged
@@ -241,6 +241,10 @@ module ebbtide_runtime
       import
       integer(c_int64_t), value :: loop
       type(ebbtide_tape), intent(inout) :: state
+    end subroutine
+    subroutine ebbtide_limit_checkpoints(loop, count) bind(c)
+      import
+      integer(c_int64_t), value :: loop, count
     end subroutine
     integer(c_int64_t) function ebbtide_loop_journal(loop, is_overwritten, element_bytes) bind(c)
       import

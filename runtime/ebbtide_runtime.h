@@ -156,6 +156,9 @@ void ebbtide_recall(int64_t loop, ebbtide_tape* state);
 /* A journal for memory of unknown extent, which the first sweep touches before it overwrites or reads it.
  * Replays find it as the first sweep did, and closing the loop undoes their changes. The loop closes it. */
 int64_t ebbtide_loop_journal(int64_t loop, int32_t is_overwritten, int32_t element_bytes);
+/* Before the first step: whatever the budget, the loop stores one step and holds at most `count` checkpoints.
+ * With 0 it holds one, and does not keep even its last step. */
+void ebbtide_limit_checkpoints(int64_t loop, int64_t count);
 
 /* Fixed-point loops. `first` and `last` are elements, both included, in either order.
  *

@@ -15,8 +15,10 @@ inline constexpr int exit_usage = 2;
 enum class Earlier { Keep, Drop };
 
 /// `tangent`, `adjoint` and a whole project. `wishes` stand in place of the one in `options`.
-int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier earlier);
-int check_derivatives(const Options& options);
+/// `owned_folder` is that of --owned.
+int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier earlier,
+                      const std::string& owned_folder = "");
+int check_derivatives(const Options& options, const std::string& owned_folder = "");
 
 /// Runs `command` on a stack that suits deeply nested input, and turns whatever it throws into a message and
 /// an exit status.

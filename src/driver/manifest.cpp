@@ -41,7 +41,13 @@ Manifest from_json(const Json& json, const Path& folder) {
     for (const Json& source : json.at("sources")) manifest.sources.push_back(restored(source));
     manifest.compile_flags = with_folders(json.at("flags").get<Words>(), restored);
     manifest.annotations = {json.value("passive", Words{}), json.value("assume", Words{}),
-                            json.value("rules", Words{}), json.value("fixed_points", Words{})};
+                            json.value("rules", Words{}), json.value("fixed_points", Words{}),
+                            json.value("directives", Words{})};
+    if (json.contains("grain")) manifest.grain = json.at("grain").get<long>();
+    if (json.contains("owned_folder")) manifest.owned_folder = restored(json.at("owned_folder"));
+    for (const Json& entry : json.value("owned", Json::array()))
+        manifest.owned.push_back(
+            {entry.at("routine"), restored(entry.at("file")), plain_name(entry.at("in"))});
     for (const Json& entry : json.at("derivatives"))
         manifest.derivatives.push_back({value_of<transform::Mode>(entry.at("mode"), mode_names),
                                         entry.at("head"), entry.at("wrt").get<Words>(),
@@ -81,6 +87,11 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     add_if_any(json, "assume", manifest.annotations.assumptions);
     add_if_any(json, "rules", manifest.annotations.rules);
     add_if_any(json, "fixed_points", manifest.annotations.fixed_points);
+    add_if_any(json, "directives", manifest.annotations.directives);
+    if (manifest.grain) json["grain"] = *manifest.grain;
+    if (!manifest.owned_folder.empty()) json["owned_folder"] = stored(manifest.owned_folder);
+    for (const Inclusion& one : manifest.owned)
+        json["owned"].push_back({{"routine", one.routine}, {"file", stored(one.path)}, {"in", one.in}});
     for (const Wish& wish : manifest.derivatives) {
         Json entry{{"mode", name_of(wish.mode, mode_names)},
                    {"head", wish.head},

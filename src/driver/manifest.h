@@ -22,6 +22,13 @@ struct Unit {
     std::vector<std::string> flags;
 };
 
+/// A routine that the user owns, and the generated file that includes it.
+struct Inclusion {
+    std::string routine;
+    std::string path; ///< Of the user's file.
+    std::string in;   ///< A name in DIR.
+};
+
 struct Manifest {
     std::vector<std::string> sources; ///< The user's files, sorted.
     std::vector<std::string> compile_flags;
@@ -30,6 +37,9 @@ struct Manifest {
     std::vector<Unit> units;                   ///< In an order in which they compile.
     std::map<std::string, std::string> hashes; ///< Of each file that Ebbtide wrote in DIR, by name.
     std::vector<std::string> examples;         ///< Names in DIR.
+    std::optional<long> grain;
+    std::string owned_folder; ///< Of --owned, or empty.
+    std::vector<Inclusion> owned;
 };
 
 /// Relative paths are stored relative to `folder`, so that a project can be moved.

@@ -140,7 +140,8 @@ std::string summary_of(const Plan& plan, const Product& product, const Path& fol
 
 } // namespace
 
-int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier keep) {
+int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier keep,
+                      const std::string& /*owned_folder*/) {
     for (Wish& wish : wishes) wish = expand_head(wish);
     const std::optional<Manifest> earlier = options.print_ir ? std::nullopt : read_manifest(options.folder);
     const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};

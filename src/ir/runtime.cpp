@@ -29,6 +29,7 @@ const std::vector<Service>& services() {
         {Runtime::StepNumber, "step_number", "loop", {I64}, Type::I64},
         {Runtime::Recall, "recall", "loop", {I64, Tape}},
         {Runtime::LoopJournal, "loop_journal", "loop", {I64, I32, I32}, Type::I64},
+        {Runtime::LimitCheckpoints, "limit_checkpoints", "loop", {I64, I64}},
         {Runtime::CloseLoop, "close_loop", "loop", {I64}},
 
         {Runtime::Keep, "keep", "steady", {Tape, I32, Read, Read}},

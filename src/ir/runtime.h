@@ -28,6 +28,7 @@ enum class Runtime {
     StepNumber,
     Recall,
     LoopJournal,
+    LimitCheckpoints,
     CloseLoop,
     Keep,
     PutBack,

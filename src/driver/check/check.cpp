@@ -50,7 +50,7 @@ void print_table(const std::vector<Finding>& findings) {
 
 } // namespace
 
-int check_derivatives(const Options& options) {
+int check_derivatives(const Options& options, const std::string& /*owned_folder*/) {
     require_well_formed(options.check);
     const Wish wish = expand_head(options.wish);
     const std::vector<ir::Program> programs = load_programs(options, {wish});

@@ -6,6 +6,8 @@
 
 namespace ebbtide::driver {
 
+struct OwnedInCheck;
+
 struct Subject {
     const std::vector<ir::Program>& programs;
     Options options;
@@ -14,8 +16,9 @@ struct Subject {
     /// Their head may be another routine with the same signature.
     Resolved tangent;
     Resolved adjoint;
-    std::optional<Bundle> folder; ///< What --use names.
-    bool is_quiet = false;        ///< It prints neither warnings nor its inputs.
+    std::optional<Bundle> folder;        ///< What --use names.
+    bool is_quiet = false;               ///< It prints neither warnings nor its inputs.
+    const OwnedInCheck* owned = nullptr; ///< The user's routines that stand in for generated ones.
 };
 
 /// On inputs that `check` makes up. Throws ir::Refusal.
