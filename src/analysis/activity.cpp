@@ -195,24 +195,32 @@ Flow ActivityAnalysis::unseen_flow(const Stmt& stmt) const {
     return flow;
 }
 
+void ActivityAnalysis::add_statement(const Stmt& stmt, Edges edges, Graph& graph) const {
+    if (stmt.kind == Kind::Bind) {
+        const VarSet storage = carried_by(stmt.value);
+        graph.connect(storage, {stmt.target->var});
+        graph.connect({stmt.target->var}, storage);
+    }
+    if (calls_routine(stmt)) add_call(stmt, edges, graph);
+    if (edges == BindingsOnly) return;
+    if (stmt.kind == Kind::Assign) graph.connect(carried_by(stmt.value), {stmt.target->var});
+    if (stmt.kind == Kind::Opaque) {
+        const Flow flow = unseen_flow(stmt);
+        graph.connect(flow.sources, flow.targets);
+    }
+    if (const auto moment = moments_.find(&stmt); moment != moments_.end())
+        graph.connect({moment->second.before}, {moment->second.after});
+}
+
+VarMap<VarSet> ActivityAnalysis::flows_of(const Stmt& stmt) const {
+    Graph graph;
+    add_statement(stmt, AllEdges, graph);
+    return std::move(graph.to);
+}
+
 ActivityAnalysis::Graph ActivityAnalysis::graph_of(const Routine& routine, Edges edges) const {
     Graph graph;
-    for_each_stmt(routine.body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Bind) {
-            const VarSet storage = carried_by(stmt.value);
-            graph.connect(storage, {stmt.target->var});
-            graph.connect({stmt.target->var}, storage);
-        }
-        if (calls_routine(stmt)) add_call(stmt, edges, graph);
-        if (edges == BindingsOnly) return;
-        if (stmt.kind == Kind::Assign) graph.connect(carried_by(stmt.value), {stmt.target->var});
-        if (stmt.kind == Kind::Opaque) {
-            const Flow flow = unseen_flow(stmt);
-            graph.connect(flow.sources, flow.targets);
-        }
-        if (const auto moment = moments_.find(&stmt); moment != moments_.end())
-            graph.connect({moment->second.before}, {moment->second.after});
-    });
+    for_each_stmt(routine.body, [&](const Stmt& stmt) { add_statement(stmt, edges, graph); });
     if (edges == AllEdges) graph.connect({last_moments_.at(&routine)}, {files_on_return_});
     return graph;
 }

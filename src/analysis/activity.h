@@ -43,6 +43,8 @@ public:
     ActivityContext inputs_of(const ir::Stmt& call, const ir::VarSet& varied) const;
     /// Of an Opaque statement, or a call of a routine that has no body.
     Flow unseen_flow(const ir::Stmt& stmt) const;
+    /// The targets of each source in one statement, without those inside it.
+    ir::VarMap<ir::VarSet> flows_of(const ir::Stmt& stmt) const;
 
 private:
     struct Graph {
@@ -63,6 +65,7 @@ private:
 
     ir::Var mark_moments(const ir::Block& block, ir::Var now, bool in_loop);
     Graph graph_of(const ir::Routine& routine, Edges edges) const;
+    void add_statement(const ir::Stmt& stmt, Edges edges, Graph& graph) const;
     void add_call(const ir::Stmt& call, Edges edges, Graph& graph) const;
     bool summarise(const std::string& key, Edges edges);
 

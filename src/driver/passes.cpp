@@ -2,6 +2,7 @@
 
 #include "ir/members.h"
 #include "ir/verify.h"
+#include "transform/accounts/accounts.h"
 #include "transform/derive/derive.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/fixed_sizes.h"
@@ -65,7 +66,9 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     require_well_formed(program, "prepare");
     mark_parallel_loops(program);
     require_well_formed(program, "mark_parallel_loops");
+    open_accounts(program, request.head, source, request.profile);
     result.head = derive(program, request, result.warnings, &result.stranded);
+    settle_boundary(program, result.head);
     require_well_formed(program, "derive");
     return result;
 }

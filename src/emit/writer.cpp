@@ -2,6 +2,8 @@
 
 #include "ir/build.h"
 
+#include "emit/origins.h"
+
 #include <algorithm>
 #include <charconv>
 #include <limits>
@@ -193,12 +195,12 @@ void Writer::comment(const std::string& words) {
 }
 
 void Writer::gap() {
-    if (!at_start_ && !text_.ends_with("\n\n")) text_ += '\n';
+    if (!at_start_ && !without_final_marks(text_).ends_with("\n\n")) text_ += '\n';
 }
 
 void Writer::verbatim(const std::string& lines) {
     text_ += lines;
-    at_start_ = at_start_ && lines.empty();
+    at_start_ = at_start_ && without_final_marks(lines).empty();
 }
 
 void Writer::indent() {

@@ -45,6 +45,13 @@ const std::vector<Service>& services() {
         {Runtime::WatchValue, "watch_value", "steady", {I64, I32, I32, F64}},
         {Runtime::HasConverged, "has_converged", "steady", {I64}, Type::I32},
         {Runtime::CloseIteration, "close_iteration", "steady", {I64}},
+
+        {Runtime::ProfileOpen, "profile_open", "profile", {Text, I32}, Type::I32},
+        {Runtime::ProfileName, "profile_name", "profile", {I32, Text}},
+        {Runtime::ProfileEnter, "profile_enter", "profile", {I32, I32}},
+        {Runtime::ProfileLeave, "profile_leave", "profile", {}},
+        {Runtime::ProfileStore, "profile_store", "profile", {I32, I32, I64}},
+        {Runtime::ProfileClose, "profile_close", "profile", {}},
     };
     return table;
 }

@@ -43,6 +43,12 @@ enum class Runtime {
     WatchValue,
     HasConverged,
     CloseIteration,
+    ProfileOpen,
+    ProfileName,
+    ProfileEnter,
+    ProfileLeave,
+    ProfileStore,
+    ProfileClose,
 };
 
 /// What a service takes: a number by value, the Op::Text of a string, or an Address.

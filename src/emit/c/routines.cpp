@@ -2,6 +2,7 @@
 
 #include "emit/c/statements.h"
 #include "emit/lower.h"
+#include "emit/origins.h"
 #include "emit/scopes.h"
 #include "emit/writer.h"
 #include "ir/build.h"
@@ -54,7 +55,10 @@ public:
         const std::string body = out_.text();
 
         out_ = Writer(Form::C);
-        out_.line(head);
+        {
+            const OriginMark origin(out_, routine_);
+            out_.line(head);
+        }
         out_.line("{");
         out_.indent();
         preamble(variables);
@@ -112,6 +116,7 @@ private:
             const Stmt& stmt = block[at];
             if (stmt.position.file) text_.position = stmt.position;
             const std::string caption = open_paragraph(out_, block, at, parent);
+            const OriginMark origin(out_, stmt);
             std::vector<std::string> unread;
             if (!is_loop(stmt)) out_.comment(caption);
             const std::string declarator = declare_for(stmt, unread);

@@ -1,6 +1,7 @@
 // A procedure's heading and declarations, which are written once its statements have shown what it uses.
 #include "emit/fortran/procedure.h"
 #include "emit/lower.h"
+#include "emit/origins.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -289,7 +290,10 @@ void write_procedure(const std::string& key, const Context& context, Needs& need
     std::ranges::stable_sort(procedure.locals, std::greater{}, &Entity::attributes);
     entities.insert(entities.end(), procedure.locals.begin(), procedure.locals.end());
 
-    out.line(heading_of(key, procedure));
+    {
+        const OriginMark origin(out, routine);
+        out.line(heading_of(key, procedure));
+    }
     out.indent();
     const std::string blocks = declare_globals(variables, procedure, out.aside());
     write_uses(procedure, out);

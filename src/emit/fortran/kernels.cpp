@@ -237,10 +237,12 @@ Kernels outline(Routine& routine, const std::string& key, const Attributes& attr
                           .is_private = true,
                           .position = routine.position,
                           .submodule = routine.submodule};
+        const auto account = nest.account;
         Stmt invocation = call(key + " " + kernel.name, {}, nullptr, nest.position);
         Kernel(nest, scopes.shared(nest), *rows, attributes).finish(kernel, invocation);
         // The rung is named once, on the loop itself.
         invocation.remark = nest.remark.substr(0, nest.remark.find(':'));
+        invocation.account = account;
         kernels.emplace_back(invocation.callee, std::move(kernel));
         // The owner of a row need not exist if the loop does not run.
         const auto step = integer_value(original.step);

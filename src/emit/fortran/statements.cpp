@@ -2,6 +2,7 @@
 #include "emit/fortran/handles.h"
 #include "emit/fortran/kernels.h"
 #include "emit/lower.h"
+#include "emit/origins.h"
 #include "emit/scopes.h"
 #include "ir/build.h"
 #include "ir/members.h"
@@ -80,6 +81,7 @@ private:
             const Stmt& stmt = block[at];
             if (stmt.position.file) text_.position = stmt.position;
             const std::string caption = open_paragraph(out_, block, at, parent);
+            const OriginMark origin(out_, stmt);
             for (const auto& [var, use] : scopes_.before(stmt)) {
                 declare(var);
                 if (use.exposed) initialise(var);

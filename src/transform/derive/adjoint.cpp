@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/accounts/accounts.h"
 #include "transform/derive/checkpoints.h"
 #include "transform/derive/lost_shapes.h"
 #include "transform/derive/reverser.h"
@@ -143,6 +144,7 @@ public:
             if (shadows_.original_of(var) && var->scope == Scope::Local && var->storage == Storage::Value)
                 reverse.push_back(zero_fill(var, original_.language));
         append(reverse, std::move(both.reverse));
+        settle_sweeps(forward, reverse, original_);
     }
 
     std::vector<std::pair<Slot, Var>> interface;

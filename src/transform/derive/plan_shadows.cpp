@@ -4,6 +4,7 @@
 #include "ir/members.h"
 #include "ir/quotes.h"
 #include "ir/walk.h"
+#include "transform/accounts/accounts.h"
 #include "transform/derive/derivation.h"
 #include "transform/derive/steady/hint.h"
 #include "transform/rules/skeleton.h"
@@ -74,6 +75,7 @@ ShadowPlan Derivation::plan_shadows(const std::string& key, const Context& conte
                     .rebound = effects.of_routine(key).rebinds,
                     .pointed_at = pointees.at(key).elements};
     place_shadows(routine, context, pointees.at(key), mode == Mode::Adjoint && !is_head, plan);
+    note_version(program, routine, activity, context, plan.active);
     if (!plan.stops) hint_at_steady_loops(*this, routine, plan.active);
 
     // What nothing has assigned yet has no derivative to lose.

@@ -1,6 +1,7 @@
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/accounts/accounts.h"
 #include "transform/derive/checkpoints.h"
 #include "transform/derive/reverser.h"
 #include "transform/derive/steady/steady_loop.h"
@@ -84,11 +85,18 @@ Expr replaced(const Expr& node, const std::map<Expr, Expr, ByStructure>& copies)
     return operands == node->operands ? node : rebuild(node, std::move(operands));
 }
 
+/// The steps that `add` makes go on the account of `stmt`.
+template <class Add> void add_charged(const Stmt& stmt, Steps& steps, const Add& add) {
+    std::size_t k = steps.size();
+    add();
+    for (; k < steps.size(); ++k) charge(steps[k].forward, steps[k].reverse, stmt);
+}
+
 } // namespace
 
 Step Reverser::reverse(const Block& block, Ending ending) {
     Steps steps;
-    for (const Stmt& stmt : block) add_steps(stmt, steps);
+    for (const Stmt& stmt : block) add_charged(stmt, steps, [&] { add_steps(stmt, steps); });
     return assemble(std::move(steps), ending, [this](const Var& var) { return save(var); });
 }
 
@@ -99,7 +107,7 @@ Step Reverser::reverse_routine(Block first, Block last, Ending ending) {
         steps.push_back(reverse_step({free_pooled(routine_.shadows.of(var))}));
     }
     steps.push_back(reverse_step(std::move(last)));
-    for (const Stmt& stmt : routine_.original.body) add_steps(stmt, steps);
+    for (const Stmt& stmt : routine_.original.body) add_charged(stmt, steps, [&] { add_steps(stmt, steps); });
     steps.push_back(reverse_step(std::move(first)));
     return assemble(std::move(steps), ending, [this](const Var& var) { return save(var); });
 }
@@ -276,6 +284,7 @@ Stmt Reverser::header_of(const Stmt& loop, const Stmt& at, Steps& steps) const {
     Stmt header{.kind = loop.kind,
                 .position = loop.position,
                 .remark = loop.remark,
+                .account = loop.account,
                 .value = loop.value,
                 .label = loop.label,
                 .index = loop.index,
@@ -309,7 +318,7 @@ void Reverser::add_serial_loop(const Stmt& loop, Steps& steps) {
     inner.in_kernel_ = in_kernel_;
     Steps body_steps;
     for (std::size_t k = 0; k + (exits_early ? 1 : 0) < loop.body.size(); ++k)
-        inner.add_steps(loop.body[k], body_steps);
+        add_charged(loop.body[k], body_steps, [&] { inner.add_steps(loop.body[k], body_steps); });
     Step step =
         assemble(std::move(body_steps), Ending::Iteration, [&](const Var& var) { return inner.save(var); });
     const std::size_t step_length = step.forward.size();

@@ -95,7 +95,8 @@ Stmt add_copies(const Var& array, const Var& copies, const Stmt& blocks, Fit fit
     return stmt;
 }
 
-std::optional<Block> with_copies(const Stmt& loop, const VarSet& colliding, Copied copied, const Site& site) {
+std::optional<Block> with_copies(const Stmt& loop, const VarSet& colliding, Copied copied, const Site& site,
+                                 std::string& obstacle) {
     Block result, after;
     const Type type = index_type(loop.first);
     const Expr share = divide(to_expr(trips_of(loop) + most_copies - 1, type), integer(most_copies, type));
@@ -104,7 +105,12 @@ std::optional<Block> with_copies(const Stmt& loop, const VarSet& colliding, Copi
         loop, block_size(loop, extreme(Op::Max, {Polynomial(share), least}, {}, type), result), site);
     for (const Var& array : colliding) {
         const auto found = is_array(array) ? region_of(loop, array, copied, site) : std::nullopt;
-        if (!found || !is_worth_copying(found->region, loop, copied, site)) return std::nullopt;
+        if (!found)
+            return blocked(obstacle, "the part of " + in_quotes(array->name) +
+                                         " that the loop adds to cannot be told beforehand");
+        if (!is_worth_copying(found->region, loop, copied, site))
+            return blocked(obstacle,
+                           "copies of " + in_quotes(array->name) + " would cost more than the loop's work");
         std::vector<Dimension> bounds = named_bounds(found->region, array, loop.position, result);
         bounds.insert(bounds.begin(), {blocks.first, blocks.last});
         const Var copies = temporary_array(array->name + "_parts", array->type, bounds);
@@ -126,7 +132,7 @@ std::optional<Block> with_copies(const Stmt& loop, const VarSet& colliding, Copi
         });
     });
     const Conflicts races = find_races(others, site);
-    if (!races.variables.empty()) return std::nullopt;
+    if (!races.variables.empty()) return blocked(obstacle, "other additions would still collide");
     append(result,
            spread(std::move(blocks), races.assumptions,
                   "partials, then gather: each block sums into its own copy", site, work_of(loop, site)));
@@ -136,14 +142,15 @@ std::optional<Block> with_copies(const Stmt& loop, const VarSet& colliding, Copi
 
 } // namespace
 
-std::optional<Block> sum_in_copies(const Stmt& loop, const VarSet& colliding, const Site& site) {
+std::optional<Block> sum_in_copies(const Stmt& loop, const VarSet& colliding, const Site& site,
+                                   std::string& obstacle) {
     for (const Access& access : shared_accesses(site.program, loop))
         for (const Var& array : colliding)
             if (access.mode != Mode::Accumulate &&
                 (loop.parallel.disjoint ? access.var == array : may_alias(access.var, array)))
-                return std::nullopt;
-    if (auto result = with_copies(loop, colliding, Copied::Alike, site)) return result;
-    return with_copies(loop, colliding, Copied::All, site);
+                return blocked(obstacle, in_quotes(array->name) + " is also read or assigned in the loop");
+    if (auto result = with_copies(loop, colliding, Copied::Alike, site, obstacle)) return result;
+    return with_copies(loop, colliding, Copied::All, site, obstacle);
 }
 
 } // namespace ebbtide::transform

@@ -188,15 +188,25 @@ void sum_in_scalars(Block& rim, const std::vector<Stencil>& stencils, const Posi
 
 } // namespace
 
-std::optional<GatherPlan> plan_gather(const Nest& nest, const VarSet& colliding, const Site& site) {
+std::optional<GatherPlan> plan_gather(const Nest& nest, const VarSet& colliding, const Site& site,
+                                      std::string& obstacle) {
     GatherPlan plan;
     const auto take = [&](const Var& array) {
         const auto stencils = is_array(array) ? stencils_of(nest, array) : std::nullopt;
-        if (!stencils || stencils->empty()) return false;
+        if (!stencils || stencils->empty()) {
+            obstacle =
+                stencils ? "the loop does not add to " + in_quotes(array->name) + " by statements of its own"
+                         : is_no_stencil(array);
+            return false;
+        }
         std::vector<Stencil> all = plan.stencils;
         all.insert(all.end(), stencils->begin(), stencils->end());
         const auto remainder = remainder_of(nest, all, site);
-        if (!remainder) return false;
+        if (!remainder) {
+            obstacle = "the additions to " + in_quotes(array->name) +
+                       " cannot be taken apart from the calls or other writes of the loop";
+            return false;
+        }
         plan.stencils = std::move(all);
         plan.remainder = *remainder;
         return true;
@@ -206,7 +216,7 @@ std::optional<GatherPlan> plan_gather(const Nest& nest, const VarSet& colliding,
     for (const Var& var : assigned_in(nest.body))
         if (!colliding.contains(var) && !nest.privates.contains(var)) take(var);
     const auto assumptions = owned_by_one_point(plan.stencils, nest, site);
-    if (!assumptions) return std::nullopt;
+    if (!assumptions) return blocked(obstacle, has_no_owner);
     // The remainder may need some too.
     plan.assumptions = find_races(loop_of(nest, site), site).assumptions;
     for (const Polynomial& p : *assumptions)

@@ -122,10 +122,14 @@ Stmt choose_colours(const Stmt& blocks, const std::vector<Span>& spans, const Ta
 
 } // namespace
 
-std::optional<Block> colour_by_inspection(const Stmt& loop, const Conflicts& races, const Site& site) {
-    if (constant_value(work_of(loop, site) - 2 * site.grain).value_or(0) < 0) return std::nullopt;
+std::optional<Block> colour_by_inspection(const Stmt& loop, const Conflicts& races, const Site& site,
+                                          std::string& obstacle) {
+    if (constant_value(work_of(loop, site) - 2 * site.grain).value_or(0) < 0)
+        return blocked(obstacle, "the loop is too short for threads");
     const auto footprint = footprint_of(loop, races.variables, site);
-    if (!footprint) return std::nullopt;
+    if (!footprint)
+        return blocked(obstacle, "the subscripts do not move with the index, or come from a call, the tape "
+                                 "or an array that the loop writes");
     Block result;
     Stmt blocks = cut_into_blocks(loop, block_size(loop, size_of_blocks(loop, site), result), site);
     const Tables tables = tables_for(blocks, footprint->spans);

@@ -89,9 +89,10 @@ PartialsPlan choose_partials(PartialsPlan plan, const Nest& nest, bool share) {
 
 } // namespace
 
-std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& colliding, const Site& site) {
+std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& colliding, const Site& site,
+                                          std::string& obstacle) {
     const auto is_jump = [](const Stmt& stmt) { return stmt.kind == Kind::Exit || stmt.kind == Kind::Cycle; };
-    if (any_stmt(nest.body, is_jump)) return std::nullopt;
+    if (any_stmt(nest.body, is_jump)) return blocked(obstacle, "the loop has a jump");
     // The increments are put off, so nothing else in the nest may use their arrays.
     const Stmt loop = loop_of(nest, site);
     for (const Access& access : shared_accesses(site.program, loop)) {
@@ -100,15 +101,16 @@ std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& collid
         };
         if ((access.mode != Mode::Accumulate || !access.stmt->accumulate) &&
             std::ranges::any_of(colliding, overlaps))
-            return std::nullopt;
+            return blocked(obstacle,
+                           in_quotes(access.var->name) + " is also read, assigned or passed on in the loop");
     }
     PartialsPlan plan;
     for (const Var& array : colliding) {
         const auto stencils = is_array(array) ? stencils_of(nest, array) : std::nullopt;
-        if (!stencils) return std::nullopt;
+        if (!stencils) return blocked(obstacle, is_no_stencil(array));
         for (const Stencil& stencil : *stencils) {
             const auto assumptions = owned_by_one_point({stencil}, nest, site);
-            if (!assumptions) return std::nullopt;
+            if (!assumptions) return blocked(obstacle, has_no_owner);
             plan.stencils.push_back(stencil);
             plan.assumptions.push_back(*assumptions);
         }
@@ -116,7 +118,10 @@ std::optional<PartialsPlan> plan_partials(const Nest& nest, const VarSet& collid
     PartialsPlan shared = choose_partials(plan, nest, true);
     plan = choose_partials(std::move(plan), nest, false);
     if (shared.partials.size() <= plan.partials.size()) plan = std::move(shared);
-    if (plan.partials.empty() || plan.partials.size() > most_partials) return std::nullopt;
+    if (plan.partials.empty()) return blocked(obstacle, "no addition goes to a neighbour");
+    if (plan.partials.size() > most_partials)
+        return blocked(obstacle,
+                       "each point would store more than " + std::to_string(most_partials) + " values");
 
     plan.cost = cost_of(nest.body) + std::ssize(plan.uses) + cost_of_pass * std::ssize(plan.stencils);
     for (const Stmt* stmt : plan.replaced) plan.cost -= cost_of(stmt->value);

@@ -148,6 +148,7 @@ Stmt row_of(Stage stage, std::int64_t behind, const Expr& front, const Expr& don
     loop.body.insert(loop.body.begin(), assign(load(loop.index), to_expr(row, type), loop.position));
     Stmt result = if_then(both(both(is_due, stage.guard), exists), std::move(loop.body), {}, loop.position);
     result.remark = loop.remark;
+    result.account = loop.account;
     return result;
 }
 

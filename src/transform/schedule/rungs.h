@@ -1,11 +1,25 @@
 // The ways to run an independent loop whose accumulations collide. docs/loops.md shows each.
-// A rung gives the statements that replace the loop, or nothing where it does not apply.
+// A rung gives the statements that replace the loop, or nothing where it does not apply. If there can be
+// several reasons for that, it puts the one that it met in `obstacle`.
 #pragma once
 
+#include "ir/quotes.h"
 #include "transform/schedule/slice.h"
 #include "transform/schedule/stencil.h"
 
 namespace ebbtide::transform {
+
+inline std::nullopt_t blocked(std::string& obstacle, std::string reason) {
+    obstacle = std::move(reason);
+    return std::nullopt;
+}
+
+inline std::string is_no_stencil(const ir::Var& array) {
+    return "the elements of " + ir::in_quotes(array->name) +
+           " that an iteration adds to are not at fixed offsets from its indices";
+}
+inline constexpr const char* has_no_owner =
+    "different iterations have the same element as their own, as when a subscript ignores an index";
 
 /// That a nest can be rewritten so that each point adds up what its neighbours would have added to it.
 struct GatherPlan {
@@ -14,7 +28,8 @@ struct GatherPlan {
     std::vector<analysis::Polynomial> assumptions;
     std::int64_t cost = 0; ///< For one point.
 };
-std::optional<GatherPlan> plan_gather(const Nest& nest, const ir::VarSet& colliding, const Site& site);
+std::optional<GatherPlan> plan_gather(const Nest& nest, const ir::VarSet& colliding, const Site& site,
+                                      std::string& obstacle);
 ir::Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
                  const std::string& remark, const Site& site);
 
@@ -37,7 +52,8 @@ struct PartialsPlan {
     Statements replaced;
     std::int64_t cost = 0;
 };
-std::optional<PartialsPlan> plan_partials(const Nest& nest, const ir::VarSet& colliding, const Site& site);
+std::optional<PartialsPlan> plan_partials(const Nest& nest, const ir::VarSet& colliding, const Site& site,
+                                          std::string& obstacle);
 ir::Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::string& remark,
                           const Site& site);
 
@@ -52,13 +68,14 @@ ir::Block colour_blocks(ir::Stmt loop, const Reach& reach, const Site& site);
 
 /// Measures at run time what each block of the loop adds to, and runs those that do not overlap together.
 std::optional<ir::Block> colour_by_inspection(const ir::Stmt& loop, const analysis::Conflicts& races,
-                                              const Site& site);
+                                              const Site& site, std::string& obstacle);
 
 /// Puts a loop of the nest that has no races outermost.
 std::optional<ir::Block> interchange(const Nest& nest, const std::string& remark, const Site& site);
 
 /// Gives each block of the loop a copy of the elements that many iterations add to, and adds the copies.
-std::optional<ir::Block> sum_in_copies(const ir::Stmt& loop, const ir::VarSet& colliding, const Site& site);
+std::optional<ir::Block> sum_in_copies(const ir::Stmt& loop, const ir::VarSet& colliding, const Site& site,
+                                       std::string& obstacle);
 
 /// A nest whose boundary conditions are settled, and a serial loop over the points that it leaves out.
 struct Peeled {

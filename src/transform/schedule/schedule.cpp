@@ -6,6 +6,7 @@
 #include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/accounts/accounts.h"
 #include "transform/schedule/fusion.h"
 #include "transform/schedule/reuse_storage.h"
 #include "transform/schedule/rungs.h"
@@ -21,7 +22,24 @@ using namespace analysis;
 namespace {
 
 Block schedule(Block block, const Site& site);
-std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split);
+std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split,
+                           Verdict& verdict);
+
+/// Notes that the loop takes this rung, or else what blocked it. Of two attempts the later one counts.
+bool takes(Rung rung, bool applies, const std::string& obstacle, Verdict& verdict) {
+    std::erase_if(verdict.obstacles, [&](const auto& earlier) { return earlier.first == rung; });
+    if (applies)
+        verdict.rung = rung;
+    else
+        verdict.obstacles.emplace_back(rung, obstacle);
+    return applies;
+}
+
+std::string collisions_in(const VarSet& variables) {
+    std::string names;
+    for (const Var& var : variables) names += (names.empty() ? "" : ", ") + in_quotes(var->name);
+    return "iterations may add to the same element of " + names;
+}
 
 Depth within(const Stmt& stmt, Depth outside) {
     constexpr std::int64_t most_stages = 8;
@@ -81,21 +99,33 @@ Block schedule_part(const Nest& nest, const Statements& writes, const Site& site
 
 /// The first two rungs, of which the cheaper is taken.
 std::optional<Block> transpose(const Nest& nest, const VarSet& colliding, const std::string& remark,
-                               const FreshArrays& fresh, const Site& site) {
+                               const FreshArrays& fresh, const Site& site, Verdict& verdict) {
     if (colliding.empty()) return std::nullopt;
-    const auto direct = plan_gather(nest, colliding, site);
-    const auto stored = site.may_thread ? plan_partials(nest, colliding, site) : std::nullopt;
-    if (stored && (!direct || stored->cost < direct->cost))
-        return gather_partials(nest, *stored, remark, site);
+    takes(Rung::Parallel, false, collisions_in(colliding), verdict);
+    std::string no_gather, no_partials = "it pays only on threads";
+    const auto direct = plan_gather(nest, colliding, site, no_gather);
+    const auto stored = site.may_thread ? plan_partials(nest, colliding, site, no_partials) : std::nullopt;
+    if (direct)
+        no_gather = "it would repeat work for each neighbour, at an estimated " +
+                    std::to_string(direct->cost) + " operations a point against " +
+                    std::to_string(stored ? stored->cost : cost_of(nest.body));
+    const bool stores = stored && (!direct || stored->cost < direct->cost);
     // Over coloured blocks or one thread, a gather gains only SIMD, which cannot make up for much more work.
-    if (!direct || direct->cost > (site.may_thread ? 8 : 3) * cost_of(nest.body)) return std::nullopt;
+    const bool gathers = !stores && direct && direct->cost <= (site.may_thread ? 8 : 3) * cost_of(nest.body);
+    if (!takes(Rung::Gather, gathers, no_gather, verdict)) {
+        if (!takes(Rung::Partials, stores, stored ? "it would cost more than a gather" : no_partials,
+                   verdict))
+            return std::nullopt;
+        return gather_partials(nest, *stored, remark, site);
+    }
     Block result = gather(nest, *direct, fresh, remark, site);
     if (direct->remainder.must_follow) append(result, schedule_part(nest, direct->remainder.writes, site));
     return result;
 }
 
 /// Gives the increments that share a pattern of subscripts a loop each, if all of those can have threads.
-std::optional<Block> distribute(const Stmt& loop, const VarSet& colliding, const Site& site) {
+std::optional<Block> distribute(const Stmt& loop, const VarSet& colliding, const Site& site,
+                                std::vector<Rung>& rungs) {
     constexpr std::size_t most_loops = 6;
     const VarSet& privates = loop.parallel.privates;
     VarSet indices{loop.index};
@@ -128,43 +158,62 @@ std::optional<Block> distribute(const Stmt& loop, const VarSet& colliding, const
         part.label = 0;
         part.body = slice(loop.body, privates, group.second);
         complete_privates(part, site);
-        auto scheduled = climb(part, {}, site, false);
+        Verdict verdict;
+        auto scheduled = climb(part, {}, site, false, verdict);
         if (!scheduled) return std::nullopt;
+        rungs.push_back(verdict.rung);
         append(result, std::move(*scheduled));
     }
     return result;
 }
 
-std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split) {
+std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Site& site, bool may_split,
+                           Verdict& verdict) {
     const Conflicts races = find_races(loop, site);
     const auto nest = nest_at(loop);
     if (nest && (!races.variables.empty() || nest->indices.size() > 1)) {
         const VarSet colliding = colliding_in(*nest, site);
         if (auto peeled = colliding.empty() ? std::nullopt : peel_boundary(*nest, site)) {
-            auto result =
-                transpose(peeled->interior, colliding_in(peeled->interior, site), preamble(loop), {}, site);
+            auto result = transpose(peeled->interior, colliding_in(peeled->interior, site), preamble(loop),
+                                    {}, site, verdict);
             if (result) append(*result, std::move(peeled->boundary));
             if (result) return result;
         }
-        if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site)) return result;
+        if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site, verdict)) return result;
     }
+    if (!nest && !races.variables.empty())
+        for (const Rung rung : {Rung::Gather, Rung::Partials})
+            takes(rung, false, "the loop has a step that is not a constant, or skips to its next iteration",
+                  verdict);
     const auto with_inner_loops_scheduled = [&] {
         Stmt copy = loop;
         schedule_inside(copy, site, false);
         return copy;
     };
-    if (races.variables.empty())
+    if (takes(Rung::Parallel, races.variables.empty(), collisions_in(races.variables), verdict))
         return spread(with_inner_loops_scheduled(), races.assumptions, site.may_thread ? "parallel" : "",
                       site);
     if (!site.may_thread) return std::nullopt;
-    if (const auto reach = find_reach(loop, site))
+    const auto reach = find_reach(loop, site);
+    if (takes(Rung::Coloured, reach.has_value(),
+              "nothing bounds how far apart two iterations that collide can be", verdict))
         return colour_blocks(with_inner_loops_scheduled(), *reach, site);
-    if (auto result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt) return result;
-    if (auto result = sum_in_copies(loop, races.variables, site)) return result;
-    if (!may_split) return std::nullopt;
-    if (auto result = distribute(loop, races.variables, site)) return result;
-    if (auto result = colour_by_inspection(with_inner_loops_scheduled(), races, site)) return result;
-    return colour_by_inspection(loop, races, site);
+    std::string obstacle = nest && nest->indices.size() > 1
+                               ? "the additions collide along every loop of the nest"
+                               : "the loop does not head a rectangular nest";
+    std::optional<Block> result = nest ? interchange(*nest, preamble(loop), site) : std::nullopt;
+    if (takes(Rung::Interchanged, result.has_value(), obstacle, verdict)) return result;
+    result = sum_in_copies(loop, races.variables, site, obstacle);
+    if (takes(Rung::Copies, result.has_value(), obstacle, verdict) || !may_split) return result;
+    result = distribute(loop, races.variables, site, verdict.parts);
+    if (takes(Rung::Split, result.has_value(), "its additions do not fall into groups that each have a rung",
+              verdict))
+        return result;
+    verdict.parts.clear();
+    result = colour_by_inspection(with_inner_loops_scheduled(), races, site, obstacle);
+    if (!result) result = colour_by_inspection(loop, races, site, obstacle);
+    takes(Rung::Inspected, result.has_value(), obstacle, verdict);
+    return result;
 }
 
 /// Whether the loop is too short to share out, but has one inside it that may not be.
@@ -189,7 +238,7 @@ bool adds_through_moving_pointer(const Stmt& loop) {
     });
 }
 
-Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
+Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site, Verdict& verdict) {
     if (loop.parallel.independent && adds_through_moving_pointer(loop)) {
         loop.parallel = {};
         add_remark(loop, "serial: it adds through a pointer that it sets");
@@ -198,12 +247,13 @@ Block schedule_loop(Stmt loop, const FreshArrays& fresh, const Site& site) {
         if (site.may_thread && loop.remark.find("serial") == std::string::npos)
             add_remark(loop, loop.parallel.independent ? "serial: it is short"
                                                        : "serial: its iterations are ordered");
+        verdict.remark = loop.remark;
         schedule_inside(loop, site, true);
         return as_block(std::move(loop));
     }
     Block result;
     for (Stmt& part : sum_fixed_elements(std::move(loop), site)) {
-        if (auto climbed = part.kind == Kind::For ? climb(part, fresh, site, true) : std::nullopt) {
+        if (auto climbed = part.kind == Kind::For ? climb(part, fresh, site, true, verdict) : std::nullopt) {
             append(result, std::move(*climbed));
             continue;
         }
@@ -227,7 +277,9 @@ Block schedule(Block block, const Site& site) {
         if (stmt.kind == Kind::For) {
             Site own = site;
             own.may_thread &= !works_on_a_piece(stmt, site);
-            parts[k] = schedule_loop(stmt, fresh, own);
+            Verdict verdict{.remark = stmt.remark, .may_thread = own.may_thread};
+            parts[k] = schedule_loop(stmt, fresh, own, verdict);
+            note_verdict(parts[k], stmt.account, std::move(verdict));
             forget_used(fresh, stmt);
         } else {
             forget_used(fresh, stmt);
@@ -263,6 +315,7 @@ void note_depths(const Block& block, Depth depth, std::map<std::string, Depth>& 
 void schedule_routine(Routine& routine, const EffectAnalysis& effects, const Site& site) {
     rewrite(routine.body, with_signed_subscripts);
     fuse(routine, effects, site);
+    settle_accounts(routine.body);
     routine.body = schedule(std::move(routine.body), site);
     pipeline_nests(routine.body, site);
     reuse_private_storage(routine.body, effects);
