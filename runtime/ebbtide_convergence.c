@@ -21,6 +21,7 @@ typedef struct {
 /* One variable, or those that share storage. Each has units of its own, and so a scale of its own. */
 typedef struct {
     int32_t element_bytes, role;
+    size_t gap; /* elements of other groups between two of its own */
     int is_scalar;
     double value, value_before;
     double scale;       /* the largest size that a changing element has had */
@@ -74,7 +75,8 @@ void ebbtide_watch(int64_t iteration, int32_t group, int32_t role, int32_t eleme
     Iteration* it = ebbtide_from_handle(iteration);
     if (it->rounds > 0) return;
     it->groups[group].element_bytes = element_bytes;
-    if (role > it->groups[group].role) it->groups[group].role = role;
+    it->groups[group].gap = (size_t)role / EBBTIDE_GAP;
+    if (role % EBBTIDE_GAP > it->groups[group].role) it->groups[group].role = role % EBBTIDE_GAP;
     const int rises = (const char*)first <= (const char*)last;
     const Run run = {rises ? first : last, (const char*)(rises ? last : first) + element_bytes, group};
     if (it->run_count == it->run_capacity) {
@@ -100,10 +102,12 @@ static int by_place(const void* left, const void* right) {
 }
 
 static size_t length_of(const Iteration* it, const Run* run) {
-    return (size_t)(run->end - run->begin) / (size_t)it->groups[run->group].element_bytes;
+    const Group* group = &it->groups[run->group];
+    return ((size_t)(run->end - run->begin) / (size_t)group->element_bytes + group->gap) / (group->gap + 1);
 }
 
 static double element_of(const Run* run, const Group* group, size_t k) {
+    k *= group->gap + 1;
     return group->element_bytes == sizeof(float) ? ((const float*)run->begin)[k]
                                                  : ((const double*)run->begin)[k];
 }
@@ -193,9 +197,9 @@ static void spoil_ramps(const Iteration* it) {
             const double share = (element_of(run, group, k) - before[k]) / group->step;
             if (!(share * share > it->reduction)) continue;
             if (group->element_bytes == sizeof(float))
-                ((float*)run->begin)[k] = NAN;
+                ((float*)run->begin)[k * (group->gap + 1)] = NAN;
             else
-                ((double*)run->begin)[k] = NAN;
+                ((double*)run->begin)[k * (group->gap + 1)] = NAN;
         }
     }
 }

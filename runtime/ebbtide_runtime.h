@@ -184,7 +184,8 @@ enum ebbtide_iteration_flag {
     EBBTIDE_SINGLE = 2,  /* it computes in single precision */
     EBBTIDE_MAY_IDLE = 4 /* a round might skip its work */
 };
-enum ebbtide_role { EBBTIDE_PARAMETER, EBBTIDE_ITERATED, EBBTIDE_LISTED };
+/* To watch one of several directions, add EBBTIDE_GAP to the role for each of the others. */
+enum ebbtide_role { EBBTIDE_PARAMETER, EBBTIDE_ITERATED, EBBTIDE_LISTED, EBBTIDE_GAP = 4 };
 int64_t ebbtide_open_iteration(const char* where, int32_t flags, int32_t groups, int64_t passes,
                                double reduction, double residual, int64_t most_rounds);
 void ebbtide_watch(int64_t iteration, int32_t group, int32_t role, int32_t element_bytes, const void* first,

@@ -3,6 +3,7 @@
 #include "compiler_flags.h"
 #include "driver/sizes.h"
 #include "driver/words.h"
+#include "transform/directions/directions.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -80,6 +81,10 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
                                                                     " is no size; write it as 400M or 1.5G");
                      options.wish.memory = *bytes;
                  });
+    command
+        .add_option("--directions", options.wish.directions, "Carry N directions at once, in f_dv or f_bv")
+        ->type_name("N")
+        ->check(CLI::Range(1, transform::most_directions).description(""));
     add_names(command, "--passive", options.annotations.passive,
               "Variables or routines that carry no derivative");
     add_list(command, "--assume", "NAME=VALUE", options.annotations.assumptions,

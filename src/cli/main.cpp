@@ -58,6 +58,7 @@ public:
         take("--of", entry.wish.of, flags_.wish.of);
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
         take("--memory", entry.wish.memory, flags_.wish.memory);
+        take("--directions", entry.wish.directions, flags_.wish.directions);
         take("--example", entry.wish.example, flags_.wish.example);
         take("--helpers", entry.wish.helpers, flags_.wish.helpers);
         take("--extent", entry.wish.extents, flags_.check.extents);

@@ -5,6 +5,7 @@
 #include "driver/report.h"
 #include "driver/sizes.h"
 #include "driver/words.h"
+#include "transform/directions/directions.h"
 
 #include <algorithm>
 #include <glob.h>
@@ -257,6 +258,10 @@ private:
                 {"of", [&](Node node) { entry.wish.of = names(node); }},
                 {"value", [&](Node node) { entry.wish.keep_value = truth(node); }},
                 {"memory", [&](Node node) { entry.wish.memory = size(node); }},
+                {"directions",
+                 [&](Node node) {
+                     entry.wish.directions = static_cast<int>(number(node, 1, transform::most_directions));
+                 }},
                 {"example", [&](Node node) { entry.wish.example = truth(node); }},
                 {"helpers", [&](Node node) { entry.wish.helpers = truth(node); }},
                 {"extent", [&](Node node) { entry.wish.extents = list(node); }},

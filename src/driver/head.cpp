@@ -135,10 +135,17 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     Resolved resolved = find_head(programs, wish.head);
     const Routine& head = resolved.head();
     refuse_if_any(head.unsupported);
+    if (wish.directions > 1 && (wish.example || head.excerpt))
+        throw Refusal(head.position,
+                      head.excerpt ? "a derivative that runs in place of its head has one direction"
+                                   : "an example has one direction",
+                      head.excerpt ? "leave out --directions, or make these lines a routine of their own"
+                                   : "leave out --example or --directions");
     transform::Request& request = resolved.request;
     request.mode = wish.mode;
     request.keep_value = wish.keep_value;
     request.memory = wish.memory;
+    request.directions = wish.directions;
 
     std::vector<Var> variables = interface_of(*resolved.program, request.head);
     if (head.result) variables.push_back(head.result);

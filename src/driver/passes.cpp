@@ -4,6 +4,7 @@
 #include "ir/verify.h"
 #include "transform/accounts/accounts.h"
 #include "transform/derive/derive.h"
+#include "transform/directions/directions.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/fixed_sizes.h"
 #include "transform/prepare/inline_calls.h"
@@ -56,6 +57,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
         for (auto& [key, routine] : program.routines)
             inline_calls(program, routine,
                          [&](const ir::Stmt& call) { return inlined.contains(call.callee); });
+    if (request.directions > 1) inline_calls_on_members(program, request);
     const bool has_budget = request.mode == Mode::Adjoint && request.memory != 0;
     if (has_budget) reuse_allocations(program, request.head);
     prepare(program, request.head);
@@ -67,6 +69,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     mark_parallel_loops(program);
     require_well_formed(program, "mark_parallel_loops");
     open_accounts(program, request.head, source, request.profile);
+    if (request.directions > 1) repeat_rules(program, request);
     result.head = derive(program, request, result.warnings, &result.stranded);
     settle_boundary(program, result.head);
     require_well_formed(program, "derive");
@@ -87,6 +90,10 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
     require_well_formed(result.program, "schedule_loops");
     tidy(result.program, result.head);
     require_well_formed(result.program, "tidy");
+    if (request.directions > 1) {
+        widen_derivatives(result.program, request.directions);
+        require_well_formed(result.program, "widen_derivatives");
+    }
     return result;
 }
 

@@ -21,9 +21,14 @@ struct Item {
     bool is_new = true;
 };
 
+/// A folder holds one derivative of each kind for a head. Tangents sort first.
+std::string kind_of(const Wish& wish) {
+    return std::to_string(static_cast<int>(wish.mode)) + (wish.directions > 1 ? "v" : "");
+}
+
 struct Plan {
     /// Sorted, so that the bytes do not depend on the order of the commands.
-    std::map<std::pair<std::string, transform::Mode>, Item> items;
+    std::map<std::pair<std::string, std::string>, Item> items;
     std::vector<ir::Diagnostic> dropped; ///< Earlier ones that it will lose.
 
     void drop(const Wish& wish, const std::string& reason) {
@@ -55,7 +60,7 @@ Plan plan_new(const std::vector<ir::Program>& programs, const std::vector<Wish>&
     for (const Wish& wish : wishes)
         collect_refusal(errors, [&] {
             const Resolved resolved = resolve(programs, wish);
-            const auto key = std::pair(resolved.request.head, wish.mode);
+            const auto key = std::pair(resolved.request.head, kind_of(wish));
             if (plan.items.contains(key) && plan.items.at(key).wish == wish) return;
             if (plan.items.contains(key))
                 throw ir::Refusal(resolved.head().position,
@@ -78,7 +83,7 @@ Plan with_earlier(Plan plan, const std::vector<ir::Program>& programs, const std
     for (const Wish& old : earlier) {
         try {
             const Resolved again = resolve(programs, old);
-            const auto key = std::pair(again.request.head, old.mode);
+            const auto key = std::pair(again.request.head, kind_of(old));
             if (plan.items.contains(key)) continue;
             if (again.head().excerpt && plan.running_in_place())
                 plan.drop(old, "only one derivative can run in the place of its head");
@@ -94,7 +99,7 @@ Plan with_earlier(Plan plan, const std::vector<ir::Program>& programs, const std
 Plan without_earlier(Plan plan, const std::vector<Wish>& earlier, const std::string& reason) {
     for (const Wish& old : earlier)
         if (std::ranges::none_of(plan.items, [&](const auto& entry) {
-                return entry.second.wish.mode == old.mode && entry.second.wish.head == old.head;
+                return kind_of(entry.second.wish) == kind_of(old) && entry.second.wish.head == old.head;
             }))
             plan.drop(old, reason);
     return plan;

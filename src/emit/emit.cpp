@@ -49,6 +49,12 @@ void add_with_callees(const Program& program, const std::string& key, std::set<s
     order.push_back(key);
 }
 
+std::string ending_of(const std::string& derivative) {
+    for (const char* ending : {"_b", "_d", "_bv", "_dv"})
+        if (derivative.ends_with(ending)) return ending;
+    return "_ad";
+}
+
 std::string stem_of(const std::string& path) {
     const std::string name = base_name(path);
     return name.substr(0, name.size() - extension_of(name).size());
@@ -93,7 +99,7 @@ std::string claim_stem(Job& job, const std::string& source_path, Language langua
     for (const auto& [key, routine] : job.program.routines)
         if (routine.origin == Origin::Generated && !routine.is_private && routine.language == language &&
             !job.linked_helpers.contains(key))
-            endings.insert(routine.name.ends_with("_b") ? "_b" : routine.name.ends_with("_d") ? "_d" : "_ad");
+            endings.insert(ending_of(routine.name));
     std::string wish = stem_of(source_path) + (endings.size() == 1 ? *endings.begin() : "_ad");
     // The name has to stand in an #include.
     for (char& c : wish)

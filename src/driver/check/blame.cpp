@@ -95,6 +95,7 @@ private:
                          original, original,         std::nullopt,      true};
             if (routine.rule) part.adjoint.request.head = add_caller(program, key, part.adjoint.request);
             part.adjoint.request.mode = transform::Mode::Adjoint;
+            part.adjoint.request.directions = subject_.adjoint.request.directions;
             part.tangent = part.adjoint;
             part.tangent.request.mode = transform::Mode::Tangent;
             part.options.check.arrival = 1;

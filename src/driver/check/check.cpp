@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace ebbtide::driver {
 using transform::Mode;
@@ -23,7 +24,7 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
     if (!have_same_input(manifest, options))
         throw ir::Refusal(folder, "this folder was made from other files or flags", remedy);
     for (const Wish& wish : manifest.derivatives) {
-        if (wish.mode != mode) continue;
+        if (wish.mode != mode || wish.directions != wanted.request.directions) continue;
         const Resolved found = resolve(programs, wish);
         if (&found.head() == &wanted.head() && found.request.wrt == wanted.request.wrt &&
             found.request.of == wanted.request.of)
@@ -55,6 +56,12 @@ int check_derivatives(const Options& options, const std::string& /*owned_folder*
     const Wish wish = expand_head(options.wish);
     const std::vector<ir::Program> programs = load_programs(options, {wish});
     Resolved adjoint = resolve(programs, wish);
+    if (runs_program(options.check) && std::exchange(adjoint.request.directions, 1) > 1)
+        report(
+            {{{},
+              "on real data, the derivatives with one direction are checked in place of those with several",
+              "check those on made-up inputs, without --run and --driver"}},
+            "warning");
     Resolved tangent = adjoint;
     tangent.request.mode = Mode::Tangent;
     tangent.request.keep_value = false;

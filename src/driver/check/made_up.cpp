@@ -1,3 +1,4 @@
+#include "driver/check/directions.h"
 #include "driver/check/extents.h"
 #include "driver/check/inputs.h"
 #include "driver/check/promises.h"
@@ -39,10 +40,13 @@ Vectors starting_point(const Problem& problem) {
 
 std::vector<Finding> examine_made_up(const Subject& subject) {
     const Options& options = subject.options;
+    const int directions = subject.tangent.request.directions;
     Problem problem = pose_problem(subject.original, options.check);
     const Bundle bundle =
         bundle_for(subject, testing_grain,
                    [&](ir::Program& program, const std::string& tangent, const std::string& adjoint) {
+                       if (directions > 1)
+                           return add_wide_entries(program, problem, tangent, adjoint, directions);
                        add_entries(program, problem, tangent, adjoint);
                    });
     const ScratchFolder scratch;
@@ -63,7 +67,9 @@ std::vector<Finding> examine_made_up(const Subject& subject) {
     if (!subject.is_quiet)
         std::printf("%s, in %s precision, at\n%s", problem.head().name.c_str(), precision.name.c_str(),
                     describe_inputs(problem).c_str());
-    std::vector<Finding> findings = test_promises(runner, precision, starting_point(problem));
+    std::vector<Finding> findings =
+        directions > 1 ? test_directions(runner, precision, starting_point(problem), directions)
+                       : test_promises(runner, precision, starting_point(problem));
     if (std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0) return findings;
     if (const std::optional<ir::Diagnostic> overrun = find_overrun(problem)) {
         for (Finding& finding : findings) finding.proves_nothing = true;

@@ -168,9 +168,13 @@ State LibraryRunner::call(Entry entry, const Vectors& values, const Vectors& der
                              {static_cast<std::int32_t>(lower), static_cast<std::int32_t>(upper)});
         for (std::int32_t& bound : bounds[k]) arguments.push_back(&bound);
         const auto pass = [&](const Vectors& content) {
-            const SharedArray array(passed_type(slots[k].var), slots[k].size());
+            // A derivative may have several directions for each element.
+            const std::size_t size = slots[k].size();
+            const std::size_t width =
+                k < content.size() && size > 0 ? std::max<std::size_t>(content[k].size() / size, 1) : 1;
+            const SharedArray array(passed_type(slots[k].var), size * width);
             if (k < content.size()) array.write(content[k]);
-            arguments.push_back(array.at(slots[k].before));
+            arguments.push_back(array.at(slots[k].before * static_cast<std::int64_t>(width)));
             return array;
         };
         value_arrays.push_back(pass(values));

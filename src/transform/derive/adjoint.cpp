@@ -179,7 +179,8 @@ private:
                               .scope = Scope::Parameter,
                               .storage = storage,
                               .intent = intent,
-                              .generated = true});
+                              .generated = true,
+                              .holds_derivative = true});
     }
 
     /// A by-value parameter that the routine reuses has a local shadow, lest the caller's be zeroed.

@@ -44,7 +44,8 @@ Var parameter_like(const Var& var, const std::string& suffix) {
                               .links = var->links,
                               .unit_dimensions = var->unit_dimensions,
                               .is_optional = var->is_optional,
-                              .is_cxx_reference = var->is_cxx_reference});
+                              .is_cxx_reference = var->is_cxx_reference,
+                              .holds_derivative = true});
     const bool is_pointer_argument =
         var->scope == Scope::Parameter && var->type == Type::Object && is_handle(var);
     if (var->scope == Scope::Global || (is_handle(var) && !is_pointer_argument)) pass_by_reference(copy);
@@ -114,7 +115,8 @@ bool Boundary::moves(const Var& var) const {
 bool Boundary::is_copied(const Var& var) const {
     if (!is_array(var) || is_own(var)) return false;
     const bool is_awkward =
-        is_scattered(var) || derivation_.pointees.at(request_.head).handles.contains(var) ||
+        is_scattered(var) || (var->owner && request_.directions > 1) ||
+        derivation_.pointees.at(request_.head).handles.contains(var) ||
         (is_handle(var) && head_.language == Language::Fortran && is_hidden_from(var, head_));
     return moves(var) || (is_awkward && can_measure(var, head_.language));
 }

@@ -134,7 +134,8 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
                    std::set<std::string>* stranded) {
     const Routine& original = program.routines.at(request.head);
     if (!original.unsupported.empty()) throw Refusal(original.unsupported);
-    const std::string suffix = request.mode == Mode::Tangent ? "_d" : "_b";
+    const std::string suffix =
+        std::string(request.mode == Mode::Tangent ? "_d" : "_b") + (request.directions > 1 ? "v" : "");
 
     drop_missing_rules(program, request.mode);
     const VarMap<Routine> homes = find_homes(program, original);

@@ -32,7 +32,8 @@ const Var& Shadows::of(const Var& var) {
                             .alias_class = -var->alias_class,
                             .position = var->position,
                             .rows_may_overlap = var->rows_may_overlap,
-                            .is_target = plan_.pointed_at.contains(var)});
+                            .is_target = plan_.pointed_at.contains(var),
+                            .holds_derivative = true});
     const int shift = plan_.boxed.contains(var) ? 1 : 0;
     if (shift > 0) {
         shadow->shape.insert(shadow->shape.begin(), {integer(0), integer(0)});
@@ -119,13 +120,18 @@ Var Shadows::original_of(const Var& var) const {
     return found == originals_.end() ? nullptr : found->second;
 }
 
-Var Shadows::temporary(Type type) { return *temporaries_.insert(ir::temporary("t" + suffix(), type)).first; }
+Var Shadows::temporary(Type type) {
+    const Var scalar = ir::temporary("t" + suffix(), type);
+    scalar->holds_derivative = true;
+    return *temporaries_.insert(scalar).first;
+}
 
 Var Shadows::spare_handle(const Expr& handle) {
     const Expr place = of(handle);
     Var spare = row_pointer(place->var, place->operands.size());
     if (place->var->alias_class == 0) place->var->alias_class = -handle->var->id;
     spare->alias_class = place->var->alias_class;
+    spare->holds_derivative = true;
     temporaries_.insert(spare);
     return spare;
 }
