@@ -70,6 +70,11 @@ int64_t ebbtide_open_iteration(const char* where, int32_t flags, int32_t groups,
     return (intptr_t)it;
 }
 
+void ebbtide_mpi_share_iteration(int64_t iteration) {
+    (void)iteration;
+    if (ebbtide_team->size() != 1) ebbtide_stop("a fixed-point loop cannot pass messages");
+}
+
 void ebbtide_watch(int64_t iteration, int32_t group, int32_t role, int32_t element_bytes, const void* first,
                    const void* last) {
     Iteration* it = ebbtide_from_handle(iteration);

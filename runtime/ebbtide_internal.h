@@ -103,6 +103,25 @@ typedef struct Touchable {
     size_t element_bytes;
 } Touchable;
 
+/* The ranks that run a derivative together. Loops reach MPI through this alone, and so link without it.
+ * The three calls with a `where` need every rank. */
+typedef struct {
+    int (*size)(void); /* 0 if there is no team */
+    /* The least `wish`, which is not negative; or -1 if the ranks have come from different places. */
+    int32_t (*meet)(const char* where, int64_t occasion, int32_t wish);
+    void (*find_most)(const char* where, double* values, int count);
+    uint64_t (*add_up)(const char* where, uint64_t value);
+    /* Adds up to 0 over the team if no request is open and every message has been received. */
+    uint64_t (*in_flight)(void);
+    /* A replay repeats the choices that were made since a checkpoint's mark, until it passes -1. */
+    int64_t (*mark_choices)(void);
+    void (*repeat_choices)(int64_t mark);
+    int64_t (*choice_bytes)(void);
+} Team;
+/* Both are null until a derivative that passes messages begins. The second ends all ranks. */
+extern const Team* ebbtide_team;
+extern void (*ebbtide_abort)(void);
+
 /* How the standard makes every Fortran descriptor start. */
 typedef struct {
     const char* address;

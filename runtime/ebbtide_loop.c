@@ -74,6 +74,11 @@ void ebbtide_limit_checkpoints(int64_t handle, int64_t count) {
     loop->plan.is_strict = false;
 }
 
+void ebbtide_mpi_share_loop(int64_t handle) {
+    Loop* loop = ebbtide_from_handle(handle);
+    if (loop) loop->plan.must_store = true;
+}
+
 static void note_step(Loop* loop, int64_t run_bytes) {
     Plan* plan = &loop->plan;
     plan->largest_step = ebbtide_max(plan->largest_step, run_bytes - plan->run_bytes);

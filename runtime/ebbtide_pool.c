@@ -53,6 +53,8 @@ typedef struct Arena {
     atomic_int scopes_lock;
 } Arena;
 
+const Team* ebbtide_team;
+void (*ebbtide_abort)(void);
 _Thread_local Scope* ebbtide_scope;
 _Thread_local int ebbtide_storing_all;
 static _Thread_local Reprieve* reprieve;
@@ -105,10 +107,15 @@ static void evict(Arena* arena, size_t limit) {
     }
 }
 
+static _Noreturn void end_program(void) {
+    if (ebbtide_abort) ebbtide_abort();
+    exit(EXIT_FAILURE);
+}
+
 static _Noreturn void out_of_memory(double bytes) {
     fprintf(stderr, "ebbtide: out of memory: a derivative needs %.0f more bytes, with %zu in use\n", bytes,
             ebbtide_bytes_in_use());
-    exit(EXIT_FAILURE);
+    end_program();
 }
 
 static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
@@ -402,7 +409,7 @@ void ebbtide_close_scope(void) {
 
 void ebbtide_stop(const char* message) {
     fprintf(stderr, "ebbtide: %s\n", message);
-    exit(EXIT_FAILURE);
+    end_program();
 }
 
 /* Twice the machine's memory, which allows for swap. */
@@ -418,7 +425,7 @@ void* ebbtide_reserve(void) {
     fputs("ebbtide: no address space for a work array of unknown extent; declare its extent, or lift `ulimit "
           "-v`\n",
           stderr);
-    exit(EXIT_FAILURE);
+    end_program();
 }
 
 void ebbtide_unreserve(void* middle) {

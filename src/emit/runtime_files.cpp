@@ -77,7 +77,8 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool fortran = needs.fortran_module || !needs.arrays.empty();
     const bool loops = needs.parts.contains("loop");
     const bool steady = needs.parts.contains("steady");
-    const bool tapes = needs.tapes || needs.parts.contains("tape") || steady || loops || fortran;
+    const bool mpi = needs.parts.contains("mpi");
+    const bool tapes = needs.tapes || needs.parts.contains("tape") || steady || loops || fortran || mpi;
     const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
@@ -95,7 +96,16 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     if (steady)
         for (const char* name : {"ebbtide_convergence.c", "ebbtide_steady.c"})
             files.push_back(embedded(name));
+    if (mpi) {
+        files.push_back(embedded("ebbtide_mpi.h"));
+        for (const std::string part :
+             {"internal.h", "choices.c", "collectives.c", "completion.c", "exchange.c", "layout.c",
+              "messages.c", "requests.c", "reverse.c", "staging.c", "team.c", "transfer.c", "weights.c"})
+            files.push_back(embedded("ebbtide_mpi_" + part));
+    }
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
+    if (fortran && mpi)
+        for (const char* name : {"ebbtide_mpi_fortran.c", "ebbtide_mpi.f90"}) files.push_back(embedded(name));
     for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));
     return files;
 }

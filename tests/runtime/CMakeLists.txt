@@ -1,1 +1,2 @@
 ebbtide_tests(runtime ebbtide_runtime)
+add_subdirectory(mpi)
