@@ -7,6 +7,40 @@ from project import Project
 SOURCE = str(Path(__file__).parent / "small_loops/pieces.c")
 SIZES = ("--set", "n=9", "--set", "d=4")
 
+BOXES = """\
+module m
+contains
+  subroutine kernel(n, lo, hi, x, y)
+    integer :: n, lo(2), hi(2), i, j
+    real(8) :: x(n, n), y(n, n)
+    do j = lo(2), hi(2)
+      do i = lo(1), hi(1)
+        y(i, j) = exp(x(i, j))
+      end do
+    end do
+  end subroutine
+  subroutine scale(n, first, last, x, y)
+    integer :: n, first, last
+    real(8) :: x(n, n), y(n, n)
+    y(:, first:last) = 7*x(:, first:last)**2
+  end subroutine
+  subroutine f(n, lo, hi, x, y)
+    integer :: n, lo(2), hi(2)
+    real(8) :: x(n, n), y(n, n), w(n, n)
+    w = 1
+    call kernel(n, lo, hi, x, w)
+    call scale(n, 1, 2, w, y)
+    call scale(n, 3, n, w, y)
+  end subroutine
+end module
+program p
+  use m
+  real(8) :: x(6, 6), y(6, 6)
+  call random_number(x)
+  call f(6, [2, 1], [5, 4], x, y)
+end program
+"""
+
 PRODUCT = """\
 module m
 contains
@@ -62,6 +96,15 @@ class SmallLoops(Project):
     def test_a_function_is_stored_in_place_of_its_argument(self):
         _, text = self.checked_adjoint("settles")
         self.assertEqual(text[text.index("void settles_b") :].count("tanh("), 1)
+
+    def test_kernels_that_work_on_boxes(self):
+        request = (self.write("k.f90", BOXES), "--head", "f", "--wrt", "x", "--of", "y")
+        self.assertIn("check passed", self.ebbtide("check", *request, "--run", ""))
+        self.ebbtide("adjoint", *request, "-o", "out")
+        generated = self.derivative_file().read_text().split("call scale(n, 3, n, w, y)")[1]
+        # The function is stored, though its nest takes its bounds from arrays; and nothing needs y.
+        self.assertEqual(generated.count("exp("), 1)
+        self.assertNotIn("call scale_fwd", generated)
 
     def test_a_sum_over_a_strided_vector(self):
         request = (self.write("k.f90", PRODUCT), "--head", "f", "--wrt", "x", "--of", "y")

@@ -56,6 +56,21 @@ void for_each_access(const Block& body, const Var& array, const std::function<vo
     });
 }
 
+/// Whether the element exists even where the original does not read it, as Fortran's `lo(2)` of `lo(3)` does.
+bool always_exists(const Expr& element, Language language) {
+    const Var& array = element->var;
+    if (language != Language::Fortran || element->operands.size() != array->shape.size()) return false;
+    for (Var var = array; var; var = var->owner)
+        if (is_handle(var) || var->is_optional || !var->links.empty()) return false;
+    return std::ranges::equal(
+        element->operands, array->shape, [](const Expr& subscript, const Dimension& range) {
+            if (!range.lower || !range.upper) return false;
+            const auto at = integer_value(subscript), first = integer_value(range.lower),
+                       last = integer_value(range.upper);
+            return at && first && last && *first <= *at && *at <= *last;
+        });
+}
+
 /// Whether one of `indices` moves the subscript in steps of constant size.
 bool has_constant_stride(const Expr& subscript, const VarSet& indices) {
     if (subscript->op == Op::Load) return indices.contains(subscript->var);
@@ -140,8 +155,9 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
         const Stmt& inner = nest.body()[0];
         const auto is_outer = [&](const Expr& bound) {
             // A bound that is read ahead of an empty outer loop must be safe to read.
-            return !intersects(variables_of(bound), indices) && !any_node(bound, [](const Expr& node) {
-                return node->op == Op::Load && is_array(node->var);
+            return !intersects(variables_of(bound), indices) && !any_node(bound, [&](const Expr& node) {
+                return node->op == Op::Load && is_array(node->var) &&
+                       !always_exists(node, routine_.original.language);
             });
         };
         if (!is_outer(inner.first) || !is_outer(inner.last) || !is_outer(inner.step)) break;

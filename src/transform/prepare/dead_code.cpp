@@ -87,10 +87,38 @@ void forget_unused_privates(Block& block) {
 
 bool is_helper(const Routine& routine) { return routine.origin == Origin::Generated && routine.is_private; }
 
+/// The plain arrays that `routine` only assigns to, or passes for one of its callees' `sinks`.
+VarSet sinks_of(const Program& program, const Routine& routine, const VarSet& sinks) {
+    VarSet filled;
+    VarSet used;
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        const Routine* callee = analysis::calls_routine(stmt) ? &program.routines.at(stmt.callee) : nullptr;
+        const auto is_filled = [&](const Expr& expr) {
+            if (&expr == &stmt.target) return stmt.kind == Kind::Assign && !stmt.accumulate;
+            if (callee == nullptr || expr->op != Op::Address) return false;
+            for (std::size_t k = 0; k < std::min(callee->parameters.size(), stmt.arguments.size()); ++k)
+                if (&expr == &stmt.arguments[k]) return sinks.contains(callee->parameters[k]);
+            return false;
+        };
+        for_each_expr(stmt, [&](const Expr& expr) {
+            if (!is_filled(expr)) return collect_variables(expr, used);
+            filled.insert(expr->var);
+            for (const Expr& subscript : expr->operands) collect_variables(subscript, used);
+        });
+        used.insert(stmt.written.begin(), stmt.written.end());
+    });
+    std::erase_if(filled, [&](const Var& var) {
+        return used.contains(var) || !is_array(var) || !is_real(var->type) || is_handle(var) || var->owner ||
+               !var->links.empty() || var->alias_class != 0 || var->scope == Scope::Global ||
+               var->is_asynchronous;
+    });
+    return filled;
+}
+
 /// Returns the parameters of its callees whose values it goes on to read.
 VarSet remove_dead_statements(const Program& program, Routine& routine, bool all_calls_seen,
                               const EffectAnalysis& effects, const VarSet& scratch,
-                              const VarSet& read_by_a_caller) {
+                              const VarSet& read_by_a_caller, const VarSet& sinks) {
     VarSet live_out = analysis::visible_to_caller(routine, effects);
     for (const Var& parameter : routine.parameters)
         if (scratch.contains(parameter) ||
@@ -104,9 +132,13 @@ VarSet remove_dead_statements(const Program& program, Routine& routine, bool all
     for_each_stmt(std::as_const(routine.body), [&](const Stmt& stmt) {
         if (!analysis::calls_routine(stmt)) return;
         const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
-        for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
-            if (stmt.arguments[k]->op == Op::Address && liveness.live_after(stmt, stmt.arguments[k]->var))
+        for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k) {
+            if (stmt.arguments[k]->op != Op::Address) continue;
+            // Liveness takes any later call as a read, even one that only fills another part of the array.
+            const Var& var = stmt.arguments[k]->var;
+            if (liveness.live_after(stmt, var) && (live_out.contains(var) || !sinks.contains(var)))
                 read.insert(parameters[k]);
+        }
     });
     return read;
 }
@@ -115,6 +147,10 @@ VarSet remove_dead_statements(const Program& program, Routine& routine, bool all
 void remove_dead_statements(Program& program, const std::vector<std::string>& order,
                             const EffectAnalysis& effects, const VarSet& scratch) {
     const analysis::Keys recursive = analysis::recursive_routines(program);
+    VarSet sinks;
+    for (const std::string& key : order)
+        if (const Routine& routine = program.routines.at(key); routine.origin == Origin::Generated)
+            sinks.merge(sinks_of(program, routine, sinks));
     VarSet read_by_a_caller;
     for (const analysis::Wave& wave : analysis::callers_first_waves(program, order)) {
         VarSet read_in_wave;
@@ -124,7 +160,7 @@ void remove_dead_statements(Program& program, const std::vector<std::string>& or
             if (routine.origin != Origin::Generated) return;
             VarSet read =
                 remove_dead_statements(program, routine, is_helper(routine) && !recursive.contains(key),
-                                       effects, scratch, read_by_a_caller);
+                                       effects, scratch, read_by_a_caller, sinks);
             const std::scoped_lock lock(adding);
             read_in_wave.merge(read);
         });
