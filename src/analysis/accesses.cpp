@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/communication.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -246,6 +247,12 @@ private:
         const bool enter = callee && has_body(*callee) &&
                            callee->parameters.size() == call.arguments.size() && ++calls_ <= most_calls &&
                            !active_.contains(call.callee);
+        // No transfer that a call completes reaches further than the call that started it, unless in reverse.
+        for (const Var& var : call.written)
+            if (var->holds_derivative && callee && callee->communication &&
+                callee->communication->form == Communication::Form::Reverse)
+                record_escape(var, frame);
+        if (callee && callee->communication) return visit_message(call, *callee, frame);
         if (!enter) return visit_unseen_call(call, callee, frame);
 
         Frame inner{.is_callee = true};
@@ -267,6 +274,39 @@ private:
         active_.erase(call.callee);
     }
 
+    /// The elements of a buffer are read first, since a message may leave some as they were.
+    void visit_message(const Stmt& call, const Routine& callee, const Frame& frame) {
+        const auto& buffers = callee.communication->buffers;
+        for (std::size_t k = 0; k < call.arguments.size(); ++k) {
+            const Expr& given = call.arguments[k];
+            if (given->op != Op::Address) continue;
+            const bool read_only = callee.parameters[k]->intent == Intent::In;
+            const auto buffer = std::ranges::find(buffers, k, &Communication::Buffer::position);
+            if (buffer == buffers.end() || !buffer->reach || given->var->shape.size() != 1) {
+                record_escape(given->var, frame, read_only);
+                continue;
+            }
+            const Expr reach = stable(in_callers_terms(buffer->reach, call, callee), frame);
+            const Expr start = given->operands.empty() ? integer(0) : stable(given->operands[0], frame);
+            const Var element = temporary("element", reach ? reach->type : Type::I32);
+            const Subscripts at{start && reach ? add(start, load(element)) : nullptr};
+            enclosures_.push_back({++serial_, element, integer(0, element->type),
+                                   reach ? add(reach, -1) : nullptr, integer(1, element->type)});
+            record(given->var, Mode::Read, at, frame);
+            if (!read_only) record(given->var, Mode::Write, at, frame);
+            enclosures_.pop_back();
+        }
+    }
+
+    static Expr in_callers_terms(const Expr& expr, const Stmt& call, const Routine& callee) {
+        return rewrite(expr, [&](const Expr& node) {
+            const auto parameter = std::ranges::find(callee.parameters, node->var);
+            return parameter == callee.parameters.end()
+                       ? node
+                       : call.arguments[parameter - callee.parameters.begin()];
+        });
+    }
+
     void visit_unseen_call(const Stmt& call, const Routine* callee, const Frame& frame) {
         for (std::size_t k = 0; k < call.arguments.size(); ++k)
             if (call.arguments[k]->op == Op::Address)
@@ -275,7 +315,8 @@ private:
                                   callee->parameters[k]->intent == Intent::In);
         if (call.runtime != Runtime::None) return;
         if (!callee || !has_body(*callee)) {
-            if (only_ && only_->scope == Scope::Global) record_escape(only_, frame);
+            if (only_ && only_->scope == Scope::Global && !(callee && callee->communication))
+                record_escape(only_, frame);
         } else if (searched_.insert(call.callee).second) {
             const Frame blind{.is_callee = true};
             for (const Var& var : variables_of(*callee)) record_escape(var, blind, !changed_.contains(var));

@@ -1,11 +1,13 @@
 #include "analysis/activity.h"
 
 #include "analysis/calls.h"
+#include "analysis/messages.h"
 #include "analysis/unseen_code.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ebbtide::analysis {
 using namespace ir;
@@ -94,7 +96,7 @@ bool is_frozen(const Var& var) { return var->is_passive || (var->owner && is_fro
 bool is_unseen(const Program& program, const Stmt& stmt) {
     if (!calls_routine(stmt)) return stmt.kind == Kind::Opaque;
     const Routine& callee = program.routines.at(stmt.callee);
-    return !has_body(callee) && !callee.rule;
+    return !has_body(callee) && !callee.rule && !callee.communication;
 }
 
 void ActivityAnalysis::Graph::connect(const VarSet& sources, const VarSet& targets) {
@@ -114,8 +116,10 @@ void ActivityAnalysis::Graph::connect(const VarSet& sources, const VarSet& targe
 ActivityAnalysis::ActivityAnalysis(const Program& program, const std::string& head,
                                    const EffectAnalysis& effects)
     : program_(program), effects_(effects), files_on_entry_(junction("a file", Scope::Global)),
-      files_on_return_(junction("a file", Scope::Global)), messages_(junction("a message", Scope::Global)) {
+      files_on_return_(junction("a file", Scope::Global)), messages_(junction("a message", Scope::Global)),
+      elsewhere_(junction("another rank's memory", Scope::Global)) {
     std::vector<std::string> order = callees_first(program, head);
+    find_channels(order);
     std::erase_if(order, [&](const std::string& key) { return !has_body(program.routines.at(key)); });
     // In this order, only recursion makes a routine call one that has not been seen.
     std::set<std::string> seen;
@@ -139,6 +143,41 @@ ActivityAnalysis::ActivityAnalysis(const Program& program, const std::string& he
                 if (key != head || recursive) changed |= summarise(key, edges) && recursive;
             }
         }
+}
+
+void ActivityAnalysis::find_channels(const std::vector<std::string>& order) {
+    for (const std::string& key : order)
+        if (const auto& call = program_.routines.at(key).communication) {
+            channels_[key] = call->channels;
+            if (call->is_always_derived) channels_[key].insert(elsewhere_);
+        }
+    for (bool grew = !channels_.empty(); std::exchange(grew, false);)
+        for (const std::string& key : order)
+            for_each_stmt(program_.routines.at(key).body, [&](const Stmt& stmt) {
+                if (const auto inner = channels_.find(stmt.callee); inner != channels_.end())
+                    for (const Var& channel : inner->second) grew |= channels_[key].insert(channel).second;
+            });
+}
+
+bool ActivityAnalysis::passes_messages(const Stmt& stmt, const VarSet& active) const {
+    const auto reached = calls_routine(stmt) ? channels_.find(stmt.callee) : channels_.end();
+    return reached != channels_.end() &&
+           (reached->second.contains(elsewhere_) || intersects(reached->second, active));
+}
+
+/// A buffer with a derivative makes its channel active, since a receive must at least clear that derivative.
+void ActivityAnalysis::add_message(const Stmt& call, Edges edges, Graph& graph) const {
+    const Communication& communication = *communication_of(program_, call);
+    const VarSet sent = edges == AllEdges ? sent_reals(call, communication) : VarSet{};
+    const VarSet received = received_reals(call, communication);
+    const bool is_remote = communication.role == Communication::Role::Remote;
+    if (is_remote && edges != AllEdges) return;
+    const VarSet channels = is_remote ? VarSet{elsewhere_} : communication.channels;
+    if (channels.empty()) return graph.connect(sent, received);
+    graph.connect(sent, channels);
+    graph.connect(channels, received);
+    if (!is_remote) graph.connect(received, channels);
+    if (communication.role == Communication::Role::Message) graph.connect(sent, {messages_});
 }
 
 /// What is read from a file cannot depend on what is written to one afterwards.
@@ -227,6 +266,7 @@ ActivityAnalysis::Graph ActivityAnalysis::graph_of(const Routine& routine, Edges
 
 void ActivityAnalysis::add_call(const Stmt& call, Edges edges, Graph& graph) const {
     const Routine& callee = program_.routines.at(call.callee);
+    if (callee.communication) return add_message(call, edges, graph);
     if (callee.is_passive) edges = BindingsOnly;
     if (callee.rule || !has_body(callee)) {
         if (edges == BindingsOnly) return;
@@ -276,7 +316,11 @@ bool ActivityAnalysis::summarise(const std::string& key, Edges edges) {
     return changed;
 }
 
-Activity ActivityAnalysis::solve(const std::string& key, const ActivityContext& context) const {
+Activity ActivityAnalysis::solve(const std::string& key, const ActivityContext& given) const {
+    ActivityContext context = given;
+    if (const auto reached = channels_.find(key);
+        reached != channels_.end() && reached->second.contains(elsewhere_))
+        for (VarSet* ends : {&context.inputs, &context.outputs}) ends->insert(elsewhere_);
     const Graph& graph = flows_.at({key, context.stops ? BindingsOnly : AllEdges}).graph;
     Activity activity{reached_from(context.inputs, graph.to, context.frozen),
                       reached_from(context.outputs, graph.from, context.frozen),
@@ -310,13 +354,17 @@ ActivityContext ActivityAnalysis::inputs_of(const Stmt& call, const VarSet& vari
     if (own == moments_.end() ? std::ranges::any_of(moments_, follows_files) : follows_files(*own))
         context.inputs.insert(files_on_entry_);
     if (varied.contains(messages_)) context.inputs.insert(messages_);
+    if (const auto reached = channels_.find(call.callee); reached != channels_.end())
+        for (const Var& channel : reached->second)
+            if (varied.contains(channel)) context.inputs.insert(channel);
     return context;
 }
 
 std::optional<ActivityContext> ActivityAnalysis::context_of(const Stmt& call, const VarSet& active,
                                                             bool stops) const {
     const Effects own = effects_.of(call);
-    if (!intersects(own.writes, active) && !intersects(own.rebinds, active)) return std::nullopt;
+    if (!intersects(own.writes, active) && !intersects(own.rebinds, active) && !passes_messages(call, active))
+        return std::nullopt;
     const Routine& callee = program_.routines.at(call.callee);
     const Effects& summary = effects_.of_routine(call.callee);
     ActivityContext context = inputs_of(call, active);
@@ -326,6 +374,9 @@ std::optional<ActivityContext> ActivityAnalysis::context_of(const Stmt& call, co
         if ((summary.writes.contains(var) || summary.rebinds.contains(var)) &&
             (var->scope == Scope::Global || is_address(actuals.at(var))))
             context.outputs.insert(var);
+    if (const auto reached = channels_.find(call.callee); reached != channels_.end())
+        for (const Var& channel : reached->second)
+            if (active.contains(channel)) context.outputs.insert(channel);
     if (callee.result && call.target && active.contains(call.target->var))
         context.outputs.insert(callee.result);
     return context;

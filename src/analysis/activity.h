@@ -41,6 +41,9 @@ public:
                                               bool stops) const;
     /// The same, with all that `varied` reaches in the callee as its inputs, and no outputs.
     ActivityContext inputs_of(const ir::Stmt& call, const ir::VarSet& varied) const;
+    /// Whether the statement itself makes, or calls a routine that reaches, a call of MPI that must be
+    /// derived although it may set no active variable.
+    bool passes_messages(const ir::Stmt& stmt, const ir::VarSet& active) const;
     /// Of an Opaque statement, or a call of a routine that has no body.
     Flow unseen_flow(const ir::Stmt& stmt) const;
     /// The targets of each source in one statement, without those inside it.
@@ -67,17 +70,21 @@ private:
     Graph graph_of(const ir::Routine& routine, Edges edges) const;
     void add_statement(const ir::Stmt& stmt, Edges edges, Graph& graph) const;
     void add_call(const ir::Stmt& call, Edges edges, Graph& graph) const;
+    void add_message(const ir::Stmt& call, Edges edges, Graph& graph) const;
+    void find_channels(const std::vector<std::string>& order);
     bool summarise(const std::string& key, Edges edges);
 
     const ir::Program& program_;
     const EffectAnalysis& effects_;
     ir::Var files_on_entry_, files_on_return_, messages_;
+    ir::Var elsewhere_;                          ///< Other ranks' memory, which is both varied and useful.
+    std::map<std::string, ir::VarSet> channels_; ///< That each routine reaches, with `elsewhere_` if it must.
     std::map<const ir::Stmt*, Moment> moments_;
     std::map<const ir::Routine*, ir::Var> last_moments_;
     std::map<std::pair<std::string, Edges>, Flows> flows_;
 };
 
-/// Whether it is an Opaque statement, or calls a routine that has neither a body nor a rule.
+/// Whether it is an Opaque statement, or calls a routine that has no body, no rule and no Communication.
 bool is_unseen(const ir::Program& program, const ir::Stmt& stmt);
 
 /// Whether the user froze it, or a record that it is part of.

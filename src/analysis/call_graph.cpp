@@ -1,6 +1,7 @@
 #include "analysis/call_graph.h"
 
 #include "analysis/calls.h"
+#include "ir/communication.h"
 #include "ir/cycles.h"
 #include "ir/parallel.h"
 #include "ir/walk.h"
@@ -51,6 +52,7 @@ Keys routines_reaching(const Program& program, const std::function<bool(const Ro
 Keys recursive_routines(const Program& program) { return keys_on_cycles(call_graph_of(program)); }
 
 bool binds_pointers_itself(const Routine& routine) {
+    if (routine.communication) return routine.communication->outlives_call;
     return !has_body(routine) ||
            any_stmt(routine.body, [](const Stmt& stmt) { return stmt.kind == Kind::Bind && stmt.value; });
 }

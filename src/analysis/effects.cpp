@@ -168,6 +168,10 @@ void EffectAnalysis::learn(const Program& program, const std::string& key) {
     const std::function<void(const std::string&)> add = [&](const std::string& name) {
         const Routine& routine = program.routines.at(name);
         if (!summaries_.try_emplace(name, Summary{routine.parameters}).second) return;
+        if (routine.communication) {
+            summaries_.at(name) = {routine.parameters, assumed_effects(routine, {}), &routine};
+            return;
+        }
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
             if (calls_routine(stmt)) add(stmt.callee);
         });
@@ -235,6 +239,7 @@ void EffectAnalysis::add_reads(const Stmt& stmt, VariableCollector& collector, V
     if (stmt.kind == Kind::Free) reads.insert(stmt.target->var);
     if (moves_allocation(stmt)) read_subscripts(stmt.value, collector);
     if (!calls_routine(stmt)) return;
+    reads.insert(stmt.written.begin(), stmt.written.end());
     if (const auto callee = summaries_.find(stmt.callee); callee != summaries_.end())
         add_globals(callee->second.effects.reads, reads);
 }
@@ -265,6 +270,7 @@ void EffectAnalysis::add_call(const Stmt& call, Effects& effects) const {
         effects.observable |= call.runtime != Runtime::CloseTape;
         return;
     }
+    effects.writes.insert(call.written.begin(), call.written.end());
     const auto found = summaries_.find(call.callee);
     if (found == summaries_.end()) {
         // Made since construction: assume the worst of its arguments.

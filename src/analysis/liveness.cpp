@@ -120,7 +120,8 @@ void Liveness::describe_simple(const Stmt& stmt, const EffectAnalysis& effects, 
     }
     for (const Var& var : own.rebinds) record.results.push_back(handle_of(var));
     for (const Var& var : own.reads)
-        if (stmt.kind == Kind::Call && var->scope == Scope::Global) add_uses(address(var), record.uses);
+        if (stmt.kind == Kind::Call && (var->scope == Scope::Global || stmt.written.contains(var)))
+            add_uses(address(var), record.uses);
 }
 
 Liveness::Snapshot Liveness::snapshot(const Record& record) const {

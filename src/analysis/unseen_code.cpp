@@ -103,7 +103,7 @@ bool uses_earlier_arrays(const Routine& routine) {
 }
 
 bool reaches_globals(const Routine& routine) {
-    return !routine.rule && family_of(routine) == nullptr && !is_standard(routine);
+    return !routine.rule && !routine.communication && family_of(routine) == nullptr && !is_standard(routine);
 }
 
 bool may_write(const Routine& routine, std::size_t position, const Var& storage) {
@@ -118,7 +118,7 @@ bool may_write(const Routine& routine, std::size_t position, const Var& storage)
         if (parameter->storage == Storage::Value || is_read_only(parameter)) return false;
     }
     const Family* family = family_of(routine);
-    if (family == nullptr) return true;
+    if (family == nullptr || routine.communication) return true;
     if (family->writes == Writes::NotFirst) return position > 0;
     return family->writes == Writes::Anything || !is_real(storage->type);
 }

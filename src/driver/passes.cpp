@@ -5,6 +5,8 @@
 #include "transform/accounts/accounts.h"
 #include "transform/derive/derive.h"
 #include "transform/directions/directions.h"
+#include "transform/mpi/describe_messages.h"
+#include "transform/mpi/transfers.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/fixed_sizes.h"
 #include "transform/prepare/inline_calls.h"
@@ -53,6 +55,8 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     ir::Program& program = result.program;
     request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
+    describe_messages(program, request.head, request.mode);
+    mark_asynchronous(program, request.head);
     if (!inlined.empty())
         for (auto& [key, routine] : program.routines)
             inline_calls(program, routine,
@@ -89,6 +93,7 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
     schedule_loops(result.program, options);
     require_well_formed(result.program, "schedule_loops");
     tidy(result.program, result.head);
+    forget_transfers(result.program);
     require_well_formed(result.program, "tidy");
     if (request.directions > 1) {
         widen_derivatives(result.program, request.directions);

@@ -218,6 +218,10 @@ Text Expressions::argument_for(const Var& parameter, const Expr& argument) {
 }
 
 Text Expressions::spelled_out(const std::string& text, const std::vector<Expr>& operands) {
+    if (text.starts_with("ebbtide_mpi_reach")) {
+        file_.runtime_headers.insert("ebbtide_mpi_reach.h");
+        file_.needs.parts.emplace("mpi");
+    }
     const bool tests_address = text == "&$0 != 0" || text == "&($0) != 0";
     if (tests_address && operands[0]->op == Op::Address) {
         // Inlining may have made it the address of a variable, whose test compilers warn of.

@@ -3,6 +3,7 @@
 #include "emit/lower.h"
 #include "emit/writer.h"
 #include "ir/build.h"
+#include "ir/communication.h"
 #include "ir/members.h"
 #include "ir/runtime.h"
 
@@ -124,6 +125,12 @@ std::string Statements::call(const Stmt& stmt) {
         if (k >= callee.parameters.size()) return Text{text_.exact(given), Precedence::Conditional};
         return text_.argument_for(as_c_sees(callee.parameters[k], callee), given);
     };
+    if (callee.name.starts_with("MPI_") && callee.origin == Origin::External)
+        file_.system_headers.insert("mpi.h");
+    if (callee.communication && callee.communication->form != Communication::Form::Original) {
+        file_.runtime_headers.insert("ebbtide_mpi.h");
+        file_.needs.parts.emplace("mpi");
+    }
     const bool is_users = callee.origin != Origin::Generated;
     std::string text;
     if (is_users && !callee.call_text.empty()) {

@@ -80,6 +80,8 @@ private:
         const bool knows_callers = contiguity_ == Contiguity::Actual && routine.is_private;
         for (const Var& var : digest.variables) {
             if (var->alias_class != 0 && var->storage == Storage::Reference) mark(found_.targets, var);
+            // Otherwise the optimiser may assume that a call which is not given it leaves it alone.
+            if (var->is_asynchronous && var->scope != Scope::Global) mark(found_.targets, var);
             if (var->owner) continue;
             const bool is_outer = var->scope == Scope::Global || var == routine.result ||
                                   (var->scope == Scope::Parameter && !knows_callers);

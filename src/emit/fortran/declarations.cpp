@@ -184,9 +184,12 @@ bool needs_interface(const Routine& callee) {
 /// Of the external procedures, and what the snippets declare.
 void write_externals(Procedure& procedure, Writer& out) {
     std::vector<std::string> declarations = procedure.text.declarations;
+    std::set<std::string> declared;
     for (const std::string& key : callees_of(procedure.routine)) {
         const Routine& callee = procedure.context.job.program.routines.at(key);
-        if (&callee == &procedure.routine || !procedure.context.module_of(key).empty()) continue;
+        if (&callee == &procedure.routine || !procedure.context.module_of(key).empty() ||
+            !declared.insert(callee.name).second)
+            continue;
         std::erase_if(declarations, [&](const std::string& text) {
             return mentions(text, "external") && mentions(text, callee.name);
         });

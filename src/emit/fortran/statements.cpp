@@ -241,6 +241,10 @@ private:
 
     void call(const Stmt& stmt) {
         const Routine& callee = procedure_.context.job.program.routines.at(stmt.callee);
+        if (callee.container == "ebbtide_mpi") {
+            procedure_.needs.runtime.fortran_module = true;
+            procedure_.needs.runtime.parts.emplace("mpi");
+        }
         std::vector<std::string> arguments, keywords;
         for (std::size_t k = 0; k < stmt.arguments.size(); ++k) {
             const Var parameter = k < callee.parameters.size() ? callee.parameters[k] : nullptr;

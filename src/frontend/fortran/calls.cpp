@@ -306,6 +306,10 @@ Value lower_call(Context& context, const Node& node) {
         empty.axes.assign(node.rank, Axis{ir::integer(0)});
         return empty;
     }
+    if (calls.size() == 1 && is_message_call(context, calls.front())) {
+        lower_message_call(context, calls.front());
+        return {};
+    }
     for (const Call& call : calls) {
         if (call.source || is_declarable(context, call)) continue;
         if (&call.callee == callee || (calls.size() == 1 && call.callee.has("Library")))

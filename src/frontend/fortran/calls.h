@@ -43,5 +43,14 @@ bool is_declarable(Context& context, const Call& call);
 /// Returns its key.
 std::string declare_external(Context& context, const Call& call, const std::vector<Value>& actuals,
                              const Expr& result);
+std::string declare_external(Context& context, const Call& call, std::vector<Var> parameters,
+                             const Var& result = nullptr);
+/// A library may keep a specific procedure private, and offer only the generic name. Null if it has neither.
+const Symbol* public_name(const Call& call);
+
+// messages.cpp
+
+bool is_message_call(Context& context, const Call& call);
+void lower_message_call(Context& context, const Call& call);
 
 } // namespace ebbtide::frontend::fortran

@@ -9,6 +9,7 @@
 #include "transform/derive/lost_shapes.h"
 #include "transform/derive/reverser.h"
 #include "transform/derive/steady/steady_loop.h"
+#include "transform/mpi/forms.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/pool_arrays.h"
 #include "transform/prepare/tidy.h"
@@ -363,7 +364,8 @@ DerivedHead derive_adjoint(Derivation& derivation, const Request& request, const
     } else {
         head.result = nullptr;
     }
-    result.reverse = std::move(sweeps.reverse);
+    result.reverse = turn_after(derivation.program, head.language, head.body);
+    append(result.reverse, std::move(sweeps.reverse));
     result.reverse.push_back(call(Runtime::CloseTape, {address(tape)}));
     relax_intents(head);
     return result;

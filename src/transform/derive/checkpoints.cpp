@@ -8,12 +8,12 @@
 #include "transform/derive/replay.h"
 #include "transform/derive/time_loops.h"
 #include "transform/derive/touches.h"
+#include "transform/mpi/shared_loops.h"
 #include "transform/prepare/loop_indices.h"
 #include "transform/prepare/remove_jumps.h"
 #include "transform/rules/stop.h"
 
 #include <algorithm>
-#include <filesystem>
 
 namespace ebbtide::transform {
 using namespace ir;
@@ -40,6 +40,8 @@ public:
 
     /// Leaves `step` as it is if it throws.
     void run(Step& step, std::size_t first, std::size_t count) {
+        Program& program = routine_.derivation.program;
+        require_replayable_messages(program, loop_);
         Stmt forward = step.forward.back();
         Stmt backward = step.reverse.back();
         VarSet live_out = variables_of(backward.body);
@@ -55,7 +57,8 @@ public:
         for (Block* version : {&replay.first, &replay.again})
             if (!version->empty()) *version = Block(std::move(version->front().body));
         state_ = find_loop_state(routine_, available_, loop_, replay.again, live_out, handle_);
-        Block journals = keep_journals(replay.first);
+        Block journals = share_if_needed(program, language_, replay.again, "share_loop", handle_);
+        append(journals, keep_journals(replay.first));
 
         Block body = checkpoint_if_due();
         body.insert(body.end(), forward.body.begin(), begin);
@@ -107,8 +110,7 @@ private:
         const bool is_counted = header.kind == Kind::For && !trailing_exit_test(loop_);
         const Expr steps = is_counted ? apply(Op::Max, {trip_count(header), integer(0)}) : integer(-1);
         const Position& at = loop_.position;
-        const std::string where = (at.file ? std::filesystem::path(*at.file).filename().string() : "") + ":" +
-                                  std::to_string(at.line);
+        const std::string where = place_of(at);
         const bool keeps_present = !state_.present.whole().push.empty();
         Stmt open = call(
             Runtime::OpenLoop,
@@ -292,6 +294,10 @@ void add_checkpoints(ReversedRoutine& routine, const Availability& available, co
     const bool sweeps_arrays = is_time_loop(routine, loop, forward);
     if (!sweeps_arrays && !(is_asked && !reversed.is_nested && is_small_recurrence(routine, loop, forward)))
         return;
+    if (goes_over_peers(routine.derivation.program, routine.original, loop)) {
+        step.reverse.back().remark += "; every step is stored, since the other ranks may not replay with it";
+        return;
+    }
     try {
         Checkpointer(routine, available, loop, tape).run(step, reversed.first, reversed.count);
     } catch (const Refusal& refusal) {

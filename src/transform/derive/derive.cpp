@@ -13,6 +13,8 @@
 #include "transform/derive/protect.h"
 #include "transform/derive/structures.h"
 #include "transform/derive/tangent.h"
+#include "transform/mpi/forms.h"
+#include "transform/mpi/transfers.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/records/back_pointers.h"
 
@@ -171,9 +173,12 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
         plan_protection(request, boundary, shadows, derivation.effects.of(original.body).writes);
     program.routines[key] = std::move(derived);
     pass_structures(program, key, boundary.structures());
+    enclose_messages(program, key);
+    mark_transfers(program, key);
     // Dead code goes first: an input that is no longer overwritten needs no copy.
     remove_dead_code(program, key, scratch);
     protect_arguments(program, key, protection);
+    forget_transfers(program);
     move_to_homes(program, key, homes);
     move_members_last(program);
     return key;

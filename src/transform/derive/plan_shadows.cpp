@@ -1,12 +1,16 @@
 // Decides, for one routine, where its shadows live and how each call is derived, and refuses what cannot be.
 #include "analysis/calls.h"
+#include "analysis/messages.h"
+#include "analysis/unseen_code.h"
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/quotes.h"
 #include "ir/walk.h"
 #include "transform/accounts/accounts.h"
 #include "transform/derive/derivation.h"
+#include "transform/derive/messages.h"
 #include "transform/derive/steady/hint.h"
+#include "transform/mpi/operations.h"
 #include "transform/rules/skeleton.h"
 
 #include <algorithm>
@@ -102,6 +106,8 @@ ShadowPlan Derivation::plan_shadows(const std::string& key, const Context& conte
         if (is_loop(stmt) && !still_passive.empty()) for_each_stmt(stmt.body, note_writes);
         if (analysis::is_unseen(program, stmt))
             check_unseen(stmt, still_passive, allocated, plan);
+        else if (analysis::communication_of(program, stmt) != nullptr)
+            check_message(*this, stmt, plan);
         else if (analysis::calls_routine(stmt))
             check_call(stmt, plan);
         else if (sets_handle(stmt))
@@ -191,6 +197,10 @@ void Derivation::refuse_unseen(const Stmt& stmt, const Var& var) {
     for (const Diagnostic& error : callee.unsupported) refuse(error.position, error.cause, error.remedy);
     if (!callee.unsupported.empty()) return;
     const bool is_named = variables_of(stmt).contains(var);
+    if (is_named && !mpi::operation_name(callee).empty() && !analysis::reaches_globals(callee))
+        return refuse(
+            stmt.position, in_quotes(callee.name) + " carries a derivative, but Ebbtide has no rule for it",
+            "use a call that docs/mpi.md lists, or give the routine that calls it a rule (docs/rules.md)");
     refuse(
         stmt.position,
         in_quotes(callee.name) +

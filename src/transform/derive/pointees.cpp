@@ -1,6 +1,7 @@
 #include "transform/derive/pointees.h"
 
 #include "analysis/calls.h"
+#include "analysis/messages.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -49,6 +50,13 @@ std::map<std::string, Pointees> find_pointees(const Program& program, const std:
             Pointees found = all[key];
             for_each_stmt(program.routines.at(key).body, [&](const Stmt& stmt) {
                 if (stmt.kind == Kind::Bind) add_binding(stmt, found);
+                // The runtime remembers where the adjoint is.
+                const Communication* call = analysis::communication_of(program, stmt);
+                if (call != nullptr && call->outlives_call) {
+                    found.elements.merge(analysis::received_reals(stmt, *call));
+                    if (call->operation.ends_with("_init"))
+                        found.elements.merge(analysis::sent_reals(stmt, *call));
+                }
                 if (analysis::calls_routine(stmt) && analysis::has_body(program.routines.at(stmt.callee)))
                     add_call(stmt, program.routines.at(stmt.callee), all[stmt.callee], found);
             });

@@ -2,10 +2,12 @@
 
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
+#include "analysis/messages.h"
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/derive/saved_state.h"
+#include "transform/mpi/forms.h"
 #include "transform/prepare/dead_code.h"
 
 #include <algorithm>
@@ -19,8 +21,20 @@ namespace {
 bool is_side_effect(const Program& program, const Stmt& stmt) {
     if (stmt.kind == Kind::Opaque) return stmt.effect != Effect::None;
     if (!analysis::calls_routine(stmt)) return false;
+    if (const Communication* call = analysis::communication_of(program, stmt))
+        return call->operation == "comm_free";
     const auto callee = program.routines.find(stmt.callee);
     return callee != program.routines.end() && !analysis::has_body(callee->second) && !callee->second.rule;
+}
+
+/// Whether it is a passive call of MPI. A replay repeats those that it needs, or that other ranks do.
+bool is_passive_message(const Program& program, const Stmt& stmt) {
+    const Communication* call = analysis::communication_of(program, stmt);
+    return call != nullptr && call->form == Communication::Form::Original && !is_side_effect(program, stmt);
+}
+
+bool needs_attention(const Program& program, const Stmt& stmt) {
+    return is_side_effect(program, stmt) || is_passive_message(program, stmt);
 }
 
 void replace_each(Block& block, const std::function<std::optional<Block>(Stmt&)>& replacement) {
@@ -102,12 +116,26 @@ public:
         });
         refresh_labels(replay.again);
         replay.logs = logs_;
+        replay.is_changed = logs_ || is_changed_;
         return replay;
     }
 
 private:
     bool is_site(const Stmt& stmt) const { return sites_.contains(stmt.label); }
     bool is_own_effect(const Stmt& site) const { return is_side_effect(replays_.derivation_.program, site); }
+
+    bool is_message(const Stmt& site) const { return is_passive_message(replays_.derivation_.program, site); }
+
+    /// The runtime must see every message between two ranks, to know where a step may be cut and what it met.
+    Block repeatable_message(Stmt site) {
+        Program& program = replays_.derivation_.program;
+        site.label = 0;
+        if (!has_plain_form(*analysis::communication_of(program, site))) return {std::move(site)};
+        is_changed_ = true;
+        Block plain = in_form(program, site, Communication::Form::Plain);
+        replays_.effects_of(plain);
+        return plain;
+    }
 
     [[noreturn]] static void refuse_input(const Var& var, const Position& position) {
         throw Refusal(position, "what this statement does to '" + var->name + "' cannot be recorded",
@@ -136,12 +164,15 @@ private:
                 block.push_back(opaque({}, {address(var)}, {var}, Effect::None));
             }
         } else {
-            const analysis::Effects effects = replays_.effects_.of(redirected_call(site, &Versions::again));
+            const Stmt again = is_message(site) ? site : redirected_call(site, &Versions::again);
+            const analysis::Effects effects = replays_.effects_.of(again);
+            const bool is_matched = analysis::reaches_communication(replays_.derivation_.program, again,
+                                                                    analysis::has_counterpart);
             std::vector<Expr> read;
             for (const Var& var : effects.reads) read.push_back(address(var));
             for (const Var& var : effects.writes) read.push_back(address(var));
             block.push_back(opaque({}, std::move(read), effects.writes,
-                                   effects.rebinds.empty() ? Effect::None : Effect::Output));
+                                   effects.rebinds.empty() && !is_matched ? Effect::None : Effect::Output));
         }
         for (Stmt& stmt : block) stmt.label = site.label;
         return block;
@@ -157,7 +188,9 @@ private:
     Block repeated(const Stmt& stand_in) {
         const Stmt& site = sites_.at(stand_in.label);
         Block& logging = logging_[site.label];
+        if (is_message(site)) return repeatable_message(site);
         if (!is_own_effect(site)) {
+            is_changed_ |= replays_.versions_of(site).first != site.callee;
             if (replays_.versions_of(site).logs) require_log(site.position);
             return {redirected_call(site, &Versions::again)};
         }
@@ -182,6 +215,7 @@ private:
     Block logged(Stmt site) {
         const auto logging = logging_.find(std::exchange(site.label, 0));
         if (logging == logging_.end()) return {std::move(site)};
+        if (is_message(site)) return repeatable_message(std::move(site));
         if (!is_own_effect(site)) return {redirected_call(std::move(site), &Versions::first)};
         Block block{std::move(site)};
         append(block, std::move(logging->second));
@@ -196,6 +230,7 @@ private:
     std::map<int, Block> logging_; ///< For each site that the replay needs.
     VarMap<Position> redirected_;  ///< Handles that a side effect may set.
     bool logs_ = false;
+    bool is_changed_ = false;
 };
 
 Replays& Replays::of(Derivation& derivation) {
@@ -233,12 +268,12 @@ bool Replays::has_side_effects(const std::string& key) {
                effects_.of_routine(key).observable &&
                std::ranges::any_of(analysis::callees_first(program, key), [&](const std::string& reached) {
                    return any_stmt(program.routines.at(reached).body,
-                                   [&](const Stmt& stmt) { return is_side_effect(program, stmt); });
+                                   [&](const Stmt& stmt) { return needs_attention(program, stmt); });
                });
 }
 
 bool Replays::has_side_effects(const Stmt& stmt) {
-    return is_side_effect(derivation_.program, stmt) ||
+    return needs_attention(derivation_.program, stmt) ||
            (analysis::calls_routine(stmt) && has_side_effects(stmt.callee));
 }
 
@@ -301,7 +336,7 @@ const Replays::Versions& Replays::versions_of(const Stmt& call) {
         effects_.learn(derivation_.program, added);
         return added;
     };
-    return versions_[key] = {replay.logs ? add(std::move(replay.first), "_logged") : key,
+    return versions_[key] = {replay.is_changed ? add(std::move(replay.first), "_logged") : key,
                              add(std::move(replay.again), "_again"), replay.logs};
 }
 

@@ -9,6 +9,7 @@ struct Replay {
     ir::Block first; ///< The code, which now logs the inputs that `again` needs.
     ir::Block again; ///< With no output, with inputs from the log, and less what is then dead.
     bool logs = false;
+    bool is_changed = false; ///< `first` is not the code as it was given.
 };
 
 /// Makes replays, and the versions of routines that they call. A routine with a rule and no source is taken

@@ -1,6 +1,8 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
+#include "transform/mpi/transfers.h"
+#include "transform/rules/stop.h"
 
 #include <algorithm>
 
@@ -8,11 +10,12 @@ namespace ebbtide::transform {
 using namespace ir;
 namespace {
 
-/// Whether a Fortran compiler may pass a copy, which is gone when the call returns.
-bool may_be_copied(const Expr& argument, const Var& parameter, Language language) {
-    const auto is_range = [](const Expr& operand) { return operand->op == Op::Range; };
-    return language == Language::Fortran && !parameter->assumed_shape && !is_handle(parameter) &&
-           (argument->var->assumed_shape || std::ranges::any_of(argument->operands, is_range));
+/// A copy of the adjoint would be gone before the message that it waits for.
+Stmt require_contiguous(const Expr& section, const Position& position) {
+    const std::string message = "ebbtide: " + place_of(position) +
+                                ": a message uses this argument, so it must be contiguous; copy it first";
+    return if_then(negation(source_text({"is_contiguous($0)"}, Type::Bool, {section})),
+                   {stop_with(message, Language::Fortran)}, {}, position);
 }
 
 } // namespace
@@ -100,6 +103,7 @@ void Reverser::add_call(const Stmt& call, const Context& context, Steps& steps) 
     };
 
     Stmt forward = ir::call(split.forward, {}, call.target, call.position);
+    forward.written = call.written;
     for (const Slot& slot : split.forward_slots) {
         if (slot.role == Slot::Role::Extent) extents[slot.position] = temporary("extent", slot.type);
         forward.arguments.push_back(slot.role == Slot::Role::Extent ? address(extents[slot.position])
@@ -107,8 +111,12 @@ void Reverser::add_call(const Stmt& call, const Context& context, Steps& steps) 
         if (slot.role != Slot::Role::Shadow || slot.global) continue;
         const Expr& argument = call.arguments[slot.position];
         const Var& parameter = callee.parameters[slot.position];
-        if (derivation.pointees.at(call.callee).elements.contains(parameter) && is_array(parameter) &&
-            may_be_copied(argument, parameter, callee.language))
+        if (!derivation.pointees.at(call.callee).elements.contains(parameter) ||
+            !may_be_copied(argument, parameter, callee.language))
+            continue;
+        if (parameter->is_asynchronous)
+            steps.push_back(forward_step(require_contiguous(forward.arguments.back(), call.position)));
+        else
             derivation.refuse(call.position,
                               "'" + callee.name + "' points at '" + argument->var->name +
                                   "', which may be passed as a temporary copy",

@@ -3,6 +3,7 @@
 #include "ir/walk.h"
 #include "transform/accounts/accounts.h"
 #include "transform/derive/checkpoints.h"
+#include "transform/derive/messages.h"
 #include "transform/derive/reverser.h"
 #include "transform/derive/steady/steady_loop.h"
 #include "transform/prepare/loop_indices.h"
@@ -188,10 +189,12 @@ Reverser::Copies Reverser::keep_lost_values(Block& reverse, const Stmt& stmt, co
 bool Reverser::needs_reversing(const Stmt& stmt) const {
     const analysis::Effects effects = routine_.derivation.effects.of(stmt);
     const VarSet& active = routine_.shadows.active();
-    const auto watches = [](const Stmt& inner) { return inner.runtime == Runtime::Watch; };
+    const auto acts_unseen = [&](const Stmt& inner) {
+        return inner.runtime == Runtime::Watch || routine_.derivation.activity.passes_messages(inner, active);
+    };
     return intersects(effects.writes, active) || intersects(effects.rebinds, active) ||
-           intersects(effects.rebinds, routine_.retained) || any_stmt(stmt.body, watches) ||
-           any_stmt(stmt.otherwise, watches);
+           intersects(effects.rebinds, routine_.retained) || any_stmt(stmt.body, acts_unseen) ||
+           any_stmt(stmt.otherwise, acts_unseen);
 }
 
 void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
@@ -211,6 +214,8 @@ void Reverser::add_steps(const Stmt& stmt, Steps& steps) {
         return;
     default:
         if (stmt.runtime == Runtime::Watch) return add_watch(stmt, steps);
+        if (carries_message(routine_.derivation, stmt, routine_.shadows.plan()))
+            return add_message(stmt, steps);
         if (const auto context = routine_.derivation.context_of(stmt, routine_.shadows))
             return add_call(stmt, *context, steps);
         if (const Rule* rule = routine_.derivation.rule_for(stmt, routine_.shadows))

@@ -1,5 +1,5 @@
 // Reverse mode, statement by statement. The parts are in reverse_statements, reverse_storage, reverse_calls,
-// reverse_rules, reverse_kernels and steady/reverse.
+// reverse_rules, reverse_kernels, messages and steady/reverse.
 #pragma once
 
 #include "analysis/liveness.h"
@@ -100,6 +100,7 @@ private:
     void add_storage(const ir::Stmt& stmt, Steps& steps);
     void add_mirror(ir::Stmt mirror, const ir::Stmt& at, Steps& steps);
     void add_passive(const ir::Stmt& stmt, Steps& steps);
+    void add_message(const ir::Stmt& call, Steps& steps);
     void add_rule(const ir::Stmt& call, const ir::Rule& rule, Steps& steps);
     ir::Expr entry_value(const ir::Stmt& call, std::size_t position, const ir::Rule& rule,
                          const ir::Var& parameter, ir::Block& before, Steps& steps);

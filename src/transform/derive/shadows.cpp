@@ -33,7 +33,8 @@ const Var& Shadows::of(const Var& var) {
                             .position = var->position,
                             .rows_may_overlap = var->rows_may_overlap,
                             .is_target = plan_.pointed_at.contains(var),
-                            .holds_derivative = true});
+                            .is_asynchronous = var->is_asynchronous,
+.holds_derivative = true});
     const int shift = plan_.boxed.contains(var) ? 1 : 0;
     if (shift > 0) {
         shadow->shape.insert(shadow->shape.begin(), {integer(0), integer(0)});

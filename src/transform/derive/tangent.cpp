@@ -5,6 +5,7 @@
 #include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/derive/chain_rule.h"
+#include "transform/derive/messages.h"
 #include "transform/derive/steady/tangent.h"
 #include "transform/derive/windows.h"
 
@@ -132,6 +133,8 @@ private:
     }
 
     void derive_call(const Stmt& call, Block& out) {
+        if (carries_message(derivation_, call, shadows_.plan()))
+            return append(out, message_tangent(derivation_, call, shadows_));
         if (const Rule* rule = derivation_.rule_for(call, shadows_)) return apply_rule(call, *rule, out);
         const auto context = derivation_.context_of(call, shadows_);
         if (!context) {

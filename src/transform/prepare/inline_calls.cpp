@@ -4,6 +4,7 @@
 #include "analysis/effects.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/mpi/transfers.h"
 #include "transform/prepare/expand_call.h"
 
 #include <algorithm>
@@ -63,6 +64,11 @@ bool can_move(const Program& program, const Routine& callee, const Routine& call
 
 bool can_inline(const Program& program, const Stmt& call) {
     const Routine& callee = program.routines.at(call.callee);
+    // A message needs the contiguous copy that the call would make.
+    for (std::size_t k = 0; k < std::min(callee.parameters.size(), call.arguments.size()); ++k)
+        if (const Var& parameter = callee.parameters[k];
+            parameter->is_asynchronous && may_be_copied(call.arguments[k], parameter, callee.language))
+            return false;
     return analysis::can_rewrite(callee) &&
            std::ranges::none_of(callee.parameters, [](const Var& var) { return var->is_passive; }) &&
            callee.parameters.size() == call.arguments.size() && !analysis::is_recursive(program, call.callee);
@@ -215,6 +221,7 @@ void pass_unwritten_scalars_by_value(Program& program) {
                 Expr& argument = stmt.arguments[k];
                 if (argument->op == Op::Address && !is_array(parameters[k]) && !parameters[k]->owner &&
                     argument->type != Type::Object && !argument->var->is_optional &&
+                    !parameters[k]->is_asynchronous &&
                     argument->operands.size() == argument->var->shape.size() &&
                     analysis::can_rewrite(program.routines.at(stmt.callee)) &&
                     !effects.of_routine(stmt.callee).writes.contains(parameters[k]))

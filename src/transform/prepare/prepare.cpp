@@ -4,6 +4,7 @@
 #include "analysis/calls.h"
 #include "analysis/liveness.h"
 #include "analysis/waves.h"
+#include "transform/mpi/transfers.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/find_sums.h"
 #include "transform/prepare/inline_calls.h"
@@ -45,6 +46,7 @@ void prepare(Program& program, const std::string& head) {
     inline_small_routines(program, head);
     inline_into_steady_loops(program, head);
     dissolve_records(program, head);
+    mark_asynchronous(program, head);
     pass_unwritten_scalars_by_value(program);
     merge_repeated_arguments(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
@@ -54,6 +56,7 @@ void prepare(Program& program, const std::string& head) {
         split_selects(routine);
     });
     analysis::annotate_aliases(program, head);
+    mark_transfers(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         propagate_definitions(routine, effects);
         remove_dead_definitions(routine, effects);
@@ -62,7 +65,9 @@ void prepare(Program& program, const std::string& head) {
         remove_dead_definitions(routine, effects);
     });
     // Pointers that were substituted away no longer tie their arrays together.
+    forget_transfers(program);
     analysis::annotate_aliases(program, head);
+    mark_transfers(program, head);
     for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
         split_small_arrays(routine);
         propagate_definitions(routine, effects);
@@ -73,9 +78,11 @@ void prepare(Program& program, const std::string& head) {
     });
     pool_local_arrays(program, head);
     analysis::annotate_aliases(program, head);
+    mark_transfers(program, head);
 }
 
 void tidy(Program& program, const std::string& head) {
+    mark_transfers(program, head);
     // These passes add no effects, so one analysis serves until parameters are dropped.
     const EffectAnalysis effects(program);
     analysis::for_each_in_wave(analysis::callees_first(program, head), [&](const std::string& key) {

@@ -2,6 +2,8 @@
 
 #include "ir/build.h"
 
+#include <filesystem>
+
 namespace ebbtide::transform {
 using namespace ir;
 
@@ -13,6 +15,11 @@ std::string string_literal(const std::string& text, Language language) {
         literal += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
     }
     return escaped(literal) + '"';
+}
+
+std::string place_of(const Position& position) {
+    return (position.file ? std::filesystem::path(*position.file).filename().string() : "") + ':' +
+           std::to_string(position.line);
 }
 
 Stmt stop_with(const std::string& message, Language language) {

@@ -78,8 +78,9 @@ Block until_converged(const SteadyLoop& loop, Block reverse, const Expr& passes,
     const Expr reading = load(temporary("reading", Type::I64));
     const Expr zero = integer(0, Type::I64);
     const Expr is_open = apply(Op::Equal, {loop.converged(), integer(0)});
-    Block code{loop.open_test(passes), call(Runtime::BeginRereading, {address(tape)}, reading),
-               assign(loop.converged(), integer(0))};
+    Block code = loop.open_test(passes);
+    append(code,
+           {call(Runtime::BeginRereading, {address(tape)}, reading), assign(loop.converged(), integer(0))});
     Block round{call(Runtime::Reread, {reading, address(tape)})};
     if (loop.has_period()) {
         const Expr count = load(temporary("count", Type::I64));

@@ -1,6 +1,7 @@
 #include "transform/derive/steady/slice.h"
 
 #include "analysis/calls.h"
+#include "analysis/messages.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/prepare/dead_code.h"
@@ -39,7 +40,9 @@ VarSet slice_iteration(Stages& stages, const VarSet& results, const Program& pro
     for_each_stmt(stages.body, [&](Stmt& stmt) {
         if (stmt.kind != Kind::Opaque && !analysis::calls_routine(stmt)) return;
         const analysis::Effects own = effects.of(stmt);
-        if (!own.observable || !own.rebinds.empty()) return;
+        if (!own.observable || !own.rebinds.empty() ||
+            analysis::reaches_communication(program, stmt, analysis::has_counterpart))
+            return;
         const int label = new_label();
         originals[label] = std::exchange(stmt, pure_stand_in(stmt, program, own));
         stmt.label = label;

@@ -8,12 +8,13 @@
 #include "ir/walk.h"
 #include "transform/derive/replay.h"
 #include "transform/derive/steady/reach.h"
+#include "transform/mpi/shared_loops.h"
 #include "transform/prepare/remove_jumps.h"
 #include "transform/rules/names.h"
 #include "transform/rules/stop.h"
 
 #include <algorithm>
-#include <filesystem>
+
 #include <utility>
 
 namespace ebbtide::transform {
@@ -29,11 +30,6 @@ enum Role { Parameter, Iterated, Listed };
 constexpr std::int64_t longest_period = 1000;
 
 Expr wide(std::int64_t value) { return integer(value, Type::I64); }
-
-std::string place_of(const Position& position) {
-    return (position.file ? std::filesystem::path(*position.file).filename().string() : "") + ':' +
-           std::to_string(position.line);
-}
 
 Expr c_string(const std::string& text, Language language) {
     return source_text({string_literal(text, language) + (language == Language::C ? "" : "//achar(0)")},
@@ -422,7 +418,7 @@ Stmt SteadyLoop::on_shadows(Stmt watch, Shadows& shadows) {
     return watch;
 }
 
-Stmt SteadyLoop::open_test(const Expr& passes) const {
+Block SteadyLoop::open_test(const Expr& passes) const {
     const LoopDirective& directive = *loop_.directive;
     const bool is_tangent = derivation_.mode == Mode::Tangent;
     const auto is_single = [&](const Var& var) { return var->type == Type::F32 && shadows_.is_active(var); };
@@ -436,7 +432,9 @@ Stmt SteadyLoop::open_test(const Expr& passes) const {
                         load(tester_));
     opening.position = loop_.position;
     opening.remark = "the derivative iterates at the solution until it has converged";
-    return opening;
+    Block code{std::move(opening)};
+    append(code, share_if_needed(derivation_.program, language_, stages_.body, "share_iteration", tester_));
+    return code;
 }
 
 Block SteadyLoop::test() const {

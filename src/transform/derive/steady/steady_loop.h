@@ -39,7 +39,7 @@ public:
     /// Generated code, less the side effects of its callees.
     ir::Block quietly(ir::Block code) const;
 
-    ir::Stmt open_test(const ir::Expr& passes) const;
+    ir::Block open_test(const ir::Expr& passes) const;
     /// Sets `converged()`, after a round.
     ir::Block test() const;
     ir::Stmt close_test() const;

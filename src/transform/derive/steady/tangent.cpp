@@ -18,7 +18,7 @@ Block steady_tangent(const SteadyLoop& loop, const Derivation& derivation, Shado
         return tangent;
     };
     Block code = tangent_of(loop.solve());
-    code.push_back(loop.open_test(loop.passes()));
+    append(code, loop.open_test(loop.passes()));
     Block rest = loop.quietly(tangent_of(loop.rest_of_iteration()));
     const Transfer outer = rest.empty() ? Transfer{} : loop.undoing();
     append(code, outer.push);

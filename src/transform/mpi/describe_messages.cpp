@@ -1,0 +1,168 @@
+#include "transform/mpi/describe_messages.h"
+
+#include "analysis/calls.h"
+#include "ir/build.h"
+#include "ir/members.h"
+#include "ir/walk.h"
+#include "transform/mpi/channels.h"
+
+#include <algorithm>
+
+namespace ebbtide::transform {
+using namespace ir;
+using namespace mpi;
+using Role = Communication::Role;
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+bool is_buffer(char letter) { return letter == 'S' || letter == 'R' || letter == 'B'; }
+
+bool has_wildcard_tag(const Operation& operation, const Stmt& call) {
+    constexpr int any_tag = -1; // In Open MPI and in MPICH.
+    for (std::size_t k = operation.find('g'); k != none; k = operation.find('g', k + 1))
+        if (is_constant(call.arguments[k], any_tag) || constant_name(call.arguments[k]) == "mpi_any_tag" ||
+            any_node(call.arguments[k], [](const Expr& node) {
+                return node->op == Op::Select && std::ranges::any_of(node->operands, [](const Expr& arm) {
+                           return is_constant(arm, any_tag);
+                       });
+            }))
+            return true;
+    return false;
+}
+
+/// Only C has arrays whose extents matter and are not declared.
+Expr reach_of(const Operation& operation, std::size_t buffer, const Stmt& call, const Routine& routine) {
+    const std::size_t count = operation.arguments.find_first_of("cnvi", buffer);
+    const std::size_t type = operation.find('t', buffer);
+    const Expr& storage = call.arguments[buffer];
+    if (routine.language != Language::C || type == none || operation.arguments[count] == 'i' ||
+        storage->op != Op::Address || storage->type == Type::Object)
+        return nullptr;
+    const auto operand = [&](std::size_t k) {
+        const Var& parameter = routine.parameters[k];
+        return parameter->storage == Storage::Value && !parameter->object ? load(parameter)
+                                                                          : address(parameter);
+    };
+    const char how = operation.arguments[count];
+    const bool only_at_root = operation.has('r') && (how != 'c' || (operation.has('o') && buffer == 1));
+    const std::string name = constant_name(call.arguments[type]);
+    if (how == 'c' && !only_at_root && (name == "mpi_double" || name == "mpi_float" || name == "mpi_int"))
+        return operand(count);
+    const std::string function = how == 'v' ? "_varying(&$0, &$4" : how == 'n' ? "_of_each($0" : "($0";
+    const std::size_t root = operation.find('r');
+    std::vector<Expr> operands{operand(count), operand(type), only_at_root ? operand(root) : integer(-1),
+                               operand(operation.find('m'))};
+    if (how == 'v') operands.push_back(operand(count + 1));
+    return source_text(
+        {"ebbtide_mpi_reach" + function + ", $1, " + std::to_string(bytes_of(storage->type)) + ", $2, $3)"},
+        Type::I64, std::move(operands));
+}
+
+class Describer {
+public:
+    explicit Describer(Program& program) : program_(program) {}
+
+    void describe(Block& block) {
+        Block result;
+        for (Stmt& stmt : block) {
+            if (const Operation* operation = operation_of(stmt)) add_site(*operation, stmt, result);
+            result.push_back(std::move(stmt));
+        }
+        block = std::move(result);
+    }
+
+    Sites sites;
+
+private:
+    const Operation* operation_of(const Stmt& stmt) const {
+        if (!analysis::calls_routine(stmt)) return nullptr;
+        const Routine& callee = program_.routines.at(stmt.callee);
+        const Operation* operation = operation_named(operation_name(callee));
+        if (operation == nullptr || callee.rule || callee.is_passive ||
+            stmt.arguments.size() != callee.parameters.size())
+            return nullptr;
+        const std::size_t count = operation->arguments.size();
+        const std::size_t given = std::ranges::count(callee.parameters, nullptr, &Variable::owner);
+        return given == count || (callee.language == Language::Fortran && given == count + 1) ? operation
+                                                                                              : nullptr;
+    }
+
+    void add_site(const Operation& operation, Stmt& call, Block& before) {
+        VarMap<Var> renamed;
+        Routine routine = clone(program_.routines.at(call.callee), renamed);
+        const auto communication = std::make_shared<Communication>(
+            Communication{.operation = std::string(operation.name),
+                          .role = operation.role,
+                          .outlives_call = operation.has('q') && operation.role != Role::Progress,
+                          .takes_any_tag = has_wildcard_tag(operation, call),
+                          .obstacle = operation.has_rule ? "" : "Ebbtide has no rule for it"});
+        for (std::size_t k = 0; k < operation.arguments.size(); ++k) {
+            const char letter = operation.arguments[k];
+            Expr& given = call.arguments[k];
+            const bool is_written =
+                std::string_view("RBqsx").find(letter) != none && constant_name(given).empty();
+            routine.parameters[k]->intent = is_written ? Intent::Unknown : Intent::In;
+            if (!is_buffer(letter)) continue;
+            if (given->op != Op::Address && given->op != Op::Absent && is_real(given->type)) {
+                before.push_back(assign(load(temporary("sent", given->type)), given, call.position));
+                given = address(before.back().target->var);
+            }
+            communication->buffers.push_back(
+                {k, letter != 'R', letter != 'S', reach_of(operation, k, call, routine)});
+        }
+        settle_buffers(call, *communication);
+        add_members(routine, *communication);
+
+        routine.communication = communication;
+        call.callee += " #" + std::to_string(sites.size());
+        program_.routines.emplace(call.callee, std::move(routine));
+        sites.emplace(call.callee, Site{operation, call, communication});
+    }
+
+    static void settle_buffers(const Stmt& call, Communication& communication) {
+        std::set<Type> types;
+        for (Communication::Buffer& buffer : communication.buffers) {
+            const Expr& given = call.arguments[buffer.position];
+            const std::string name = constant_name(given);
+            if (name == "mpi_in_place")
+                for (Communication::Buffer& other : communication.buffers) other.is_sent = true;
+            else if (given->op == Op::Address && name.empty())
+                types.insert(given->type);
+            else if (given->op != Op::Absent)
+                communication.obstacle = "what its buffer points at cannot be told";
+        }
+        if (types.size() > 1) communication.obstacle = "its two buffers have different types";
+    }
+
+    /// The parts of a record are further arguments, which are used as the record is.
+    static void add_members(const Routine& routine, Communication& communication) {
+        for (std::size_t k = 0; k < routine.parameters.size(); ++k) {
+            const Var& member = routine.parameters[k];
+            if (!member->owner) continue;
+            member->intent = root_of(member)->intent;
+            for (Communication::Buffer buffer : std::vector(communication.buffers)) {
+                if (routine.parameters[buffer.position] != root_of(member)) continue;
+                buffer.position = k;
+                communication.buffers.push_back(std::move(buffer));
+                if (is_real(member->type))
+                    communication.obstacle = "its buffer holds records or complex numbers";
+            }
+        }
+    }
+
+    Program& program_;
+};
+
+} // namespace
+
+void describe_messages(Program& program, const std::string& head, Mode mode) {
+    const auto is_mpi = [](const auto& entry) { return !operation_name(entry.second).empty(); };
+    if (std::ranges::none_of(program.routines, is_mpi)) return;
+    Describer describer(program);
+    for (const std::string& key : analysis::callees_first(program, head))
+        for_each_block(program.routines.at(key).body, [&](Block& block) { describer.describe(block); });
+    assign_channels(program, head, mode, describer.sites);
+}
+
+} // namespace ebbtide::transform
