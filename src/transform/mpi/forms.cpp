@@ -69,7 +69,7 @@ public:
             if (buffer != given_.buffers.end() && takes_derivative()) add_derivative(*buffer, derivative);
         }
         if (!given_.buffers.empty() && (form_ == Form::Tangent || form_ == Form::Forward))
-            add_value(integer(real_bytes()));
+            add_value(integer(real_bytes()), "real_bytes");
         if (form_ != Form::Reverse && given_.role != Role::Release)
             add_value(
                 source_text({string_literal(place_of(call_.position), original_.language)}, Type::Object));
@@ -122,7 +122,10 @@ private:
         routine_.parameters.push_back(std::move(parameter));
     }
 
-    void add_value(const Expr& value) { add(value, parameter_like(value, original_.language, Intent::In)); }
+    void add_value(const Expr& value, const std::string& name = "argument") {
+        add(value, parameter_like(value, original_.language, Intent::In));
+        routine_.parameters.back()->name = name;
+    }
 
     /// Fortran's sentinels are addresses that only its own MPI knows.
     void add_original(std::size_t k, const Communication::Buffer* buffer) {
