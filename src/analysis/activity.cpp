@@ -149,6 +149,7 @@ void ActivityAnalysis::find_channels(const std::vector<std::string>& order) {
     for (const std::string& key : order)
         if (const auto& call = program_.routines.at(key).communication) {
             channels_[key] = call->channels;
+            channels_[key].insert(call->neighbours.begin(), call->neighbours.end());
             if (call->is_always_derived) channels_[key].insert(elsewhere_);
         }
     for (bool grew = !channels_.empty(); std::exchange(grew, false);)

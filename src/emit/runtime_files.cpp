@@ -98,9 +98,9 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
             files.push_back(embedded(name));
     if (mpi) {
         files.push_back(embedded("ebbtide_mpi.h"));
-        for (const std::string part :
-             {"internal.h", "choices.c", "collectives.c", "completion.c", "exchange.c", "layout.c",
-              "messages.c", "requests.c", "reverse.c", "staging.c", "team.c", "transfer.c", "weights.c"})
+        for (const std::string part : {"internal.h", "choices.c", "collectives.c", "completion.c",
+                                       "exchange.c", "layout.c", "messages.c", "reach.h", "requests.c",
+                                       "reverse.c", "staging.c", "team.c", "transfer.c", "weights.c"})
             files.push_back(embedded("ebbtide_mpi_" + part));
     }
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));

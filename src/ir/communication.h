@@ -36,8 +36,16 @@ struct Communication {
     /// Each stands for the values in messages that may be matched with one another, so that both ends agree
     /// on whether a derivative travels. A collective that only meets itself has none.
     VarSet channels;
+    /// Channels whose waits may meet its request, so that the runtime must know it even if it is passive.
+    VarSet neighbours;
     bool is_always_derived = false; ///< So are the routines that reach it.
     std::string obstacle;           ///< Why no derivative can pass, or empty.
 };
+
+/// The type of a parameter that takes one of MPI's handles or constants as it is.
+inline std::shared_ptr<const ObjectType> any_handle(Type type) {
+    static const auto handle = std::make_shared<const ObjectType>(ObjectType{.name = "handle"});
+    return type == Type::Object ? handle : nullptr;
+}
 
 } // namespace ebbtide::ir

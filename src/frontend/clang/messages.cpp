@@ -1,4 +1,5 @@
 #include "frontend/clang/messages.h"
+#include "ir/communication.h"
 
 #include <algorithm>
 #include <cctype>
@@ -92,6 +93,7 @@ private:
 
     Var parameter_for(const Expr& given, const Declaration& declared) {
         ir::Variable parameter{.name = declared.name, .type = given->type, .scope = ir::Scope::Parameter};
+        parameter.object = ir::any_handle(given->type);
         if (std::exchange(is_pointer_, false)) {
             parameter.storage = ir::Storage::Reference;
             parameter.spelling = given->var->spelling;

@@ -1,5 +1,6 @@
 // Calls of MPI's modules. Their buffers may have any type, so each call gets a routine that fits it.
 #include "frontend/fortran/calls.h"
+#include "ir/communication.h"
 
 #include <algorithm>
 
@@ -61,7 +62,8 @@ void lower_message_call(Context& context, const Call& call) {
                                .scope = ir::Scope::Parameter,
                                .storage = ir::Storage::Reference,
                                .intent = is_input ? ir::Intent::In : ir::Intent::Unknown,
-                               .object = given->op == Op::Address ? given->var->object : nullptr};
+                               .object = given->op == Op::Address ? given->var->object
+                                                                  : ir::any_handle(given->type)};
         // An element stands for those that follow it only where the dummy is a buffer or an array.
         const bool takes_many =
             !call.dummy(k) || call.dummy(k)->has("IgnoresType") || !call.dummy(k)->bounds.empty();

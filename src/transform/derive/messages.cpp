@@ -32,8 +32,9 @@ bool has_derivative(const Stmt& stmt, const Communication& call, const ShadowPla
 
 bool carries_message(const Derivation& derivation, const Stmt& stmt, const ShadowPlan& plan) {
     const Communication* call = analysis::communication_of(derivation.program, stmt);
-    return call != nullptr && call->form == Form::Original && call->obstacle.empty() &&
-           has_derivative(stmt, *call, plan);
+    return call != nullptr && call->form == Form::Original &&
+           (has_derivative(stmt, *call, plan) ? call->obstacle.empty()
+                                              : intersects(call->neighbours, plan.active));
 }
 
 void check_message(Derivation& derivation, const Stmt& call, const ShadowPlan& plan) {
@@ -51,14 +52,18 @@ void check_message(Derivation& derivation, const Stmt& call, const ShadowPlan& p
 }
 
 Block message_tangent(Derivation& derivation, const Stmt& call, Shadows& shadows) {
-    return in_form(derivation.program, call, Form::Tangent, shadows_of_buffers(shadows));
+    const bool is_active =
+        has_derivative(call, *analysis::communication_of(derivation.program, call), shadows.plan());
+    return in_form(derivation.program, call, is_active ? Form::Tangent : Form::Plain,
+                   shadows_of_buffers(shadows));
 }
 
 void Reverser::add_message(const Stmt& call, Steps& steps) {
     Program& program = routine_.derivation.program;
-    const Role role = analysis::communication_of(program, call)->role;
+    const Communication& communication = *analysis::communication_of(program, call);
     Step step = forward_step(call);
-    if (role == Role::Probe || role == Role::Release) {
+    if (communication.role == Role::Probe || communication.role == Role::Release ||
+        !has_derivative(call, communication, routine_.shadows.plan())) {
         step.forward = in_form(program, call, Form::Plain);
         return steps.push_back(std::move(step));
     }

@@ -192,6 +192,7 @@ void assign_channels(const Program& program, const std::string& head, Mode mode,
     for (auto& [key, site] : sites) {
         Communication& call = *site.communication;
         if (call.role == Role::Progress) call.channels = with_requests;
+        if (site.operation.is_persistent()) call.neighbours = with_requests;
         if (call.role == Role::Probe || (probes && mode == Mode::Tangent && call.operation == "get_count"))
             call.channels = between_two;
         if (call.operation.starts_with("start") && !makes_persistent) {

@@ -1,5 +1,6 @@
 #include "transform/mpi/forms.h"
 
+#include "analysis/calls.h"
 #include "analysis/messages.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -22,7 +23,8 @@ Var parameter_like(const Expr& argument, Language language, Intent intent) {
                           .type = argument->type,
                           .scope = Scope::Parameter,
                           .storage = by_value ? Storage::Value : Storage::Reference,
-                          .intent = intent});
+                          .intent = intent,
+                          .object = any_handle(argument->type)});
 }
 
 Routine runtime_routine(Language language, const std::string& name) {
@@ -168,6 +170,23 @@ private:
     std::vector<Expr> arguments_;
 };
 
+/// So that the runtime sees a message which crosses into or out of a loop that may be replayed.
+void count_passive_messages(Program& program, const std::string& head) {
+    for (const std::string& key : analysis::callees_first(program, head)) {
+        if (program.routines.at(key).origin != Origin::Generated) continue;
+        for_each_block(program.routines.at(key).body, [&](Block& block) {
+            Block result;
+            for (Stmt& stmt : block) {
+                const Communication* call = analysis::communication_of(program, stmt);
+                const bool is_passive =
+                    call != nullptr && call->form == Form::Original && has_plain_form(*call);
+                append(result, is_passive ? in_form(program, stmt, Form::Plain) : Block{std::move(stmt)});
+            }
+            block = std::move(result);
+        });
+    }
+}
+
 } // namespace
 
 Block in_form(Program& program, const Stmt& call, Form form, const BufferDerivative& derivative,
@@ -202,6 +221,9 @@ void enclose_messages(Program& program, const std::string& head) {
     Routine& routine = program.routines.at(head);
     const auto needs_runtime = [](const Communication& call) { return call.form != Form::Original; };
     if (!analysis::reaches_communication(program, routine.body, needs_runtime)) return;
+    const auto is_shared = [](const Communication& call) { return call.operation == "share_loop"; };
+    if (analysis::reaches_communication(program, routine.body, is_shared))
+        count_passive_messages(program, head);
     routine.body.insert(routine.body.begin(), frame_call(program, routine.language, "begin"));
     routine.body.push_back(frame_call(program, routine.language, "end"));
 }
