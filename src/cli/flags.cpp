@@ -3,6 +3,7 @@
 #include "compiler_flags.h"
 #include "driver/sizes.h"
 #include "driver/words.h"
+#include "own_flags.h"
 #include "transform/directions/directions.h"
 
 #include <CLI/App.hpp>
@@ -91,6 +92,13 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
              "Leave out the branches that this rules out");
     add_list(command, "--fixed-point", "FILE:LINE", options.annotations.fixed_points,
              "A loop that iterates to a steady state; its state and options may follow");
+    add_list(command, "--directive", "\"FILE:LINE TEXT\"", options.annotations.directives,
+             "As if the comment $AD TEXT stood before this line");
+    command
+        .add_option("--owned", line.settings.owned_folder,
+                    "The folder of the routines that you own; by default DIR.owned")
+        ->type_name("FOLDER")
+        ->check(not_empty);
     add_list(command, "--rule", "\"g(y)/(x)\"", options.annotations.rules,
              "Use your own derivatives of a routine");
     add_list(command, "--extent", "NAME=N,...", options.check.extents,
@@ -152,7 +160,7 @@ const std::string whole_project = "project";
 
 /// Makes sure that `words` begin with a command, unless they ask about Ebbtide itself.
 void settle_command(Words& words) {
-    const Words commands{"tangent", "adjoint", "check"};
+    const Words commands{"tangent", "adjoint", "check", "own"};
     const std::set<std::string> questions{"-h", "--help", "--version"};
     if (words.empty() || (words[0].starts_with('-') && !questions.contains(words[0])))
         words.insert(words.begin(), whole_project);
@@ -160,6 +168,13 @@ void settle_command(Words& words) {
              std::ranges::count(commands, words[0]) == 0)
         throw driver::UsageError("there is no command " + driver::in_quotes(words[0]) + "; " +
                                  driver::suggestion(words[0], commands, "The commands are"));
+}
+
+void respell_tapenades_flags(Words& words) {
+    const std::map<std::string, std::string> ours{
+        {"-head", "--head"}, {"-root", "--head"}, {"-vars", "--wrt"}, {"-outvars", "--of"}};
+    for (std::size_t k = 1; k < words.size() && words[k] != "--"; ++k)
+        if (ours.contains(words[k]) && words[k - 1] != "--run") words[k] = ours.at(words[k]);
 }
 
 } // namespace
@@ -177,8 +192,13 @@ std::optional<CommandLine> parse_command_line(Words words) {
         add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
     for (CLI::App* command : {&tangent, &adjoint, &project}) add_output_flags(*command, options);
     add_check_flags(check, options.check);
+    check.add_option("-o", options.folder, "Test the routines that you own in this folder")
+        ->type_name("DIR")
+        ->check(not_empty);
+    app.add_subcommand("own", own_summary);
 
     settle_command(words);
+    respell_tapenades_flags(words);
     options.compile_flags = take_compiler_flags(words);
     try {
         app.parse(Words(words.rbegin(), words.rend()));

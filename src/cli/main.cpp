@@ -4,6 +4,7 @@
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "flags.h"
+#include "own_flags.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -47,6 +48,8 @@ public:
         take("--passive", options.annotations.passive, flags_.annotations.passive);
         take("--assume", options.annotations.assumptions, flags_.annotations.assumptions);
         take("--fixed-point", options.annotations.fixed_points, flags_.annotations.fixed_points);
+        take("--directive", options.annotations.directives, flags_.annotations.directives);
+        take("--owned", settings.owned_folder, line_.settings.owned_folder);
         take("--rule", options.annotations.rules, flags_.annotations.rules);
         // Of two compile flags the later one holds.
         add(options.compile_flags, flags_.compile_flags);
@@ -83,13 +86,33 @@ private:
     const Options& flags_;
 };
 
+/// Tapenade's "f(y)/(x) g(z)/(w)" has two.
+Words split_heads(const std::string& text) {
+    Words heads;
+    std::size_t start = 0;
+    for (std::size_t slash = 0; (slash = text.find('/', slash + 1)) != std::string::npos;) {
+        const bool divides = driver::trimmed(text.substr(0, slash)).ends_with(')') &&
+                             driver::trimmed(text.substr(slash + 1)).starts_with('(');
+        const std::size_t close = text.find(')', slash);
+        const std::size_t next = divides && close != std::string::npos
+                                     ? text.find_first_not_of(" \t\n,;", close + 1)
+                                     : std::string::npos;
+        if (next == std::string::npos || next == close + 1) continue;
+        heads.push_back(text.substr(start, close + 1 - start));
+        start = next;
+    }
+    if (start < text.size()) heads.push_back(text.substr(start));
+    return heads;
+}
+
 /// The entries that the command is about, with the modes that it asks for.
 std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& project) {
     std::vector<Entry> entries = project.entries;
-    if (line.given.contains("--head")) {
-        const std::string& head = line.settings.options.wish.head;
-        std::erase_if(entries, [&](const Entry& entry) { return entry.wish.head != head; });
-        if (entries.empty()) {
+    if (line.given.contains("--head")) entries.clear();
+    for (const std::string& head : split_heads(line.settings.options.wish.head)) {
+        const auto is_it = [&](const Entry& entry) { return entry.wish.head == head; };
+        std::ranges::copy_if(project.entries, std::back_inserter(entries), is_it);
+        if (std::ranges::none_of(entries, is_it)) {
             // Inputs and outputs that were written for one head mean nothing to another.
             const bool is_for_any = project.options.wish.head.empty() && !head.ends_with(')');
             entries.push_back(
@@ -113,7 +136,7 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
     return entries;
 }
 
-int check_each(Options options, const std::vector<Entry>& entries) {
+int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder) {
     int status = driver::exit_done;
     for (const Entry& entry : entries) {
         options.wish = entry.wish;
@@ -124,7 +147,7 @@ int check_each(Options options, const std::vector<Entry>& entries) {
             throw UsageError(std::string(options.check.time ? "--time" : "--at") +
                              " needs --run or --driver");
         try {
-            status = std::max(status, driver::check_derivatives(options));
+            status = std::max(status, driver::check_derivatives(options, owned_folder));
         } catch (const ir::Refusal& refusal) {
             driver::report(refusal.errors, "error");
             status = std::max(status, driver::exit_refused);
@@ -134,6 +157,7 @@ int check_each(Options options, const std::vector<Entry>& entries) {
 }
 
 int run(const Words& words) {
+    if (!words.empty() && words[0] == "own") return run_own({words.begin() + 1, words.end()});
     const std::optional<CommandLine> line = parse_command_line(words);
     if (!line) return driver::exit_done;
     Settings settings = project_for(*line);
@@ -149,7 +173,7 @@ int run(const Words& words) {
 
     driver::gather_sources(options, settings.selection);
     options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
-    if (line->command == Command::Check) return check_each(options, entries);
+    if (line->command == Command::Check) return check_each(options, entries, settings.owned_folder);
 
     std::vector<Wish> wishes;
     for (Entry& entry : entries)
@@ -161,7 +185,8 @@ int run(const Words& words) {
         }
     const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
     return driver::write_derivatives(options, wishes,
-                                     is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep);
+                                     is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep,
+                                     settings.owned_folder);
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "driver/sizes.h"
 #include "driver/words.h"
 #include "transform/directions/directions.h"
+#include "transform/rules/directive_words.h"
 
 #include <algorithm>
 #include <glob.h>
@@ -221,6 +222,21 @@ private:
         };
     }
 
+    Words directives(const toml::node& node) {
+        Words texts = list(node);
+        for (std::size_t k = 0; k < texts.size(); ++k) {
+            texts[k] = driver::trimmed(with_plain_spaces(texts[k]));
+            try {
+                transform::parse_directive_flag(texts[k]);
+            } catch (const ir::Refusal& refusal) {
+                errors_.push_back(refusal.errors.front());
+                errors_.back().position =
+                    position_of((node.is_array() ? (*node.as_array())[k] : node).source());
+            }
+        }
+        return texts;
+    }
+
     Keys project_keys() {
         driver::Options& options = settings_.options;
         using Node = const toml::node&;
@@ -238,6 +254,8 @@ private:
                 {"passive", [&](Node node) { options.annotations.passive = names(node); }},
                 {"assume", [&](Node node) { options.annotations.assumptions = list(node); }},
                 {"fixed-point", [&](Node node) { options.annotations.fixed_points = list(node); }},
+                {"directive", [&](Node node) { options.annotations.directives = directives(node); }},
+                {"owned", [&](Node node) { settings_.owned_folder = path(text(node)); }},
                 {"rule", [&](Node node) { options.annotations.rules = list(node); }}};
     }
 

@@ -19,6 +19,7 @@ struct Settings {
     driver::Options options; ///< Its `wish` and `check` hold for a head that has no entry.
     driver::Selection selection;
     std::vector<Entry> entries;
+    std::string owned_folder;
 };
 
 /// Throws ir::Refusal with every fault.

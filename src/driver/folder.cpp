@@ -1,5 +1,6 @@
 #include "driver/folder.h"
 
+#include "driver/own/inclusion.h"
 #include "driver/report.h"
 #include "driver/words.h"
 
@@ -83,6 +84,7 @@ std::size_t write_folder(const Path& folder, const Bundle& bundle, const std::op
                          const std::optional<FileUpdate>& library) {
     const Inputs inputs(bundle.manifest);
     std::vector<Path> stale;
+    std::vector<FileUpdate> updates;
     std::vector<ir::Diagnostic> warnings;
     for (const auto& [name, hash] : earlier.value_or(Manifest{}).hashes) {
         const Path path = folder / name;
@@ -95,12 +97,17 @@ std::size_t write_folder(const Path& folder, const Bundle& bundle, const std::op
         else if (successor == bundle.texts.end())
             warnings.push_back(
                 {position_of(path), "this file is no longer generated; it stays because it was edited"});
-        else if (edited && *text != successor->second)
-            warnings.push_back({position_of(path), "this file had been edited, and was generated afresh"});
+        if (successor == bundle.texts.end() || !edited || *text == successor->second) continue;
+        // Renamed first, so that the edits are in one file or the other wherever the command is stopped.
+        updates.push_back(spare_copy(path.string() + ".edited", *text));
+        warnings.push_back({position_of(path),
+                            "this file had been edited, and was generated afresh; your version is in " +
+                                updates.back().path.string(),
+                            "`" + own_command(folder, "ROUTINE") +
+                                "` gives a routine a file of its own, in which edits stay"});
     }
 
-    std::vector<FileUpdate> updates;
-    updates.reserve(bundle.texts.size() + 2);
+    updates.reserve(updates.size() + bundle.texts.size() + 2);
     for (const auto& [name, text] : bundle.texts) updates.push_back({folder / name, text});
     updates.push_back({folder / manifest_name, manifest_text(bundle.manifest, folder)});
     if (library) updates.push_back(*library);
@@ -116,17 +123,22 @@ std::size_t write_folder(const Path& folder, const Bundle& bundle, const std::op
     return changed;
 }
 
-Bundle read_folder(const Path& folder) {
+Manifest require_manifest(const Path& folder) {
     const std::optional<Manifest> manifest = read_manifest(folder);
     if (!manifest)
         throw ir::Refusal(position_of(folder), std::string("there is no ") + manifest_name + " here",
                           "name a folder that `ebbtide tangent` or `ebbtide adjoint` wrote");
-    Bundle bundle{*manifest};
-    for (const auto& entry : manifest->hashes) bundle.texts[entry.first] = read_file(folder / entry.first);
-    for (const Unit& unit : manifest->units)
+    return *manifest;
+}
+
+Bundle read_folder(const Path& folder) {
+    Bundle bundle{require_manifest(folder)};
+    for (const auto& entry : bundle.manifest.hashes)
+        bundle.texts[entry.first] = read_file(folder / entry.first);
+    for (const Unit& unit : bundle.manifest.units)
         if (unit.role != Unit::Role::Original && !bundle.texts.contains(unit.file))
             bundle.texts[unit.file] = read_file(folder / unit.file);
-    return bundle;
+    return detached(std::move(bundle));
 }
 
 } // namespace ebbtide::driver

@@ -9,10 +9,13 @@ namespace ebbtide::driver {
 void require_free_places(const Path& folder, const Bundle& bundle, const std::optional<Manifest>& earlier,
                          const Path& library);
 
-/// Writes all or nothing, then removes what is stale. Returns how many files changed.
+/// Writes all or nothing, then removes what is stale. A file that was edited is first copied. Returns how
+/// many files changed.
 std::size_t write_folder(const Path& folder, const Bundle& bundle, const std::optional<Manifest>& earlier,
                          const std::optional<FileUpdate>& library);
 
+/// Throws ir::Refusal if there is none.
+Manifest require_manifest(const Path& folder);
 /// DIR as it stands, edits included. Throws ir::Refusal.
 Bundle read_folder(const Path& folder);
 

@@ -10,6 +10,7 @@
 #include "transform/records/back_pointers.h"
 #include "transform/records/spread_members.h"
 #include "transform/rules/fixed_points.h"
+#include "transform/rules/reversals.h"
 #include "transform/rules/user_rules.h"
 
 #include <algorithm>
@@ -58,8 +59,22 @@ void drop_partial_bodies(ir::Program& program) {
         if (!routine.unsupported.empty()) routine.body.clear();
 }
 
+/// Those of --fixed-point, and of --directive in the same form.
+Words fixed_points_in(const Annotations& annotations) {
+    Words loops = annotations.fixed_points;
+    for (const transform::Directive& flag : transform::parse_directive_flags(annotations.directives))
+        if (flag.word == transform::Word::FixedPoint)
+            loops.push_back(*flag.position.file + ":" + std::to_string(flag.position.line) + " " +
+                            flag.arguments);
+    return loops;
+}
+
 void annotate_and_spread(ir::Program& program, const Words& heads, const Annotations& annotations) {
-    transform::apply_directives(program);
+    const std::vector<transform::Directive> flags = transform::parse_directive_flags(annotations.directives);
+    std::vector<ir::Diagnostic> warnings;
+    transform::apply_directives(program, flags, warnings);
+    transform::mark_reversals(program, heads, flags, warnings);
+    report(warnings, "warning");
     transform::add_rules(program, annotations.rules);
     transform::attach_blas_rules(program, heads);
     transform::spread_members(program, heads);
@@ -92,7 +107,7 @@ std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wis
     refuse_if_any(errors);
 
     std::ranges::for_each(programs, drop_partial_bodies);
-    transform::mark_fixed_points(programs, input.annotations.fixed_points);
+    transform::mark_fixed_points(programs, fixed_points_in(input.annotations));
     for (ir::Program& program : programs) {
         if (!heads.contains(&program)) continue;
         annotate_and_spread(program, heads.at(&program), input.annotations);

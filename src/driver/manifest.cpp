@@ -65,6 +65,7 @@ Manifest from_json(const Json& json, const Path& folder) {
         if (unit.role == Unit::Role::Replacement) unit.replaces = restored(entry.at("replaces"));
         manifest.units.push_back(std::move(unit));
     }
+    manifest.examples = json.value("examples", Words{});
     for (const Json& entry : json.at("written"))
         manifest.hashes[plain_name(entry.at("file"))] = entry.at("fnv1a").get<std::string>();
     return manifest;

@@ -4,6 +4,7 @@
 #include "ir/verify.h"
 #include "transform/accounts/accounts.h"
 #include "transform/derive/derive.h"
+#include "transform/derive/directed.h"
 #include "transform/directions/directions.h"
 #include "transform/mpi/describe_messages.h"
 #include "transform/mpi/transfers.h"
@@ -57,6 +58,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
     describe_messages(program, request.head, request.mode);
     mark_asynchronous(program, request.head);
+    heed_reversals(program, request);
     if (!inlined.empty())
         for (auto& [key, routine] : program.routines)
             inline_calls(program, routine,
@@ -71,6 +73,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     }
     require_well_formed(program, "prepare");
     mark_parallel_loops(program);
+    open_pieces_in_parallel_loops(program);
     require_well_formed(program, "mark_parallel_loops");
     open_accounts(program, request.head, source, request.profile);
     if (request.directions > 1) repeat_rules(program, request);

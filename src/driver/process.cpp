@@ -45,13 +45,14 @@ int spawn(std::vector<std::string> command, const Path& folder, const Path& log,
 
 } // namespace
 
+Path log_of(std::size_t job, const Path& folder) { return folder / ("job" + std::to_string(job) + ".log"); }
+
 std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& folder) {
     enum class State { Waiting, Running, Done };
     std::vector<State> states(jobs.size(), State::Waiting);
     std::map<pid_t, std::size_t> running;
     std::optional<JobFailure> failure;
     const std::size_t cores = usable_cores();
-    const auto log_of = [&](std::size_t job) { return folder / ("job" + std::to_string(job) + ".log"); };
 
     while (true) {
         for (std::size_t k = 0; k < jobs.size() && running.size() < cores && !failure; ++k) {
@@ -59,7 +60,7 @@ std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& fol
                 continue;
             states[k] = State::Running;
             pid_t child = 0;
-            if (const int error = spawn(jobs[k].command, folder, log_of(k), child))
+            if (const int error = spawn(jobs[k].command, folder, log_of(k, folder), child))
                 failure = {k, in_quotes(jobs[k].command.front()) + " cannot be run: " + std::strerror(error)};
             else
                 running[child] = k;
@@ -74,9 +75,10 @@ std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& fol
         const std::size_t k = ended.mapped();
         states[k] = State::Done;
         if (status == 0 || (failure && failure->job < k)) continue;
-        const std::string output = trimmed(try_read_file(log_of(k)).value_or(""));
-        failure = {k, output.empty() ? in_quotes(jobs[k].command.front()) + " " + describe_exit(status)
-                                     : output};
+        const std::string output = trimmed(try_read_file(log_of(k, folder)).value_or(""));
+        failure = {k,
+                   output.empty() ? in_quotes(jobs[k].command.front()) + " " + describe_exit(status) : output,
+                   WIFEXITED(status) ? WEXITSTATUS(status) : -1};
     }
 }
 

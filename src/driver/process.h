@@ -13,10 +13,13 @@ struct Job {
 struct JobFailure {
     std::size_t job = 0;
     std::string output; ///< What it printed, or why it could not start.
+    int status = -1;    ///< With which it exited, if it did.
 };
 
 /// Runs the jobs in `folder`, several at a time. Starts no more once one has failed, and returns the first.
 std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& folder);
+/// Where it leaves what a job has printed.
+Path log_of(std::size_t job, const Path& folder);
 
 /// For the signals with which a program crashes.
 void handle_fatal_signals(void (*handler)(int));

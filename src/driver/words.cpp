@@ -1,29 +1,12 @@
 #include "driver/words.h"
 
+#include "ir/nearest_name.h"
+
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
-#include <numeric>
 
 namespace ebbtide::driver {
-namespace {
-
-std::size_t edit_distance(const std::string& a, const std::string& b) {
-    std::vector<std::size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (std::size_t i = 1; i <= a.size(); ++i) {
-        std::size_t diagonal = row[0];
-        row[0] = i;
-        for (std::size_t j = 1; j <= b.size(); ++j) {
-            const std::size_t replaced = diagonal + (a[i - 1] == b[j - 1] ? 0 : 1);
-            diagonal = row[j];
-            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-        }
-    }
-    return row.back();
-}
-
-} // namespace
 
 std::string lower_case(std::string text) {
     for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -91,15 +74,7 @@ std::string formatted(const char* format, double value) {
 }
 
 std::string nearest_name(const std::string& name, const std::vector<std::string>& candidates) {
-    std::string nearest;
-    std::size_t least = std::string::npos;
-    for (const std::string& candidate : candidates) {
-        const std::size_t distance = edit_distance(lower_case(name), lower_case(candidate));
-        if (distance >= least) continue;
-        least = distance;
-        nearest = candidate;
-    }
-    return nearest;
+    return ir::nearest_name(name, candidates);
 }
 
 std::string suggestion(const std::string& name, std::vector<std::string> candidates,

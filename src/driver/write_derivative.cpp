@@ -2,6 +2,8 @@
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/load.h"
+#include "driver/own/inclusion.h"
+#include "driver/own/upkeep.h"
 #include "driver/produce.h"
 #include "driver/report.h"
 #include "driver/words.h"
@@ -145,10 +147,9 @@ std::string summary_of(const Plan& plan, const Product& product, const Path& fol
 
 } // namespace
 
-int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier keep,
-                      const std::string& /*owned_folder*/) {
+Draft draft_folder(const Options& options, std::vector<Wish> wishes, Earlier keep,
+                   const std::optional<Manifest>& earlier, const std::vector<Owned>* owned) {
     for (Wish& wish : wishes) wish = expand_head(wish);
-    const std::optional<Manifest> earlier = options.print_ir ? std::nullopt : read_manifest(options.folder);
     const std::vector<Wish> earlier_wishes = earlier ? earlier->derivatives : std::vector<Wish>{};
     const bool keeps_earlier = keep == Earlier::Keep && earlier && have_same_input(*earlier, options);
     std::vector<ir::Program> programs =
@@ -169,26 +170,56 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
                                std::string("an earlier one is now refused: ") + refusal.what());
         product = produce(programs, plan, options);
     }
+    Draft draft{.dropped = plan.dropped};
     if (options.print_ir) {
-        for (const Derivatives& derived : product.derivatives)
-            std::fputs(ir::to_text(derived.program).c_str(), stdout);
+        for (const Derivatives& derived : product.derivatives) draft.summary += ir::to_text(derived.program);
+        return draft;
+    }
+    draft.summary = summary_of(plan, product, options.folder);
+    const std::vector<Printed> routines =
+        owned ? settle_names(product.derivatives, *owned) : std::vector<Printed>{};
+    Bundle& bundle = draft.bundle = make_bundle(programs, std::move(product), options);
+    bundle.manifest.grain = options.grain;
+    for (const auto& [key, item] : plan.items) bundle.manifest.derivatives.push_back(item.wish);
+    if (owned) draft.edition = find_texts(routines, bundle, programs);
+    return draft;
+}
+
+Regenerate regenerator(Options options, std::vector<Wish> wishes, std::vector<Owned> owned) {
+    return [options = std::move(options), wishes = std::move(wishes),
+            owned = std::move(owned)](std::optional<long> grain) mutable {
+        options.grain = grain;
+        return draft_folder(options, wishes, Earlier::Drop, std::nullopt, &owned).edition;
+    };
+}
+
+int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier keep,
+                      const std::string& owned_folder) {
+    if (options.print_ir) {
+        std::fputs(draft_folder(options, std::move(wishes), keep, std::nullopt, nullptr).summary.c_str(),
+                   stdout);
         return exit_done;
     }
-    const std::string summary = summary_of(plan, product, options.folder);
-    Bundle bundle = make_bundle(programs, std::move(product), options);
-    for (const auto& [key, item] : plan.items) bundle.manifest.derivatives.push_back(item.wish);
+    const std::optional<Manifest> earlier = read_manifest(options.folder);
+    const Store store = open_store(options.folder, owned_folder, earlier, options.files);
+    Draft draft = draft_folder(options, std::move(wishes), keep, earlier,
+                               store.routines.empty() ? nullptr : &store.routines);
+    Bundle& bundle = draft.bundle;
+    bundle.manifest.owned_folder = owned_folder.empty() && earlier ? earlier->owned_folder : owned_folder;
+    keep_owned(draft, store, options, earlier);
 
     require_free_places(options.folder, bundle, earlier, options.library);
     std::optional<FileUpdate> library;
     if (!options.library.empty()) {
         const ScratchFolder scratch;
-        const Path built = build_library(bundle, options.link_flags, Purpose::Use, scratch.path());
+        const Path built = build_library(detached(bundle), options.link_flags, Purpose::Use, scratch.path());
         library = {options.library, read_file(built), true};
     }
     const std::size_t changed = write_folder(options.folder, bundle, earlier, library);
+    forget_refused_request(store);
 
-    report(plan.dropped, "warning");
-    std::fputs(summary.c_str(), stdout);
+    report(draft.dropped, "warning");
+    std::fputs(draft.summary.c_str(), stdout);
     for (const Unit& unit : bundle.manifest.units)
         if (unit.role == Unit::Role::Replacement)
             std::printf("compile %s in place of %s\n", (Path(options.folder) / unit.file).c_str(),

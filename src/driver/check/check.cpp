@@ -4,6 +4,7 @@
 #include "driver/folder.h"
 #include "driver/generate.h"
 #include "driver/load.h"
+#include "driver/own/in_check.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
@@ -51,7 +52,7 @@ void print_table(const std::vector<Finding>& findings) {
 
 } // namespace
 
-int check_derivatives(const Options& options, const std::string& /*owned_folder*/) {
+int check_derivatives(const Options& options, const std::string& owned_folder) {
     require_well_formed(options.check);
     const Wish wish = expand_head(options.wish);
     const std::vector<ir::Program> programs = load_programs(options, {wish});
@@ -62,16 +63,19 @@ int check_derivatives(const Options& options, const std::string& /*owned_folder*
               "on real data, the derivatives with one direction are checked in place of those with several",
               "check those on made-up inputs, without --run and --driver"}},
             "warning");
+    const std::optional<OwnedInCheck> owned = find_owned(programs, options, owned_folder, adjoint);
     Resolved tangent = adjoint;
     tangent.request.mode = Mode::Tangent;
     tangent.request.keep_value = false;
     std::optional<Bundle> bundle;
-    if (!options.check.folder.empty()) {
+    if (!options.check.folder.empty() && !(owned && owned->completes_folder)) {
         bundle = read_folder(options.check.folder);
         tangent = find_in_folder(programs, options, bundle->manifest, tangent, Mode::Tangent);
         adjoint = find_in_folder(programs, options, bundle->manifest, adjoint, Mode::Adjoint);
     }
     Subject subject{programs, options, adjoint, adjoint, tangent, adjoint, std::move(bundle)};
+    subject.owned = owned ? &*owned : nullptr;
+    if (owned) introduce_owned(subject);
     const Examine examine = runs_program(options.check) ? examine_live : examine_made_up;
     const std::vector<Finding> findings = examine(subject);
     print_table(findings);
@@ -80,8 +84,11 @@ int check_derivatives(const Options& options, const std::string& /*owned_folder*
     subject.is_quiet = true;
     if (passed && options.check.time) print_times(subject);
     std::fflush(stdout);
+    const bool is_wrong = shows_fault(findings);
+    const auto culprits = is_wrong && owned ? blame_owned(subject, examine) : std::vector<ir::Diagnostic>{};
+    report(culprits, "error");
     // A folder's routines may have been edited, and those that the search generates would not be.
-    if (shows_fault(findings) && !subject.folder) report({find_culprit(subject, examine)}, "error");
+    if (is_wrong && culprits.empty() && !subject.folder) report({find_culprit(subject, examine)}, "error");
     std::printf("\ncheck %s\n", passed ? "passed" : "FAILED");
     return passed ? exit_done : exit_refused;
 }

@@ -2,6 +2,7 @@
 #include "analysis/calls.h"
 #include "driver/check/subject.h"
 #include "driver/generate.h"
+#include "driver/own/in_check.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
@@ -107,6 +108,7 @@ void add_original(Program& program, const Program& source, const std::string& ke
 
 Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
     const Program& source = *subject.original.program;
+    if (subject.owned) grain = subject.owned->grain.value_or(transform::ScheduleOptions().grain);
     const transform::ScheduleOptions schedule{subject.options.grain.value_or(grain)};
     std::vector<Derivatives> derivatives{
         differentiate(source, {subject.tangent.request, subject.adjoint.request}, schedule)};
@@ -120,6 +122,7 @@ Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
     for (const Resolved* called : {&subject.original, &subject.entrance})
         add_original(program, source, called->request.head);
     add(program, heads[0], heads[1]);
+    if (subject.owned) return bundle_with_owned(subject, std::move(derivatives));
     return make_bundle(subject.programs, std::move(derivatives), subject.options);
 }
 

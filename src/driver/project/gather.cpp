@@ -1,6 +1,7 @@
 #include "driver/project/gather.h"
 
 #include "driver/manifest.h"
+#include "driver/own/store.h"
 #include "driver/project/compile_commands.h"
 #include "driver/report.h"
 #include "driver/sources.h"
@@ -21,7 +22,8 @@ bool is_under(const std::string& file, const std::string& place) {
 bool holds_no_sources(const Path& folder) {
     std::error_code ignored;
     const std::string name = folder.filename();
-    return name.starts_with('.') || name == "CMakeFiles" || fs::exists(folder / manifest_name, ignored);
+    return name.starts_with('.') || name == "CMakeFiles" || fs::exists(folder / manifest_name, ignored) ||
+           is_store(folder);
 }
 
 /// The names in `#include "name"` and Fortran's `include 'name'`. A C file with a header of its own, which is
@@ -128,6 +130,8 @@ void gather_sources(Input& input, const Selection& selection) {
         if (more.empty()) more = {given};
         files.insert(files.end(), more.begin(), more.end());
     }
+    // A wildcard may have matched an owned routine, which is compiled as part of a generated file.
+    std::erase_if(files, [](const std::string& file) { return is_store(Path(file).parent_path()); });
     for (const std::string& excluded : selection.excluded) {
         const std::string place = full_path(excluded);
         const auto dropped =

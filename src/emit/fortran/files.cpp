@@ -9,6 +9,7 @@
 #include "emit/fortran/views.h"
 #include "emit/hoist.h"
 #include "ir/cycles.h"
+#include "ir/lineage.h"
 #include "ir/parallel.h"
 
 #include <algorithm>
@@ -40,6 +41,15 @@ std::set<std::string> recursive_among(const Keys& keys, const Program& program) 
     CallGraph graph;
     for (const std::string& key : keys) graph[key] = callees_of(program.routines.at(key));
     return keys_on_cycles(graph);
+}
+
+std::string name_for_helpers(const Keys& keys, const Program& program) {
+    for (const std::string& key : keys)
+        if (const auto& lineage = program.routines.at(key).lineage;
+            lineage && !lineage->helper_module.empty())
+            return lineage->helper_module;
+    const std::string& head = program.routines.at(keys.back()).name;
+    return head.starts_with("ebbtide_") ? "derivative_helpers" : head + "_helpers";
 }
 
 /// Those whose bodies stand in the module itself.
@@ -167,9 +177,7 @@ std::vector<OutputFile> emit_fortran(Job& job) {
     prepare_routines(program, accessors, routine_names);
 
     Keys keys = generated_routines(program, Language::Fortran);
-    const std::string& head = program.routines.at(keys.back()).name;
-    const std::string helpers =
-        routine_names.unique(head.starts_with("ebbtide_") ? "derivative_helpers" : head + "_helpers");
+    const std::string helpers = routine_names.unique(name_for_helpers(keys, program));
     Context context = {job, find_attributes(program, keys)};
     keys = place_routines(helpers, accessors, context);
 

@@ -1,8 +1,10 @@
 #include "transform/derive/checkpoints.h"
 
 #include "analysis/calls.h"
+#include "ir/reversal.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/derive/directed.h"
 #include "transform/derive/hidden_globals.h"
 #include "transform/derive/loop_state.h"
 #include "transform/derive/replay.h"
@@ -72,6 +74,7 @@ public:
 
         step.forward = state_.entry;
         step.forward.push_back(opening(forward));
+        append(step.forward, limit_checkpoints(routine_.original, loop_, handle_));
         append(step.forward, std::move(journals));
         step.forward.push_back(std::move(forward));
         step.forward.push_back(service(Runtime::EndSweep, {address(tape_)}));
@@ -107,18 +110,21 @@ private:
     }
 
     Stmt opening(const Stmt& header) const {
-        const bool is_counted = header.kind == Kind::For && !trailing_exit_test(loop_);
+        const bool is_counted = header.kind == Kind::For && !trailing_exit_test(loop_) && !is_piece(loop_);
         const Expr steps = is_counted ? apply(Op::Max, {trip_count(header), integer(0)}) : integer(-1);
         const Position& at = loop_.position;
         const std::string where = place_of(at);
         const bool keeps_present = !state_.present.whole().push.empty();
-        Stmt open = call(
-            Runtime::OpenLoop,
-            {address(tape_), convert(steps, Type::I64), integer(routine_.derivation.memory, Type::I64),
-             source_text({string_literal(where, language_)}, Type::Object), integer(keeps_present ? 1 : 0)},
-            load(handle_));
+        Stmt open = call(Runtime::OpenLoop,
+                         {address(tape_), convert(steps, Type::I64),
+                          integer(std::max<std::int64_t>(routine_.derivation.memory, 0), Type::I64),
+                          source_text({string_literal(where, language_)}, Type::Object),
+                          integer(keeps_present ? 1 : 0)},
+                         load(handle_));
         open.position = at;
-        open.remark = "a time loop: steps that do not fit in memory are replayed from checkpoints";
+        open.remark = is_piece(loop_)
+                          ? "a checkpointed piece: it keeps a snapshot, and is run again in reverse"
+                          : "a time loop: steps that do not fit in memory are replayed from checkpoints";
         return open;
     }
 
@@ -290,8 +296,9 @@ void add_checkpoints(ReversedRoutine& routine, const Availability& available, co
                      const Var& tape, Step& step) {
     const Stmt& loop = reversed.original;
     const Block& forward = step.forward.back().body;
-    const bool is_asked = routine.derivation.memory != 0;
-    const bool sweeps_arrays = is_time_loop(routine, loop, forward);
+    const bool is_directed = wants_checkpoints(loop, forward);
+    const bool is_asked = routine.derivation.memory > 0 || is_directed;
+    const bool sweeps_arrays = is_directed || is_time_loop(routine, loop, forward);
     if (!sweeps_arrays && !(is_asked && !reversed.is_nested && is_small_recurrence(routine, loop, forward)))
         return;
     if (goes_over_peers(routine.derivation.program, routine.original, loop)) {
@@ -306,9 +313,11 @@ void add_checkpoints(ReversedRoutine& routine, const Availability& available, co
         if (!is_asked || !sweeps_arrays) return;
         routine.is_stranded |= dynamic_cast<const LostStorage*>(&refusal) != nullptr;
         routine.obstacles.push_back({obstacle.position.file ? obstacle.position : loop.position,
-                                     "the loop on line " + std::to_string(loop.position.line) +
-                                         " stores every step, whatever --memory says, since " +
-                                         obstacle.cause,
+                                     (is_piece(loop) ? "the piece from line " : "the loop on line ") +
+                                         std::to_string(loop.position.line) +
+                                         (is_piece(loop) ? " is stored" : " stores every step") +
+                                         ", whatever " + (is_directed ? "its directive" : "--memory") +
+                                         " says, since " + obstacle.cause,
                                      obstacle.remedy});
     }
 }

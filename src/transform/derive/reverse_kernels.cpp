@@ -8,6 +8,7 @@
 #include "ir/build.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/derive/directed.h"
 #include "transform/derive/reverser.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/prepare/loop_indices.h"
@@ -141,7 +142,8 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
         const bool own_array = stmt.target && stmt.pooled && routine_.scoped.contains(stmt.target->var);
         return (stmt.target && stmt.target->op == Op::Address && !own_array) ||
                (routine_.derivation.context_of(stmt, routine_.shadows) &&
-                !can_be_replayed(routine_.derivation.effects.of(stmt), loop)) ||
+                (!can_be_replayed(routine_.derivation.effects.of(stmt), loop) ||
+                 must_not_repeat(routine_.derivation.program, stmt))) ||
                routine_.derivation.rule_for(stmt, routine_.shadows) != nullptr;
     });
     // A pooled shadow is one for all iterations.

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "ir/build.h"
+#include "ir/reversal.h"
 #include "ir/walk.h"
 #include "transform/mpi/transfers.h"
 #include "transform/prepare/expand_call.h"
@@ -86,9 +87,9 @@ VarSet inline_in(Block& block, const Program& program, const Routine& caller, co
     VarSet brought;
     Block result;
     for (Stmt& stmt : block) {
-        const Setting own = stmt.parallel.independent ? Setting::ParallelLoop
-                            : is_loop(stmt)           ? Setting::SerialLoop
-                                                      : setting;
+        const Setting own = stmt.parallel.independent || is_said_independent(stmt) ? Setting::ParallelLoop
+                            : is_loop(stmt) && !is_piece(stmt)                     ? Setting::SerialLoop
+                                                                                   : setting;
         VarSet inside = inline_in(stmt.body, program, caller, choose, std::max(own, setting));
         inside.merge(inline_in(stmt.otherwise, program, caller, choose, setting));
         if (stmt.parallel.independent) stmt.parallel.privates.insert(inside.begin(), inside.end());
@@ -174,6 +175,8 @@ public:
     explicit SmallRoutines(const Program& program) : program_(program) {}
 
     const Routine* operator()(const Stmt& call, Setting setting) {
+        // In straight code only those are inlined that have to be.
+        if (is_split(call)) setting = Setting::Straight;
         const auto [entry, is_new] = choices_.try_emplace({call.callee, setting});
         if (is_new) entry->second = choice(program_.routines.at(call.callee), setting);
         return entry->second ? &*entry->second : nullptr;

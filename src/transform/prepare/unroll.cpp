@@ -1,6 +1,7 @@
 #include "transform/prepare/unroll.h"
 
 #include "ir/build.h"
+#include "ir/reversal.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -14,8 +15,9 @@ constexpr std::int64_t most_statements = 100;
 constexpr std::int64_t most_elements = 64;
 
 bool should_unroll(const Stmt& loop) {
-    if (loop.kind != Kind::For || loop.parallel.independent || loop.directive || !integer_value(loop.first) ||
-        !integer_value(loop.last) || !integer_value(loop.step) || loop.step->integer == 0)
+    if (loop.kind != Kind::For || loop.parallel.independent || loop.directive || is_checkpointed(loop) ||
+        !integer_value(loop.first) || !integer_value(loop.last) || !integer_value(loop.step) ||
+        loop.step->integer == 0)
         return false;
     std::int64_t size = 0;
     const bool unsuitable = any_stmt(loop.body, [&](const Stmt& stmt) {

@@ -15,9 +15,10 @@ namespace {
 
 enum class Mark { None, Single, Start, End };
 
-struct Directive {
+struct Stretch {
     Lines lines;
     bool is_region = false;
+    const Directive* flag = nullptr; ///< That asks for it, if no comment does.
 };
 
 Mark mark_at(const Listing& listing, int line) {
@@ -27,10 +28,10 @@ Mark mark_at(const Listing& listing, int line) {
     return words.starts_with("do-not-diff") ? Mark::Single : Mark::None;
 }
 
-std::vector<Directive> directives_in(const std::shared_ptr<const std::string>& path, Language language,
-                                     std::vector<Diagnostic>& errors) {
+std::vector<Stretch> directives_in(const std::shared_ptr<const std::string>& path, Language language,
+                                   std::vector<Diagnostic>& errors) {
     const Listing listing(*path, language);
-    std::vector<Directive> found;
+    std::vector<Stretch> found;
     int open = 0;
     bool must_close = false;
     for (int line = 1; line <= listing.size(); ++line) {
@@ -50,6 +51,35 @@ std::vector<Directive> directives_in(const std::shared_ptr<const std::string>& p
     else if (open != 0)
         found.push_back({listing.statement_after(open)});
     return found;
+}
+
+void add_flagged(const std::string& path, Language language, const std::vector<Directive>& flags,
+                 std::vector<Stretch>& found, std::vector<Diagnostic>& errors) {
+    std::vector<const Directive*> own;
+    for (const Directive& flag : flags)
+        if (names_file(*flag.position.file, path)) own.push_back(&flag);
+    std::ranges::stable_sort(
+        own, {}, [](const Directive* flag) { return std::pair(flag->position.line, flag->word); });
+    const Directive* open = nullptr;
+    const auto close = [&] {
+        if (open && open->word == Word::PassiveStart)
+            errors.push_back(
+                {open->position, "the DO-NOT-DIFF region from this line has no end", "add DO-NOT-DIFF-END"});
+        else if (open)
+            found.push_back({Listing(path, language).statement_after(open->position.line - 1), false, open});
+    };
+    for (const Directive* flag : own) {
+        if (flag->word == Word::Passive || flag->word == Word::PassiveStart) {
+            close();
+            open = flag;
+        } else if (flag->word == Word::PassiveEnd && open) {
+            found.push_back({{open->position.line, flag->position.line}, true, std::exchange(open, nullptr)});
+        } else if (flag->word == Word::PassiveEnd) {
+            errors.push_back({flag->position, "the DO-NOT-DIFF region up to this line has no start",
+                              "add DO-NOT-DIFF-START"});
+        }
+    }
+    close();
 }
 
 class Freezer {
@@ -127,19 +157,28 @@ int first_line_of(const Routine& routine) {
 
 } // namespace
 
-void apply_directives(Program& program) {
+void apply_directives(Program& program, const std::vector<Directive>& flags,
+                      std::vector<Diagnostic>& warnings) {
+    std::set<const Directive*> used;
     std::vector<Diagnostic> errors;
-    std::map<std::string, std::vector<Directive>> by_file;
+    std::map<std::string, std::vector<Stretch>> by_file;
     const auto any_directive = [&](const Position& position, Language language, const auto& test) {
         if (!position.file) return false;
         const auto [entry, is_new] = by_file.try_emplace(*position.file);
         if (is_new) entry->second = directives_in(position.file, language, errors);
-        return std::ranges::any_of(entry->second, test);
+        if (is_new) add_flagged(*position.file, language, flags, entry->second, errors);
+        bool is_marked = false;
+        for (const Stretch& stretch : entry->second) {
+            if (!test(stretch)) continue;
+            used.insert(stretch.flag);
+            is_marked = true;
+        }
+        return is_marked;
     };
     std::vector<std::string> marked;
     for (auto& [key, routine] : program.routines) {
         const Position& at = routine.position;
-        const auto marks_it = [&, &own = routine](const Directive& directive) {
+        const auto marks_it = [&, &own = routine](const Stretch& directive) {
             const Lines& lines = directive.lines;
             // In Fortran it may also stand among the declarations.
             return lines.holds(at.line) ||
@@ -159,7 +198,7 @@ void apply_directives(Program& program) {
         const Language language = routine.language;
         if (!routine.is_passive && any_stmt(routine.body, [&](const Stmt& stmt) {
                 return any_directive(stmt.position, language,
-                                     [&](const Directive& d) { return d.lines.holds(stmt.position.line); });
+                                     [&](const Stretch& d) { return d.lines.holds(stmt.position.line); });
             }))
             with_marks.push_back(key);
     }
@@ -169,11 +208,17 @@ void apply_directives(Program& program) {
         Block body = program.routines.at(key).body;
         const auto is_marked = [&](const Position& position) {
             return any_directive(position, language,
-                                 [&](const Directive& d) { return d.lines.holds(position.line); });
+                                 [&](const Stretch& d) { return d.lines.holds(position.line); });
         };
         Freezer(program).freeze(body, is_marked, false);
         program.routines.at(key).body = std::move(body);
     }
+    for (const Directive& flag : flags)
+        if ((flag.word == Word::Passive || flag.word == Word::PassiveStart) && !used.contains(&flag))
+            warnings.push_back(
+                {flag.position,
+                 "the directive " + flag.name + " for this line marks nothing that a head reaches",
+                 "give the first line of a statement or a routine; for a C++ method, use --passive"});
 }
 
 } // namespace ebbtide::transform

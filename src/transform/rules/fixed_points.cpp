@@ -4,13 +4,13 @@
 #include "ir/build.h"
 #include "ir/loop_directive.h"
 #include "ir/walk.h"
+#include "transform/rules/directive_words.h"
 #include "transform/rules/listing.h"
 #include "transform/rules/names.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <filesystem>
 #include <fstream>
 #include <regex>
 
@@ -102,18 +102,13 @@ std::vector<Mark> marks_of(const std::vector<std::string>& flags, std::vector<Di
     return marks;
 }
 
-bool is_same_file(const std::string& given, const std::string& path) {
-    std::error_code unknown;
-    return given == path || path.ends_with('/' + given) || std::filesystem::equivalent(given, path, unknown);
-}
-
 /// The first loop that starts in these lines, and its copies. Those of array syntax are not the user's.
 void find_loops(Block& block, const Mark& mark, Language language, std::vector<Stmt*>& found) {
     for (Stmt& stmt : block) {
         const Position& at = stmt.position;
         const bool is_it = is_loop(stmt) && at.file && mark.lines.holds(at.line) &&
                            (!stmt.index || !stmt.index->generated || language == Language::C) &&
-                           is_same_file(*mark.position.file, *at.file);
+                           names_file(*mark.position.file, *at.file);
         if (!is_it) {
             find_loops(stmt.body, mark, language, found);
             find_loops(stmt.otherwise, mark, language, found);

@@ -3,11 +3,14 @@
 
 #include "ir/ir.h"
 
+#include "transform/rules/directive_words.h"
+
 namespace ebbtide::transform {
 
-/// Reads `$AD DO-NOT-DIFF` from the program's files, and makes passive what stands after it.
+/// Reads `$AD DO-NOT-DIFF` from the program's files and from `flags`, and makes passive what stands after it.
 /// Needs: the program as the front ends leave it.
-void apply_directives(ir::Program& program);
+void apply_directives(ir::Program& program, const std::vector<Directive>& flags,
+                      std::vector<ir::Diagnostic>& warnings);
 
 /// Gives routines their rules, from texts such as `g(y)/(x,k)`, and checks the user's `g_d` and `g_b`.
 /// Needs: the same.

@@ -8,11 +8,13 @@
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/quotes.h"
+#include "ir/reversal.h"
 #include "ir/walk.h"
 #include "transform/prepare/steady_loops.h"
 #include "transform/schedule/flagged_scalars.h"
 #include "transform/schedule/schedule.h"
 #include "transform/schedule/switched_scalars.h"
+#include "transform/schedule/vouched.h"
 
 #include <algorithm>
 
@@ -107,6 +109,7 @@ private:
     /// What orders the iterations, or nothing. Completes `privates`.
     std::string find_obstacle(Stmt& loop, const Facts& outside, std::vector<Polynomial>* assumptions) const {
         if (loop.directive) return "it iterates to a steady state";
+        if (is_checkpointed(loop)) return "a directive asks for checkpoints";
         const Effects effects = effects_.of(loop.body);
         if (effects.observable) return "it has side effects";
         for (const VarSet* named : {&effects.reads, &effects.writes})
@@ -146,6 +149,7 @@ private:
         // A directive vouches for the arrays. Its clauses for scalars are not kept, so those are examined.
         if (loop.parallel.independent)
             std::erase_if(accesses, [](const Access& a) { return is_array(a.var) || is_handle(a.var); });
+        drop_vouched_accesses(loop, accesses);
         if (const auto own = work_arrays_.find(&loop); own != work_arrays_.end())
             std::erase_if(accesses, [&](const Access& a) { return own->second.contains(a.var); });
         const Conflicts conflicts = find_conflicts(loop.parallel.disjoint, accesses, Clash::Order, outside);

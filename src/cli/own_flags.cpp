@@ -1,0 +1,42 @@
+#include "own_flags.h"
+
+#include "driver/commands.h"
+#include "driver/own/own.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace ebbtide::cli {
+using Action = driver::OwnRequest::Action;
+
+int run_own(const std::vector<std::string>& words) {
+    driver::OwnRequest request;
+    CLI::App app(own_summary, "ebbtide own");
+    app.add_option("DIR", request.folder, "The folder of the generated files")->required();
+    app.add_option("ROUTINE", request.routines,
+                   "Move these into files of yours. With none, list those that you own");
+    app.add_option("--owned", request.owned_folder, "The folder for your routines; by default DIR.owned")
+        ->type_name("FOLDER");
+    CLI::Option* merge = app.add_flag(
+        "--merge", "Merge your edits with what is generated now; by default, of all that are stale");
+    CLI::Option* accept = app.add_flag("--accept", "A stale routine is right as it is")->excludes(merge);
+    CLI::Option* give_back =
+        app.add_flag("--give-back", "Generate the routine again, and keep a copy of yours")
+            ->excludes(merge, accept);
+    try {
+        app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    } catch (const CLI::Success& question) {
+        return app.exit(question);
+    } catch (const CLI::ParseError& error) {
+        throw driver::UsageError(error.what());
+    }
+    if (request.folder.empty()) throw driver::UsageError("DIR is empty");
+    request.action = *merge       ? Action::Merge
+                     : *accept    ? Action::Accept
+                     : *give_back ? Action::GiveBack
+                                  : Action::Take;
+    return driver::own_routines(request);
+}
+
+} // namespace ebbtide::cli

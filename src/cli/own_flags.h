@@ -1,0 +1,14 @@
+// The command line of `ebbtide own`, which shares no flag with the other commands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ebbtide::cli {
+
+inline constexpr const char* own_summary = "Keep your edits to a generated routine";
+
+/// `words` follow the command's name. Returns an exit status, and may throw ir::Refusal or UsageError.
+int run_own(const std::vector<std::string>& words);
+
+} // namespace ebbtide::cli
