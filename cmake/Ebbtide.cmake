@@ -250,9 +250,18 @@ function(_ebbtide_add_rules target)
 
   get_property(derivatives TARGET ${target} PROPERTY EBBTIDE_DERIVATIVES)
   get_property(flags TARGET ${target} PROPERTY EBBTIDE_FLAGS)
+  # The routines of `ebbtide own` are sources, and must outlive the build folder.
+  set(owned "${CMAKE_CURRENT_SOURCE_DIR}/${target}.owned")
+  if("${flags}" MATCHES "(^|;)--owned[;=]([^;]+)")
+    set(owned "${CMAKE_MATCH_2}")
+  else()
+    list(APPEND flags --owned "${owned}")
+  endif()
+  file(GLOB owned_files LIST_DIRECTORIES false CONFIGURE_DEPENDS "${owned}/*" "${owned}/ebbtide-records/*.json")
   set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
   set(plan "")
-  foreach(name target work database flags originals languages stand_ins derivative_slots runtime_slots headers)
+  foreach(name target work database flags originals languages stand_ins derivative_slots runtime_slots headers
+               owned_files)
     string(APPEND plan "set(${name} [====[${${name}}]====])\n")
   endforeach()
   _ebbtide_write_if_changed("${work}/plan.cmake" "${plan}")
@@ -272,7 +281,7 @@ function(_ebbtide_add_rules target)
     BYPRODUCTS ${stand_ins} ${derivative_slots} ${runtime_slots} ${headers}
     COMMAND "${CMAKE_COMMAND}" "-Dplan=${work}/plan.cmake" "-Dprogram=${program}" -P "${scripts}/EbbtideGenerate.cmake"
     DEPENDS ${originals} "${program}" "${work}/commands.json" "${work}/plan.cmake" "${work}/ebbtide.toml"
-            "${scripts}/EbbtideGenerate.cmake" "${scripts}/EbbtideInputs.cmake"
+            "${scripts}/EbbtideGenerate.cmake" "${scripts}/EbbtideInputs.cmake" ${owned_files}
     DEPFILE "${work}/inputs.d"
     COMMENT "Differentiating ${target}"
     VERBATIM)

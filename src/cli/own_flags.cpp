@@ -18,12 +18,16 @@ int run_own(const std::vector<std::string>& words) {
                    "Move these into files of yours. With none, list those that you own");
     app.add_option("--owned", request.owned_folder, "The folder for your routines; by default DIR.owned")
         ->type_name("FOLDER");
-    CLI::Option* merge = app.add_flag(
-        "--merge", "Merge your edits with what is generated now; by default, of all that are stale");
-    CLI::Option* accept = app.add_flag("--accept", "A stale routine is right as it is")->excludes(merge);
-    CLI::Option* give_back =
-        app.add_flag("--give-back", "Generate the routine again, and keep a copy of yours")
-            ->excludes(merge, accept);
+    const auto add_action = [&](const std::string& flag, Action action, const std::string& help) {
+        return app.add_flag_callback(flag, [&request, action] { request.action = action; }, help);
+    };
+    CLI::Option* merge =
+        add_action("--merge", Action::Merge,
+                   "Merge your edits with what is generated now; by default, of all that are stale");
+    CLI::Option* accept =
+        add_action("--accept", Action::Accept, "A stale routine is right as it is")->excludes(merge);
+    add_action("--give-back", Action::GiveBack, "Generate the routine again, and keep a copy of yours")
+        ->excludes(merge, accept);
     try {
         app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
     } catch (const CLI::Success& question) {
@@ -32,10 +36,6 @@ int run_own(const std::vector<std::string>& words) {
         throw driver::UsageError(error.what());
     }
     if (request.folder.empty()) throw driver::UsageError("DIR is empty");
-    request.action = *merge       ? Action::Merge
-                     : *accept    ? Action::Accept
-                     : *give_back ? Action::GiveBack
-                                  : Action::Take;
     return driver::own_routines(request);
 }
 

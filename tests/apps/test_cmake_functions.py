@@ -189,6 +189,24 @@ class CMakeFunctions(unittest.TestCase):
         self.edit("main.f90", "twice_d(1d0, 1d0", "twice_d(1d0, 3d0")
         self.expect("512 256 6 32", regenerated=False)
 
+    def test_an_owned_routine(self):
+        self.write(
+            {
+                "CMakeLists.txt": START % "Fortran"
+                + "add_executable(user main.f90 m.f90)\nebbtide_add_tangent(user HEAD f SOURCES m.f90)\n",
+                "m.f90": "module m\nreal, private :: k = 3\ncontains\nsubroutine f(x, y)\ny = k*x\nend\nend\n",
+                "main.f90": "use m\ncall f_d(1., 1., y, yd, 0.)\nprint '(i0)', nint(yd)\nend\n",
+            }
+        )
+        self.configure("-G", "Ninja")
+        self.expect("3", regenerated=True)
+        self.call(EBBTIDE, "own", "build/user_ebbtide/generated", "f_d")
+        self.expect("3", regenerated=True)
+        self.edit("user.owned/f_d.f90", "yd = ", "yd = k + ")
+        self.expect("6", regenerated=True)
+        self.edit("m.f90", "k*x", "k*x*x")
+        self.assertIn("'f_d' is stale", self.call("cmake", "--build", "build", fails=True))
+
     def test_wrong_calls(self):
         for call, message in (
             ("ebbtide_add_adjoint(other HEAD f)", "no such target"),
