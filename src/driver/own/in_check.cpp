@@ -41,8 +41,9 @@ std::vector<Path> nearby_folders(const Options& options) {
     return folders;
 }
 
-std::string derivative_name(const ir::Routine& head, Mode mode) {
-    return users_name(head) + (mode == Mode::Tangent ? "_d" : "_b");
+std::string derivative_name(const Resolved& wanted, Mode mode) {
+    return users_name(wanted.head()) + (mode == Mode::Tangent ? "_d" : "_b") +
+           (wanted.request.directions > 1 ? "v" : "");
 }
 
 /// What DIR was asked to make of the head in this mode.
@@ -50,7 +51,8 @@ std::optional<std::pair<Wish, Resolved>> wish_in(const Manifest& manifest,
                                                  const std::vector<ir::Program>& programs,
                                                  const Resolved& wanted, Mode mode) {
     for (const Wish& wish : manifest.derivatives) {
-        if (wish.mode != mode || wish.jacobian) continue;
+        if (wish.mode != mode || wish.jacobian || (wish.directions > 1) != (wanted.request.directions > 1))
+            continue;
         std::vector<ir::Diagnostic> of_other_heads;
         std::optional<Resolved> found;
         collect_refusal(of_other_heads, [&] { found = resolve(programs, wish); });
@@ -76,11 +78,12 @@ OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs,
         lacks_one |= !there;
         Wish wish = there ? there->first : expand_head(options.wish);
         wish.mode = mode;
+        if (!there) wish.directions = wanted.request.directions;
         wish.keep_value &= mode == Mode::Adjoint;
         const bool is_same = !there || (there->second.request.wrt == wanted.request.wrt &&
                                         there->second.request.of == wanted.request.of &&
-                                        wish.directions == options.wish.directions && !wish.profile);
-        const std::string head = qualified(wanted.head().container, derivative_name(wanted.head(), mode));
+                                        wish.directions == wanted.request.directions && !wish.profile);
+        const std::string head = qualified(wanted.head().container, derivative_name(wanted, mode));
         const std::size_t before = owned.routines.size();
         for (const Owned& routine : store.routines) {
             if (routine.imprint.identity.head != head) continue;

@@ -66,7 +66,7 @@ void add_flagged(const std::string& path, Language language, const std::vector<D
             errors.push_back(
                 {open->position, "the DO-NOT-DIFF region from this line has no end", "add DO-NOT-DIFF-END"});
         else if (open)
-            found.push_back({Listing(path, language).statement_after(open->position.line - 1), false, open});
+            found.push_back({Listing(path, language).statement_after(open->position.line), false, open});
     };
     for (const Directive* flag : own) {
         if (flag->word == Word::Passive || flag->word == Word::PassiveStart) {

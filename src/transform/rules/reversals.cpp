@@ -102,7 +102,7 @@ private:
         }
         for (const Directive& flag : flags) {
             if (!names_file(*flag.position.file, path)) continue;
-            marks.push_back({flag, listing.statement_after(flag.position.line - 1)});
+            marks.push_back({flag, listing.statement_after(flag.position.line)});
             marks.back().position.file = file;
         }
         std::ranges::stable_sort(marks, {}, [](const Mark& mark) {
