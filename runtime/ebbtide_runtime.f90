@@ -19,6 +19,8 @@ module ebbtide_runtime
   public :: ebbtide_begin_rereading, ebbtide_reread, ebbtide_end_rereading
   public :: ebbtide_open_iteration, ebbtide_watch, ebbtide_watch_value, ebbtide_has_converged
   public :: ebbtide_close_iteration
+  public :: ebbtide_profile_report, ebbtide_profile_open, ebbtide_profile_name, ebbtide_profile_enter
+  public :: ebbtide_profile_leave, ebbtide_profile_store, ebbtide_profile_close
 
   integer(c_int32_t), parameter, public :: ebbtide_restore = 0, ebbtide_clear = 1, ebbtide_set_aside = 2
 
@@ -315,6 +317,32 @@ module ebbtide_runtime
     subroutine ebbtide_close_iteration(iteration) bind(c)
       import
       integer(c_int64_t), value :: iteration
+    end subroutine
+
+    subroutine ebbtide_profile_report() bind(c)
+    end subroutine
+    integer(c_int32_t) function ebbtide_profile_open(head, sites) bind(c)
+      import
+      character(kind=c_char), intent(in) :: head(*)
+      integer(c_int32_t), value :: sites
+    end function
+    subroutine ebbtide_profile_name(site, name) bind(c)
+      import
+      integer(c_int32_t), value :: site
+      character(kind=c_char), intent(in) :: name(*)
+    end subroutine
+    subroutine ebbtide_profile_enter(site, how) bind(c)
+      import
+      integer(c_int32_t), value :: site, how
+    end subroutine
+    subroutine ebbtide_profile_leave() bind(c)
+    end subroutine
+    subroutine ebbtide_profile_store(site, sweep, bytes) bind(c)
+      import
+      integer(c_int32_t), value :: site, sweep
+      integer(c_int64_t), value :: bytes
+    end subroutine
+    subroutine ebbtide_profile_close() bind(c)
     end subroutine
   end interface
 

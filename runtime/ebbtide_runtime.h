@@ -194,6 +194,19 @@ void ebbtide_watch_value(int64_t iteration, int32_t group, int32_t role, double 
 int32_t ebbtide_has_converged(int64_t iteration);
 void ebbtide_close_iteration(int64_t iteration);
 
+/* Code that was generated with --profile. The report is written when the program ends, and by this; it covers
+ * all calls that have returned. */
+void ebbtide_profile_report(void);
+/* Begins a call of a derivative. If the answer is not 0, each of its `sites` is to be named. */
+int32_t ebbtide_profile_open(const char* head, int32_t sites);
+void ebbtide_profile_name(int32_t site, const char* name);
+/* With EBBTIDE_AS_A_WHOLE added to its sweep, a site is charged with those that are entered within it. */
+enum ebbtide_profile_sweep { EBBTIDE_FORWARD, EBBTIDE_REPLAYED, EBBTIDE_REVERSE, EBBTIDE_AS_A_WHOLE = 4 };
+void ebbtide_profile_enter(int32_t site, int32_t how);
+void ebbtide_profile_leave(void);
+void ebbtide_profile_store(int32_t site, int32_t sweep, int64_t bytes);
+void ebbtide_profile_close(void);
+
 #ifdef __cplusplus
 }
 #endif

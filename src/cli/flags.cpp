@@ -123,6 +123,8 @@ void add_output_flags(CLI::App& command, Options& options) {
     command.add_flag("--example", options.wish.example, "Also write a driver that calls the derivative");
     command.add_flag("--helpers", options.wish.helpers,
                      "Also write routines that set up the derivatives of structures, and save hidden state");
+    command.add_flag("--profile", options.wish.profile,
+                     "The derivative reports its time and stored bytes for each loop");
     command.add_flag("--print-ir", options.print_ir, "Print the derivative's IR, and write nothing")
         ->excludes("-o", "--library");
 }
@@ -155,12 +157,39 @@ void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
         ->check(not_empty);
 }
 
+void add_explain_flags(CLI::App& command, CommandLine& line) {
+    driver::ExplainOptions& form = line.explain;
+    add_repeated(command, "--mode", "MODE", "Which derivative to explain; by default the adjoint",
+                 [&line](const std::string& name) {
+                     const auto mode =
+                         name == "tangent" ? transform::Mode::Tangent : transform::Mode::Adjoint;
+                     if (std::ranges::count(line.modes, mode) == 0) line.modes.push_back(mode);
+                 })
+        ->check(CLI::IsMember({"tangent", "adjoint"}));
+    CLI::Option* file =
+        command.add_option("-o", form.file, "Write to this file; .json and .html choose the format")
+            ->type_name("FILE")
+            ->check(not_empty);
+    CLI::Option* format = command.add_option("--format", form.format, "By default text, or what -o implies")
+                              ->check(CLI::IsMember({"text", "json", "html"}));
+    CLI::Option* json =
+        command.add_flag_callback(
+                   "--json", [&form] { form.format = "json"; }, "--format json")
+            ->excludes(format);
+    command
+        .add_option_function<std::string>(
+            "--html", [&form](const std::string& name) { form = {"html", name}; }, "--format html -o FILE")
+        ->type_name("FILE")
+        ->check(not_empty)
+        ->excludes(file, format, json);
+}
+
 /// The name of the command that stands for none.
 const std::string whole_project = "project";
 
 /// Makes sure that `words` begin with a command, unless they ask about Ebbtide itself.
 void settle_command(Words& words) {
-    const Words commands{"tangent", "adjoint", "check", "own"};
+    const Words commands{"tangent", "adjoint", "check", "explain", "own"};
     const std::set<std::string> questions{"-h", "--help", "--version"};
     if (words.empty() || (words[0].starts_with('-') && !questions.contains(words[0])))
         words.insert(words.begin(), whole_project);
@@ -188,6 +217,8 @@ std::optional<CommandLine> parse_command_line(Words words) {
     CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", line);
     CLI::App& adjoint = add_command(app, "adjoint", "Write f_b, the vector-Jacobian product", line);
     CLI::App& check = add_command(app, "check", "Test both derivatives numerically", line);
+    CLI::App& explain = add_command(app, "explain", "Say what is done to each loop, and why", line);
+    add_explain_flags(explain, line);
     CLI::App& project =
         add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
     for (CLI::App* command : {&tangent, &adjoint, &project}) add_output_flags(*command, options);
@@ -210,6 +241,7 @@ std::optional<CommandLine> parse_command_line(Words words) {
     }
     line.command = tangent.parsed()   ? Command::Tangent
                    : adjoint.parsed() ? Command::Adjoint
+                   : explain.parsed() ? Command::Explain
                    : check.parsed()   ? Command::Check
                                       : Command::Project;
     for (const CLI::Option* option : app.get_subcommands().front()->parse_order())

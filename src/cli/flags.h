@@ -3,15 +3,19 @@
 
 #include "project_file.h"
 
+#include "driver/explain/explain.h"
+
 namespace ebbtide::cli {
 
-enum class Command { Project, Tangent, Adjoint, Check }; ///< Project is a bare `ebbtide`.
+enum class Command { Project, Tangent, Adjoint, Check, Explain }; ///< Project is a bare `ebbtide`.
 
 struct CommandLine {
     Command command = Command::Project;
     Settings settings;
-    std::string project_file;    ///< Of --config, or empty.
-    std::set<std::string> given; ///< The flags, by their first names.
+    std::string project_file; ///< Of --config, or empty.
+    driver::ExplainOptions explain;
+    std::vector<transform::Mode> modes; ///< Of --mode.
+    std::set<std::string> given;        ///< The flags, by their first names.
 };
 
 /// Nothing if it asked for help or the version, which has been printed. Throws UsageError.

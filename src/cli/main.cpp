@@ -27,7 +27,7 @@ Settings project_for(const CommandLine& line) {
     if (!stands_alone && std::filesystem::exists(project_file_name, ignored))
         return read_project_file(project_file_name);
     if (line.command == Command::Project)
-        throw UsageError(std::string("a command is needed: tangent, adjoint, check; or an ") +
+        throw UsageError(std::string("a command is needed: tangent, adjoint, check, explain; or an ") +
                          project_file_name + " in this folder");
     return {};
 }
@@ -62,6 +62,7 @@ public:
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
         take("--memory", entry.wish.memory, flags_.wish.memory);
         take("--directions", entry.wish.directions, flags_.wish.directions);
+        take("--profile", entry.wish.profile, flags_.wish.profile);
         take("--example", entry.wish.example, flags_.wish.example);
         take("--helpers", entry.wish.helpers, flags_.wish.helpers);
         take("--extent", entry.wish.extents, flags_.check.extents);
@@ -129,6 +130,8 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
         if (!std::ranges::all_of(entries, lacks_mode)) std::erase_if(entries, lacks_mode);
         for (Entry& entry : entries) entry.modes = {mode};
     }
+    if (!line.modes.empty())
+        for (Entry& entry : entries) entry.modes = line.modes;
     const bool has_several_heads = std::ranges::any_of(
         entries, [&](const Entry& entry) { return entry.wish.head != entries[0].wish.head; });
     if (has_several_heads && (line.given.contains("--wrt") || line.given.contains("--of")))
@@ -168,7 +171,8 @@ int run(const Words& words) {
         throw UsageError("files are required: name them, their folder, or -p compile_commands.json");
     std::vector<Entry> entries = chosen_entries(*line, settings);
     for (Entry& entry : entries) overrides.apply(entry);
-    if (line->command != Command::Check && options.folder.empty() && !options.print_ir)
+    if (line->command != Command::Check && line->command != Command::Explain && options.folder.empty() &&
+        !options.print_ir)
         throw UsageError("-o is required");
 
     driver::gather_sources(options, settings.selection);
@@ -183,6 +187,7 @@ int run(const Words& words) {
             wishes.back().keep_value &= mode == Mode::Adjoint;
             if (mode != Mode::Adjoint) wishes.back().memory = 0;
         }
+    if (line->command == Command::Explain) return driver::explain_derivatives(options, wishes, line->explain);
     const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
     return driver::write_derivatives(options, wishes,
                                      is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep,

@@ -280,6 +280,7 @@ private:
                  [&](Node node) {
                      entry.wish.directions = static_cast<int>(number(node, 1, transform::most_directions));
                  }},
+                {"profile", [&](Node node) { entry.wish.profile = truth(node); }},
                 {"example", [&](Node node) { entry.wish.example = truth(node); }},
                 {"helpers", [&](Node node) { entry.wish.helpers = truth(node); }},
                 {"extent", [&](Node node) { entry.wish.extents = list(node); }},

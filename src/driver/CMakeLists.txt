@@ -6,3 +6,4 @@ target_link_libraries(ebbtide_driver PRIVATE nlohmann_json::nlohmann_json Thread
                                              ${CMAKE_DL_LIBS})
 # The C half of the probe travels in the executable, like the runtime.
 ebbtide_embed(ebbtide_driver probe_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/check/live/runtime/ebbtide_*)
+ebbtide_embed(ebbtide_driver page_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/explain/page.*)

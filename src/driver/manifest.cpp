@@ -48,12 +48,14 @@ Manifest from_json(const Json& json, const Path& folder) {
     for (const Json& entry : json.value("owned", Json::array()))
         manifest.owned.push_back(
             {entry.at("routine"), restored(entry.at("file")), plain_name(entry.at("in"))});
-    for (const Json& entry : json.at("derivatives"))
+    for (const Json& entry : json.at("derivatives")) {
         manifest.derivatives.push_back(
             {value_of<transform::Mode>(entry.at("mode"), mode_names), entry.at("head"),
              entry.at("wrt").get<Words>(), entry.at("of").get<Words>(), entry.at("value"),
              entry.value("memory", std::int64_t{0}), entry.value("example", false),
              entry.value("helpers", false), entry.value("extents", Words{}), entry.value("directions", 1)});
+        manifest.derivatives.back().profile = entry.value("profile", false);
+    }
     for (const Json& entry : json.at("compile")) {
         Unit unit{value_of<Unit::Role>(entry.at("role"), role_names),
                   entry.at("language") == cxx_name
@@ -101,6 +103,7 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
                    {"value", wish.keep_value}};
         if (wish.memory != 0) entry["memory"] = wish.memory;
         if (wish.directions != 1) entry["directions"] = wish.directions;
+        if (wish.profile) entry["profile"] = true;
         if (wish.example) entry["example"] = true;
         if (wish.helpers) entry["helpers"] = true;
         add_if_any(entry, "extents", wish.extents);

@@ -14,6 +14,7 @@
 #include "transform/prepare/prepare.h"
 #include "transform/prepare/reuse_allocations.h"
 #include "transform/prepare/settle_arrays.h"
+#include "transform/profile/profile.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -101,6 +102,10 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
     if (request.directions > 1) {
         widen_derivatives(result.program, request.directions);
         require_well_formed(result.program, "widen_derivatives");
+    }
+    if (request.profile) {
+        add_profile(result.program, result.head, request.mode);
+        require_well_formed(result.program, "add_profile");
     }
     return result;
 }

@@ -52,6 +52,7 @@ Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& or
             resolved.head().excerpt
                 ? in_place.emplace(programs[resolved.program - programs.data()], resolved, wish).head()
                 : resolved);
+    for (std::size_t k = 0; k < orders.size(); ++k) heads[k].request.profile = orders[k].wish.profile;
     transform::ScheduleOptions schedule;
     if (options.grain) schedule.grain = *options.grain;
 

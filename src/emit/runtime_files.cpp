@@ -82,7 +82,7 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
-    if (needs.pool || tapes || journals) {
+    if (needs.pool || tapes || journals || needs.parts.contains("profile")) {
         files.push_back(embedded("ebbtide_runtime.h"));
         files.push_back(embedded("ebbtide_internal.h"));
         files.push_back(embedded("ebbtide_pool.c"));
@@ -95,6 +95,9 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
             files.push_back(embedded("ebbtide_" + part));
     if (steady)
         for (const char* name : {"ebbtide_convergence.c", "ebbtide_steady.c"})
+            files.push_back(embedded(name));
+    if (needs.parts.contains("profile"))
+        for (const char* name : {"ebbtide_profile.h", "ebbtide_profile.c", "ebbtide_profile_report.c"})
             files.push_back(embedded(name));
     if (mpi) {
         files.push_back(embedded("ebbtide_mpi.h"));
