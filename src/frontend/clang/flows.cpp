@@ -132,6 +132,12 @@ void Flows::visit_call(const Node& call) {
             visit(&argument);
             continue;
         }
+        // MPI takes a buffer as `void *`, but a scalar stays one.
+        if (functions.size() == 1 && !functions[0]->body && functions[0]->name.starts_with("MPI_") &&
+            is_unary(without_casts(argument), "&") && without_casts(argument)[0].kind == Syntax::Variable) {
+            flow(without_casts(argument), {});
+            continue;
+        }
         // The argument is a slot of its own, since it may go to several functions.
         const Slot passed = functions.size() == 1 ? nullptr : static_cast<const void*>(&call.children[k]);
         if (passed) flow(argument, {{}, passed});

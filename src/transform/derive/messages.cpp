@@ -41,7 +41,7 @@ void check_message(Derivation& derivation, const Stmt& call, const ShadowPlan& p
     const Routine& callee = derivation.program.routines.at(call.callee);
     const Communication& communication = *callee.communication;
     if (communication.obstacle.empty() || !has_derivative(call, communication, plan)) return;
-    const bool is_certain = communication.role != Role::Progress;
+    const bool is_certain = communication.role == Role::Remote || !communication.is_always_derived;
     derivation.refuse(
         call.position,
         in_quotes(callee.name) + (is_certain ? " carries" : " may carry") + " a derivative, but " +

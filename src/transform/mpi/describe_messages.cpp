@@ -31,6 +31,20 @@ bool has_wildcard_tag(const Operation& operation, const Stmt& call) {
     return false;
 }
 
+/// Whether the call may go on from one real to the next field of its record, or variable of its COMMON block.
+bool reaches_neighbours(const Operation& operation, std::size_t buffer, const Stmt& call) {
+    const Expr& storage = call.arguments[buffer];
+    if (storage->op != Op::Address || !is_real(storage->type) || !operation.has('t')) return false;
+    const Var& declared = storage->var->field ? storage->var->field : storage->var;
+    const bool is_single = declared->shape.size() == declared->unit_dimensions.size() && !is_handle(declared);
+    if (!is_single || (!storage->var->owner && !declared->common)) return false;
+    const std::size_t count = operation.arguments.find_first_of("cnvi", buffer);
+    const Expr& type = call.arguments[operation.find('t', buffer)];
+    const bool is_predefined = !constant_name(type).empty() || integer_value(type) || !operation.has('p');
+    const int most = constant_name(type) == "mpi_byte" ? bytes_of(storage->type) : 1;
+    return !is_predefined || integer_value(call.arguments[count]).value_or(most + 1) > most;
+}
+
 /// Only C has arrays whose extents matter and are not declared.
 Expr reach_of(const Operation& operation, std::size_t buffer, const Stmt& call, const Routine& routine) {
     const std::size_t count = operation.arguments.find_first_of("cnvi", buffer);
@@ -112,6 +126,12 @@ private:
                 {k, letter != 'R', letter != 'S', reach_of(operation, k, call, routine)});
         }
         settle_buffers(call, *communication);
+        if (std::ranges::any_of(communication->buffers, [&](const Communication::Buffer& buffer) {
+                return reaches_neighbours(operation, buffer.position, call);
+            })) {
+            communication->obstacle = "its buffer may run on from one number into those declared after it";
+            communication->is_always_derived = true;
+        }
         add_members(routine, *communication);
 
         routine.communication = communication;
