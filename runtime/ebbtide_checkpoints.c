@@ -8,6 +8,7 @@ typedef struct Checkpoint {
     Extent* extent; /* null in memory */
     LogCursor input;
     int64_t region_bytes;
+    int64_t choices; /* a mark, if the loop passes messages */
 } Checkpoint;
 
 /* From the values alone, so that all checkpoints of one state count alike. It allows for the records, and for
@@ -44,7 +45,8 @@ void ebbtide_push_checkpoint(Loop* loop, ebbtide_tape* state) {
                                     (size_t)loop->place_room * sizeof(Place));
     }
     Checkpoint* checkpoint = ebbtide_allocate_in(&loop->kept, sizeof *checkpoint);
-    *checkpoint = (Checkpoint){*state, NULL, loop->log.cursor, region_bytes};
+    *checkpoint = (Checkpoint){*state, NULL, loop->log.cursor, region_bytes,
+                               loop->team.is_shared ? ebbtide_team->mark_choices() : 0};
     *state = (ebbtide_tape){0};
     plan->places[plan->count++] = (Place){plan->step - 1, bytes, checkpoint};
     plan->checkpoint_bytes += bytes;
@@ -87,5 +89,6 @@ ebbtide_tape ebbtide_restore_checkpoint(Loop* loop) {
     ebbtide_tape state = ebbtide_view(tape->begin, tape->top);
     ebbtide_restore_regions(&loop->regions, &state, checkpoint->region_bytes);
     loop->log.cursor = checkpoint->input;
+    if (loop->team.is_shared) ebbtide_team->repeat_choices(checkpoint->choices);
     return state;
 }

@@ -1,5 +1,5 @@
 /* Decides when the derivative of a fixed-point loop has converged. It sees only the watched derivatives, in
- * the maximum norm, so it decides alike on any number of threads. */
+ * the maximum norm, so it decides alike on any number of threads, and on all ranks of a team. */
 #include "ebbtide_internal.h"
 
 #include <float.h>
@@ -41,6 +41,7 @@ typedef struct {
     Run* runs;
     size_t run_count, run_capacity;
     double* before; /* the elements of all runs, at the last look */
+    double* shared; /* two numbers for each group, if the ranks of a team decide together */
 
     int64_t rounds, window, last_window, next_look, next_review, lowest_at;
     double last_rate, lowest, first_scale;
@@ -71,8 +72,8 @@ int64_t ebbtide_open_iteration(const char* where, int32_t flags, int32_t groups,
 }
 
 void ebbtide_mpi_share_iteration(int64_t iteration) {
-    (void)iteration;
-    if (ebbtide_team->size() != 1) ebbtide_stop("a fixed-point loop cannot pass messages");
+    Iteration* it = ebbtide_from_handle(iteration);
+    it->shared = ebbtide_allocate(it->group_count, 2 * sizeof *it->shared);
 }
 
 void ebbtide_watch(int64_t iteration, int32_t group, int32_t role, int32_t element_bytes, const void* first,
@@ -152,9 +153,37 @@ static _Noreturn void fail_as_not_finite(const Iteration* it) {
         "then remove its FP-LOOP mark");
 }
 
+/* A rank whose part of an array is empty has not announced it. */
+static void share_roles(Iteration* it) {
+    if (ebbtide_team->meet(it->where, it->flags, 0) < 0)
+        fail(it, "finds the other ranks in another loop",
+             "Give ebbtide_mpi_set_team the ranks that run this one together");
+    for (int32_t k = 0; k < it->group_count; k++)
+        it->shared[k] = 2 * it->groups[k].role + it->groups[k].is_scalar;
+    ebbtide_team->find_most(it->where, it->shared, it->group_count);
+    for (int32_t k = 0; k < it->group_count; k++) {
+        it->groups[k].role = (int32_t)it->shared[k] / 2;
+        it->groups[k].is_scalar = (int)it->shared[k] % 2;
+    }
+}
+
+static void share_changes(Iteration* it) {
+    double *changes = it->shared, *scales = it->shared + it->group_count;
+    for (int32_t k = 0; k < it->group_count; k++) {
+        changes[k] = it->groups[k].change;
+        scales[k] = it->groups[k].scale;
+    }
+    ebbtide_team->find_most(it->where, it->shared, 2 * it->group_count);
+    for (int32_t k = 0; k < it->group_count; k++) {
+        it->groups[k].change = changes[k];
+        it->groups[k].scale = scales[k];
+    }
+}
+
 /* An element that nothing changes may hold anything, so it does not count for the scale, and it may be NaN
  * unless most are. */
 static void take_first_look(Iteration* it) {
+    if (it->shared) share_roles(it);
     merge_runs(it);
     size_t count = 0;
     for (size_t r = 0; r < it->run_count; r++) count += length_of(it, &it->runs[r]);
@@ -222,6 +251,7 @@ static void look(Iteration* it) {
         for (size_t k = 0; k < length; k++) compare(it, &group, element_of(run, &group, k), before++);
         it->groups[run->group] = group;
     }
+    if (it->shared) share_changes(it);
     for (Group* group = it->groups; group < it->groups + it->group_count; group++)
         if (group->role == EBBTIDE_ITERATED && !group->is_scalar && !(it->flags & EBBTIDE_TANGENT))
             note_ramp(it, group);
@@ -404,5 +434,6 @@ void ebbtide_close_iteration(int64_t iteration) {
     Iteration* it = ebbtide_from_handle(iteration);
     ebbtide_free(it->runs);
     ebbtide_free(it->before);
+    ebbtide_free(it->shared);
     ebbtide_free(it);
 }

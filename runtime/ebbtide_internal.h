@@ -104,13 +104,15 @@ typedef struct Touchable {
 } Touchable;
 
 /* The ranks that run a derivative together. Loops reach MPI through this alone, and so link without it.
- * The three calls with a `where` need every rank. */
+ * The calls with a `where` need every rank. */
 typedef struct {
-    int (*size)(void); /* 0 if there is no team */
+    int (*size)(void); /* 0 if time loops are not to be shared */
     /* The least `wish`, which is not negative; or -1 if the ranks have come from different places. */
     int32_t (*meet)(const char* where, int64_t occasion, int32_t wish);
     void (*find_most)(const char* where, double* values, int count);
     uint64_t (*add_up)(const char* where, uint64_t value);
+    void (*synchronise)(const char* where);
+    bool (*has_taken_any_source)(void);
     /* Adds up to 0 over the team if no request is open and every message has been received. */
     uint64_t (*in_flight)(void);
     /* A replay repeats the choices that were made since a checkpoint's mark, until it passes -1. */

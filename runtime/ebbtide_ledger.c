@@ -51,7 +51,7 @@ static bool has_spare_checkpoint(const Loop* loop) {
 }
 
 static bool can_give(const Loop* loop) {
-    return loop->has_replays && (!loop->is_shed || has_spare_checkpoint(loop));
+    return loop->has_replays && ((!loop->is_shed && !loop->team.keeps_run) || has_spare_checkpoint(loop));
 }
 
 static void withdraw(Loop* loop) {
@@ -66,7 +66,7 @@ static void shed(const Loop* loop, int64_t wanted, int64_t needed) {
     const int64_t budget = ledger->budget.bytes;
     for (Loop* donor = ledger->donors; donor && ledger->held - loop->held > budget - wanted;
          donor = donor->next_donor) {
-        if (!donor->is_shed) shed_run(donor);
+        if (!donor->is_shed && !donor->team.keeps_run) shed_run(donor);
         if (!can_give(donor)) withdraw(donor);
     }
     wanted = ebbtide_max(needed, ebbtide_min(wanted, (budget - ledger->floors) / 2));
@@ -257,13 +257,17 @@ void ebbtide_await_reverse(Loop* loop) {
     ebbtide_unlock(&ledger->lock);
 }
 
+int64_t ebbtide_least_budget(const Loop* loop) {
+    return loop->ledger && loop->ledger->is_doomed ? loop->ledger->least : 0;
+}
+
 static _Noreturn void refuse(const Ledger* ledger) {
     const Loop* loop = ledger->neediest;
     const Plan* plan = &loop->plan;
     /* In less than a checkpoint, a loop stores every step. */
     const bool needs_none =
         !ledger->latest->earlier && !loop->has_inner && all_stored(loop) < loop->pushed_state / 2;
-    char parts[200] = "";
+    char parts[320] = "";
     int length =
         snprintf(parts, sizeof parts, "a step stores %s, a checkpoint takes %s",
                  ebbtide_size_text(plan->largest_step).text, ebbtide_size_text(plan->state_bytes).text);
@@ -278,6 +282,9 @@ static _Noreturn void refuse(const Ledger* ledger) {
         if (others[k].bytes > 0)
             length += snprintf(parts + length, sizeof parts - (size_t)length, ", %s %s", others[k].what,
                                ebbtide_size_text(others[k].bytes).text);
+    if (loop->team.hindrance)
+        snprintf(parts + length, sizeof parts - (size_t)length, "; steps stay stored since %s",
+                 loop->team.hindrance);
     ebbtide_fail(
         "%s: this loop cannot be reversed in %s (%s); the least that works is %s: set it with --memory, "
         "EBBTIDE_MEMORY or ebbtide_set_memory; room for more checkpoints is much faster",

@@ -74,11 +74,6 @@ void ebbtide_limit_checkpoints(int64_t handle, int64_t count) {
     loop->plan.is_strict = false;
 }
 
-void ebbtide_mpi_share_loop(int64_t handle) {
-    Loop* loop = ebbtide_from_handle(handle);
-    if (loop) loop->plan.must_store = true;
-}
-
 static void note_step(Loop* loop, int64_t run_bytes) {
     Plan* plan = &loop->plan;
     plan->largest_step = ebbtide_max(plan->largest_step, run_bytes - plan->run_bytes);
@@ -90,16 +85,15 @@ static void note_peak(Loop* loop) {
     loop->report.peak_bytes = ebbtide_max(loop->report.peak_bytes, loop->others + loop->held);
 }
 
-static void drop_checkpoints_from(Loop* loop, int64_t step) {
+void ebbtide_drop_checkpoints_from(Loop* loop, int64_t step) {
     Plan* plan = &loop->plan;
     while (plan->count > 0 && plan->places[plan->count - 1].step >= step)
         ebbtide_drop_checkpoint(loop, plan->count - 1);
 }
 
-/* The steps so far will never run again. */
-static void make_permanent(Loop* loop, ebbtide_tape* tape) {
+void ebbtide_make_permanent(Loop* loop, ebbtide_tape* tape) {
     Plan* plan = &loop->plan;
-    drop_checkpoints_from(loop, 0);
+    ebbtide_drop_checkpoints_from(loop, 0);
     ebbtide_clear_log(&loop->log);
     ebbtide_forget_first_values(&loop->regions);
     loop->regions.first_bytes = 0;
@@ -115,8 +109,9 @@ static void take_stock(Loop* loop, ebbtide_tape* tape) {
     loop->passing_bytes = ebbtide_max(loop->passing_bytes, loop->run->peak - loop->run->bytes);
     ebbtide_close_tape(&loop->loaded);
     if (loop->phase == SWEEPING) {
-        if (loop->is_held) {
-            make_permanent(loop, tape);
+        /* A team deals with that when it meets. */
+        if (loop->is_held && (!loop->team.is_shared || loop->team.is_alone)) {
+            ebbtide_make_permanent(loop, tape);
             loop->first_state = 0;
             plan->must_store = false;
             /* While every step allocates, a checkpoint would be wasted. */
@@ -136,6 +131,9 @@ static void take_stock(Loop* loop, ebbtide_tape* tape) {
         plan->state_bytes = state;
         plan->upkeep = loop->log.bytes + ebbtide_regions_upkeep(&loop->regions) +
                        (loop->keeps_present ? loop->pushed_state : 0);
+        if (loop->team.is_shared && !loop->outer && loop->phase == SWEEPING)
+            loop->team.choice_bytes = ebbtide_team->choice_bytes() - loop->team.choices_before;
+        plan->upkeep += loop->team.choice_bytes;
     }
     ebbtide_claim(loop, ebbtide_wanted_bytes(plan));
     /* Working arrays come and go within a step, and are to be reused too. */
@@ -144,7 +142,7 @@ static void take_stock(Loop* loop, ebbtide_tape* tape) {
     note_peak(loop);
 }
 
-static void discard_run(Loop* loop, ebbtide_tape* tape) {
+void ebbtide_discard_run(Loop* loop, ebbtide_tape* tape) {
     Plan* plan = &loop->plan;
     if (!plan->has_discarded) {
         /* Checkpoints in blocks of the size that steps use can take turns with them, and touch no new page.
@@ -170,7 +168,7 @@ static bool follow_schedule(Loop* loop, ebbtide_tape* tape) {
             loop->until = decision.until;
             loop->ceiling = decision.ceiling;
             return false;
-        case DISCARD: discard_run(loop, tape); break;
+        case DISCARD: ebbtide_discard_run(loop, tape); break;
         case DROP: ebbtide_drop_checkpoint(loop, decision.index); break;
         case SPILL: ebbtide_spill_checkpoint(loop, decision.index); break;
         case SAVE: return true;
@@ -180,7 +178,7 @@ static bool follow_schedule(Loop* loop, ebbtide_tape* tape) {
 
 static void prepare_checkpoint(Loop* loop, ebbtide_tape* tape) {
     Plan* plan = &loop->plan;
-    if (plan->count == 0) make_permanent(loop, tape);
+    if (plan->count == 0) ebbtide_make_permanent(loop, tape);
     /* The first is only measured if it cannot fit, since storing every step may. */
     const bool may_skip = plan->count == 0 && plan->is_strict;
     ebbtide_packing =
@@ -195,18 +193,19 @@ static __attribute__((noinline)) int32_t decide_step(Loop* loop, ebbtide_tape* t
     Plan* plan = &loop->plan;
     note_step(loop, run_bytes);
     take_stock(loop, tape);
-    const bool was_held = loop->is_held;
-    loop->is_held = false;
     bool saves = false;
-    if (loop->is_doomed && loop->first_state > 0) {
+    if (loop->team.is_shared) {
+        saves = ebbtide_follow_team(loop, tape);
+    } else if (loop->is_doomed && loop->first_state > 0) {
         /* Nothing will be reversed; the steps run to be measured. */
-        if (plan->step > plan->run_start) discard_run(loop, tape);
+        if (plan->step > plan->run_start) ebbtide_discard_run(loop, tape);
         loop->until = EBBTIDE_NEVER;
         loop->ceiling = 0;
     } else {
         saves = follow_schedule(loop, tape);
     }
-    if (was_held) loop->until = 0;
+    if (loop->is_held) loop->until = 0;
+    loop->is_held = false;
     if (saves) prepare_checkpoint(loop, tape);
     loop->run->peak = loop->run->bytes;
     loop->step_clock = loop->run->clock;
@@ -267,12 +266,17 @@ void ebbtide_end_sweep(int64_t handle, ebbtide_tape* tape) {
     note_step(loop, measure_run(loop, tape));
     loop->report.steps = plan->end = plan->step;
     take_stock(loop, tape);
-    if (loop->keeps_no_step && plan->count > 0) discard_run(loop, tape);
-    loop->has_replays = plan->has_discarded || (plan->count > 0 && !ebbtide_should_stay_stored(loop));
-    drop_checkpoints_from(loop, loop->has_replays ? ebbtide_max(plan->run_start, loop->base + 1) : 0);
+    if (loop->team.is_shared) {
+        loop->has_replays = ebbtide_end_team_sweep(loop, tape);
+    } else {
+        if (loop->keeps_no_step && plan->count > 0) ebbtide_discard_run(loop, tape);
+        loop->has_replays = plan->has_discarded || (plan->count > 0 && !ebbtide_should_stay_stored(loop));
+    }
+    ebbtide_drop_checkpoints_from(loop, loop->has_replays ? ebbtide_max(plan->run_start, loop->base + 1) : 0);
     ebbtide_scope = &loop->kept;
     if (loop->has_replays) {
         ebbtide_save_read(&loop->regions);
+        if (loop->team.is_shared) ebbtide_remember_places(loop);
     } else if (!loop->is_doomed) {
         ebbtide_clear_log(&loop->log);
         ebbtide_forget_first_values(&loop->regions);
@@ -296,16 +300,20 @@ static void reverse_run(Loop* loop) {
 static __attribute__((noinline)) int32_t look_for_step(Loop* loop, ebbtide_tape* tape) {
     Plan* plan = &loop->plan;
     if (loop->phase == WAITING) {
-        ebbtide_start_reverse(loop);
+        if (loop->team.is_shared)
+            ebbtide_start_team_reverse(loop, tape);
+        else
+            ebbtide_start_reverse(loop);
         if (loop->is_shed) {
             ebbtide_settle_tape(tape);
-            discard_run(loop, tape);
+            ebbtide_discard_run(loop, tape);
         }
         reverse_run(loop);
     } else if (loop->phase == REPLAYING) {
         note_step(loop, measure_run(loop, tape));
         note_peak(loop);
         ebbtide_scope = loop->around;
+        if (loop->team.is_shared) ebbtide_team->repeat_choices(-1);
         reverse_run(loop);
     }
     if (plan->end > loop->reversible) {
@@ -314,7 +322,7 @@ static __attribute__((noinline)) int32_t look_for_step(Loop* loop, ebbtide_tape*
     }
     if (plan->count == 0) ebbtide_fail("%s: more steps are reversed than ran", loop->where);
     loop->reversible = EBBTIDE_NEVER;
-    drop_checkpoints_from(loop, plan->end);
+    ebbtide_drop_checkpoints_from(loop, plan->end);
     plan->step = plan->places[plan->count - 1].step;
     loop->report.recomputed += plan->end - plan->step;
     start_run(loop, tape);

@@ -121,11 +121,51 @@ void ebbtide_claim(Loop* loop, int64_t wanted);
 void ebbtide_account(Loop* loop);
 /* At the end of a sweep that lost no step: is it too small to be worth replaying for a later loop? */
 bool ebbtide_should_stay_stored(const Loop* loop);
+/* What it would take, if the budget is too small; otherwise 0. */
+int64_t ebbtide_least_budget(const Loop* loop);
 void ebbtide_await_reverse(Loop* loop);
 void ebbtide_start_reverse(Loop* loop);
 void ebbtide_leave_ledger(Loop* loop);
 
+/* ebbtide_agreement.c: one schedule for the ranks of a loop that passes messages. */
+
+typedef struct {
+    bool is_shared;
+
+    /* The same on all ranks. Sizes are in parts of a rank's room. */
+    int64_t step_bytes, state_bytes, disk_slots, longest_run;
+    int64_t last_meeting, next_meeting, next_decision;
+    int64_t setbacks;  /* how often a checkpoint proved useless */
+    int64_t spilled;   /* so many of the oldest checkpoints count as on disk */
+    bool is_covered;   /* the first checkpoint has been taken */
+    bool is_alone;     /* it stores every step, and meets no more */
+    bool is_abandoned; /* some rank's budget is too small */
+    bool has_race;     /* a receive from any source could take the next step's message */
+    bool is_strict, keeps_run;
+
+    /* This rank's. */
+    uint64_t crossings,
+        lost_crossings; /* what was in flight between steps of the run, and of discarded ones */
+    int64_t choices_before, choice_bytes;
+    bool is_held, is_too_small;
+    const char* hindrance; /* why steps stay stored; may be null */
+    Place* places;         /* for the schedule; while the loop waits, those at the end of the sweep */
+    int64_t place_count, place_room;
+} Agreement;
+
+/* Before every step. Returns whether a checkpoint is due. */
+bool ebbtide_follow_team(Loop* loop, ebbtide_tape* tape);
+/* Returns whether steps may run again. */
+bool ebbtide_end_team_sweep(Loop* loop, ebbtide_tape* tape);
+void ebbtide_remember_places(Loop* loop);
+void ebbtide_start_team_reverse(Loop* loop, ebbtide_tape* tape);
+
 /* ebbtide_loop.c */
+
+void ebbtide_drop_checkpoints_from(Loop* loop, int64_t step);
+/* The steps so far will never run again. */
+void ebbtide_make_permanent(Loop* loop, ebbtide_tape* tape);
+void ebbtide_discard_run(Loop* loop, ebbtide_tape* tape);
 
 struct Loop {
     Scope kept;    /* everything of the loop's, and so `run` */
@@ -154,6 +194,7 @@ struct Loop {
     Disk disk;
     Log log;
     Regions regions;
+    Agreement team;
 
     Loop* outer; /* in whose step it runs */
     Ledger* ledger;

@@ -39,6 +39,10 @@ void ebbtide_mpi_share_iteration(int64_t iteration);
 void ebbtide_mpi_type_free(MPI_Datatype* type);
 void ebbtide_mpi_comm_free(MPI_Comm* comm);
 
+/* Added to `real_bytes` for each direction beyond the first. The derivative then has that many reals side by
+ * side for each real of the buffer. */
+enum { EBBTIDE_MPI_DIRECTION = 16 };
+
 #define EBBTIDE_SITE int real_bytes, const char *where
 #define EBBTIDE_TAPED_SITE EBBTIDE_SITE, ebbtide_tape* tape
 

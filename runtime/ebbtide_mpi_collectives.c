@@ -146,7 +146,8 @@ static int reduce_values(const Exchange* x, const void* send, Buffer r, MPI_Op o
 
 /* Every rank must see the whole result, to know where it holds the extreme. That is exact in any order. */
 static void find_extremes(Exchange* x, const void* own, Buffer recv, MPI_Op op) {
-    const int64_t bytes = ebbtide_mpi_side_bytes(&x->from);
+    const int64_t directions = x->from.layout->directions,
+                  bytes = ebbtide_mpi_side_bytes(&x->from) / directions;
     char* result = ebbtide_mpi_stage(bytes);
     ebbtide_mpi_check(
         MPI_Allreduce(own, result, ebbtide_mpi_count(bytes, x->real_bytes), recv.type, op, x->comm));
@@ -154,7 +155,8 @@ static void find_extremes(Exchange* x, const void* own, Buffer recv, MPI_Op op) 
     Side before = x->from;
     before.blocks = x->pattern == REDUCE_SCATTER ? x->rank : 0;
     if (ebbtide_mpi_side_bytes(&x->to) > 0)
-        memcpy(recv.values, result + ebbtide_mpi_side_bytes(&before), (size_t)ebbtide_mpi_side_bytes(&x->to));
+        memcpy(recv.values, result + ebbtide_mpi_side_bytes(&before) / directions,
+               (size_t)(ebbtide_mpi_side_bytes(&x->to) / directions));
     ebbtide_free(result);
 }
 

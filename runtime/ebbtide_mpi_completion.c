@@ -169,6 +169,7 @@ static void probe(Form form, int source, int tag, MPI_Comm comm, int* flag, MPI_
         if (!flag || *flag) ebbtide_mpi_check(MPI_Probe(choice.first, choice.second, comm, status));
         return;
     }
+    ebbtide_mpi_head.has_taken_any_source |= source == MPI_ANY_SOURCE;
     ebbtide_mpi_check(flag ? MPI_Iprobe(source, tag, comm, flag, status)
                            : MPI_Probe(source, tag, comm, status));
     if (is_choice)

@@ -23,7 +23,7 @@ Side ebbtide_mpi_side(const Call* call, int blocks, int count, const int* counts
                       MPI_Datatype type) {
     Side side = {.blocks = blocks, .count = count, .counts = counts, .displs = displs};
     for (int k = 0; k < (counts ? blocks : 1); k++)
-        side.layout = ebbtide_mpi_real_layout(type, counts ? counts[k] : count, call->real_bytes);
+        side.layout = ebbtide_mpi_real_layout(type, counts ? counts[k] : count, call);
     return side;
 }
 

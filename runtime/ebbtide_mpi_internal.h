@@ -9,15 +9,16 @@ typedef enum { PLAIN, TANGENT, FORWARD } Form;
 
 typedef struct {
     Form form;
-    int real_bytes;
+    int real_bytes, directions;
     const char* where;
     ebbtide_tape* tape;
 } Call;
 
 /* These read the arguments of the function that they stand in. */
-#define PLAIN_CALL (&(Call){PLAIN, 0, where, NULL})
-#define TANGENT_CALL (&(Call){TANGENT, real_bytes, where, NULL})
-#define FORWARD_CALL (&(Call){FORWARD, real_bytes, where, tape})
+#define SIZES real_bytes % EBBTIDE_MPI_DIRECTION, 1 + real_bytes / EBBTIDE_MPI_DIRECTION
+#define PLAIN_CALL (&(Call){PLAIN, 0, 1, where, NULL})
+#define TANGENT_CALL (&(Call){TANGENT, SIZES, where, NULL})
+#define FORWARD_CALL (&(Call){FORWARD, SIZES, where, tape})
 
 #define UNWRAP(...) __VA_ARGS__
 /* Defines the three forms of a call without buffers, which pass a Call and the last arguments to `function`.
@@ -25,10 +26,10 @@ typedef struct {
 #define REQUEST_FORMS(name, parameters, function, ...)                                                       \
     void ebbtide_mpi_##name(UNWRAP parameters, const char* where) { function(PLAIN_CALL, __VA_ARGS__); }     \
     void ebbtide_mpi_##name##_d(UNWRAP parameters, const char* where) {                                      \
-        function(&(Call){TANGENT, 0, where, NULL}, __VA_ARGS__);                                             \
+        function(&(Call){TANGENT, 0, 1, where, NULL}, __VA_ARGS__);                                          \
     }                                                                                                        \
     void ebbtide_mpi_##name##_fwd(UNWRAP parameters, const char* where, ebbtide_tape* tape) {                \
-        function(&(Call){FORWARD, 0, where, tape}, __VA_ARGS__);                                             \
+        function(&(Call){FORWARD, 0, 1, where, tape}, __VA_ARGS__);                                          \
     }
 
 /* An array that grows. Its storage serves until the head's derivative ends. */
@@ -52,6 +53,7 @@ typedef struct {
     bool keeps_layouts; /* tapes or persistent requests point at them */
     const char* where;  /* of the present call; null in the reverse */
     uint64_t traffic;   /* a hash of the messages sent, less one of those received */
+    bool has_taken_any_source;
     /* While Fortran calls, the handles of which the requests are copies. */
     const MPI_Fint* fortran_requests;
 } Head;
@@ -79,18 +81,17 @@ typedef struct {
 } Shape;
 
 typedef struct Layout {
-    Shape whole, reals; /* raw bytes count as reals if the type has nothing else */
-    int real_bytes;     /* 0 if it names no real; -1 if it names two sizes */
-    int basic_bytes;    /* of its elements; 0 if they differ */
-    struct Layout* next;
+    Shape whole, reals;          /* raw bytes count as reals if the type has nothing else */
+    int real_bytes;              /* 0 if it names no real; -1 if it names two sizes */
+    int basic_bytes;             /* of its elements; 0 if they differ */
+    int directions;              /* `reals` is so many times as wide */
+    bool is_mixed;               /* it has more than reals */
+    struct Layout *next, *wider; /* among the orphans; of the same type */
 } Layout;
 
 const Layout* ebbtide_mpi_layout(MPI_Datatype type);
 /* Fails unless `count` of the type hold whole reals of that size. */
-const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, int real_bytes);
-static inline bool ebbtide_mpi_is_mixed(const Layout* layout) {
-    return layout->reals.bytes != layout->whole.bytes;
-}
+const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, const Call* call);
 void ebbtide_mpi_forget_layouts(void);
 
 /* ebbtide_mpi_staging.c: packed copies of buffers. */

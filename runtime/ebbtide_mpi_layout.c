@@ -217,6 +217,8 @@ static Layout* new_layout(MPI_Datatype type) {
     Layout* layout = allocate(0, sizeof *layout);
     *layout = draft.layout;
     if (layout->real_bytes == 0 && !draft.has_others) layout->reals = layout->whole;
+    layout->is_mixed = layout->reals.bytes != layout->whole.bytes;
+    layout->directions = 1;
     return layout;
 }
 
@@ -225,6 +227,11 @@ void ebbtide_mpi_forget_layouts(void) {
         Layout* layout = orphans;
         orphans = layout->next;
         free_shapes(layout);
+        for (Layout *wide = layout->wider, *next = NULL; wide; wide = next) {
+            next = wide->wider;
+            free(wide->reals.stripes.items);
+            free(wide);
+        }
         free(layout);
     }
 }
@@ -267,10 +274,32 @@ static bool holds_whole_reals(const Shape* shape, int64_t count, int real_bytes)
     return true;
 }
 
-const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, int real_bytes) {
+static const Layout* widened(const Layout* layout, int directions) {
+    Layout* last = (Layout*)layout;
+    while (last->directions != directions && last->wider) last = last->wider;
+    if (last->directions == directions) return last;
+    if (layout->is_mixed)
+        ebbtide_mpi_fail("a message of records cannot carry several directions; take one at a time");
+    Layout* wide = last->wider = allocate(0, sizeof *wide);
+    *wide = *layout;
+    wide->wider = NULL;
+    wide->directions = directions;
+    wide->reals =
+        (Shape){.bytes = layout->reals.bytes * directions, .extent = layout->reals.extent * directions};
+    for (int64_t k = 0; k < layout->reals.stripes.count; k++) {
+        const Stripe s = layout->reals.stripes.items[k];
+        *new_stripe(&wide->reals) =
+            (Stripe){s.offset * directions, s.bytes * directions, s.count, s.stride * directions};
+    }
+    return wide;
+}
+
+const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, const Call* call) {
+    const int real_bytes = call->real_bytes;
     if (count < 0) ebbtide_mpi_fail("the count is negative: %lld", (long long)count);
     const Layout* layout = ebbtide_mpi_layout(type);
-    if (layout->real_bytes == real_bytes || count == 0 || layout->whole.bytes == 0) return layout;
+    if (layout->real_bytes == real_bytes || count == 0 || layout->whole.bytes == 0)
+        return widened(layout, call->directions);
     if (layout->real_bytes != 0 || layout->reals.bytes == 0)
         ebbtide_mpi_fail(
             "the buffer holds reals of %d bytes, but the datatype names %s; give the datatype of "
@@ -280,5 +309,5 @@ const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, int real
         ebbtide_mpi_fail("this message holds a part of a real of %d bytes, which has no derivative; send "
                          "whole reals",
                          real_bytes);
-    return layout;
+    return widened(layout, call->directions);
 }

@@ -112,14 +112,16 @@ void ebbtide_mpi_set_team(MPI_Comm team) {
     own_team = team;
 }
 
-static MPI_Comm team_comm(void) { return has_own_team ? own_team : MPI_COMM_WORLD; }
+static bool has_no_team(void) { return has_own_team && own_team == MPI_COMM_NULL; }
+static MPI_Comm team_comm(void) { return has_own_team && !has_no_team() ? own_team : MPI_COMM_WORLD; }
 
 static int team_size(void) {
-    if (!is_running()) return 1;
-    int size = 0;
-    if (team_comm() != MPI_COMM_NULL) ebbtide_mpi_check(MPI_Comm_size(team_comm(), &size));
+    int size = 1;
+    if (is_running()) ebbtide_mpi_check(MPI_Comm_size(team_comm(), &size));
     return size;
 }
+
+static int size_for_time_loops(void) { return has_no_team() ? 0 : team_size(); }
 
 static void await_team(MPI_Request* request) {
     const double seconds = wait_patiently(request, MPI_STATUS_IGNORE);
@@ -158,12 +160,24 @@ static uint64_t add_up(const char* where, uint64_t value) {
     return value;
 }
 
+static void synchronise(const char* where) {
+    ebbtide_mpi_head.where = where;
+    if (team_size() == 1) return;
+    MPI_Request request;
+    ebbtide_mpi_check(MPI_Ibarrier(team_comm(), &request));
+    await_team(&request);
+}
+
+static bool has_taken_any_source(void) { return ebbtide_mpi_head.has_taken_any_source; }
+
 static uint64_t in_flight(void) { return ebbtide_mpi_head.traffic + (uint64_t)ebbtide_mpi_open.count; }
 
-static const Team team = {team_size,
+static const Team team = {size_for_time_loops,
                           meet,
                           find_most,
                           add_up,
+                          synchronise,
+                          has_taken_any_source,
                           in_flight,
                           ebbtide_mpi_mark_choices,
                           ebbtide_mpi_repeat_choices,
@@ -180,6 +194,7 @@ void ebbtide_mpi_begin(void) {
     if (!is_first) return;
     ebbtide_mpi_head.number++;
     ebbtide_mpi_head.traffic = 0;
+    ebbtide_mpi_head.has_taken_any_source = false;
     ebbtide_mpi_head.where = NULL;
     /* A head may leave MPI alone on the path that it takes. */
     if (is_running()) start_time = MPI_Wtime();
@@ -190,11 +205,7 @@ void ebbtide_mpi_begin(void) {
 void ebbtide_mpi_turn(int takes_any_tag) {
     if (ebbtide_mpi_head.depth > 1) return;
     ebbtide_mpi_require_completion();
-    if (!takes_any_tag || !is_running()) return;
-    ebbtide_mpi_head.where = "the end of a forward sweep with MPI_ANY_TAG";
-    MPI_Request request;
-    ebbtide_mpi_check(MPI_Ibarrier(team_comm() == MPI_COMM_NULL ? MPI_COMM_WORLD : team_comm(), &request));
-    await_team(&request);
+    if (takes_any_tag) synchronise("the end of a forward sweep with MPI_ANY_TAG");
 }
 
 void ebbtide_mpi_type_free(MPI_Datatype* type) {

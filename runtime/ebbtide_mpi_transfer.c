@@ -12,19 +12,18 @@ Transfer ebbtide_mpi_describe(const Call* call, const Message* message) {
                       .form = call->form,
                       .real_bytes = call->real_bytes,
                       .where = call->where,
-                      .layout = has_layout
-                                    ? ebbtide_mpi_real_layout(message->type, message->count, call->real_bytes)
-                                    : NULL,
+                      .layout =
+                          has_layout ? ebbtide_mpi_real_layout(message->type, message->count, call) : NULL,
                       .blank = -1};
 }
 
 /* Reals where possible, since MPI counts in an int. */
 static int unit_bytes(const Transfer* transfer) {
-    return ebbtide_mpi_is_mixed(transfer->layout) ? 1 : transfer->real_bytes;
+    return transfer->layout->is_mixed ? 1 : transfer->real_bytes;
 }
 
 static MPI_Datatype unit_type(const Transfer* transfer) {
-    return ebbtide_mpi_is_mixed(transfer->layout) ? MPI_BYTE : ebbtide_mpi_real(transfer->real_bytes);
+    return transfer->layout->is_mixed ? MPI_BYTE : ebbtide_mpi_real(transfer->real_bytes);
 }
 
 static void stage_with_tangent(Transfer* transfer, Message* wire) {
@@ -86,6 +85,7 @@ static void count_traffic(const Transfer* transfer, int peer, int tag) {
 static bool repeat_match(Transfer* transfer, Message* wire) {
     if (transfer->form == TANGENT || (wire->peer != MPI_ANY_SOURCE && wire->tag != MPI_ANY_TAG)) return false;
     if (!ebbtide_mpi_is_replaying()) {
+        ebbtide_mpi_head.has_taken_any_source |= wire->peer == MPI_ANY_SOURCE;
         transfer->blank = ebbtide_mpi_leave_blank();
         return false;
     }
@@ -116,13 +116,15 @@ void ebbtide_mpi_post(Transfer* transfer) {
 }
 
 int64_t ebbtide_mpi_value_bytes(const Layout* layout, int64_t bytes) {
-    const bool is_mixed = ebbtide_mpi_is_mixed(layout);
+    const bool is_mixed = layout->is_mixed;
     const int64_t both = layout->whole.bytes + layout->reals.bytes;
-    if (bytes % (is_mixed ? both : 2 * (layout->real_bytes > 0 ? layout->real_bytes : 1)) != 0)
+    if (bytes % (is_mixed ? both
+                          : (1 + layout->directions) * (layout->real_bytes > 0 ? layout->real_bytes : 1)) !=
+        0)
         ebbtide_mpi_fail(
             "the message that arrived has no tangent, or ends within an element; it must be sent "
             "by the same derivative, with a matching datatype");
-    return is_mixed ? bytes / both * layout->whole.bytes : bytes / 2;
+    return is_mixed ? bytes / both * layout->whole.bytes : bytes / (1 + layout->directions);
 }
 
 static void unpack_with_tangent(const Transfer* transfer, MPI_Status* status) {
@@ -146,7 +148,7 @@ static int64_t reals_received(const Transfer* transfer, const MPI_Status* status
     int64_t bytes = count * layout->reals.bytes;
     if (count == MPI_UNDEFINED) {
         ebbtide_mpi_check(MPI_Get_elements(status, transfer->message.type, &count));
-        bytes = ebbtide_mpi_is_mixed(layout) ? 0 : (int64_t)count * layout->basic_bytes;
+        bytes = layout->is_mixed ? 0 : (int64_t)count * layout->basic_bytes * layout->directions;
         if (bytes <= 0) ebbtide_mpi_fail("the message that arrived ends within a record; send whole records");
     }
     if (bytes % transfer->real_bytes != 0)

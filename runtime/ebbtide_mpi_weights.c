@@ -16,8 +16,12 @@ static void set(const Exchange* exchange, void* reals, int64_t k, double value) 
         ((double*)reals)[k] = value;
 }
 
+static int directions_of(const Exchange* exchange) { return exchange->from.layout->directions; }
+
+/* Of the values. */
 static int length_of(const Exchange* exchange) {
-    return ebbtide_mpi_count(ebbtide_mpi_side_bytes(&exchange->from), exchange->real_bytes);
+    return ebbtide_mpi_count(ebbtide_mpi_side_bytes(&exchange->from), exchange->real_bytes) /
+           directions_of(exchange);
 }
 
 static bool is_scan(const Exchange* exchange) {
@@ -58,8 +62,7 @@ void ebbtide_mpi_find_owners(Exchange* exchange, const void* own, const void* re
     break_ties(exchange, bits, length);
 }
 
-static void* gather(const Exchange* exchange, const void* own) {
-    const int length = length_of(exchange);
+static void* gather(const Exchange* exchange, const void* own, int length) {
     MPI_Datatype real = ebbtide_mpi_real(exchange->real_bytes);
     void* all = ebbtide_mpi_stage((int64_t)length * exchange->real_bytes * exchange->size);
     ebbtide_mpi_check(MPI_Allgather(own, length, real, all, length, real, exchange->comm));
@@ -67,7 +70,7 @@ static void* gather(const Exchange* exchange, const void* own) {
 }
 
 void ebbtide_mpi_gather_values(Exchange* exchange, const void* own) {
-    void* all = exchange->weights = gather(exchange, own);
+    void* all = exchange->weights = gather(exchange, own, length_of(exchange));
     if (is_scan(exchange)) return;
     const int64_t length = length_of(exchange);
     for (int64_t k = 0; k < length; k++) {
@@ -84,10 +87,12 @@ static double times(double a, double b) { return a == 0 || b == 0 ? 0 : a * b; }
 void ebbtide_mpi_weigh(const Exchange* exchange, void* derivatives) {
     if (exchange->operation == SUM) return;
     const unsigned char* bits = exchange->weights;
+    const int directions = directions_of(exchange);
     for (int k = 0, length = length_of(exchange); k < length; k++) {
         const double weight =
             exchange->operation == PRODUCT ? get(exchange, exchange->weights, k) : bits[k / 8] >> k % 8 & 1;
-        set(exchange, derivatives, k, times(weight, get(exchange, derivatives, k)));
+        for (int d = k * directions; d < (k + 1) * directions; d++)
+            set(exchange, derivatives, d, times(weight, get(exchange, derivatives, d)));
     }
 }
 
@@ -117,12 +122,12 @@ static void find_partials(const Exchange* exchange, int64_t element, int64_t len
 
 /* MPI has no scan that runs backwards, and a total less a prefix would cancel. So each rank gets all. */
 void ebbtide_mpi_scan_derivatives(const Exchange* exchange, bool is_adjoint, const void* in, void* out) {
-    const int64_t length = length_of(exchange);
+    const int64_t values = length_of(exchange), length = values * directions_of(exchange);
     const int shift = exchange->pattern == EXSCAN, own = exchange->rank;
-    void* all = gather(exchange, in);
+    void* all = gather(exchange, in, (int)length);
     Partials* partials = ebbtide_mpi_stage(exchange->size * (int64_t)sizeof *partials);
     for (int64_t k = 0; k < length; k++) {
-        find_partials(exchange, k, length, partials);
+        find_partials(exchange, k / directions_of(exchange), values, partials);
         double sum = 0;
         for (int rank = 0; !is_adjoint && rank <= own - shift; rank++)
             sum = times(partials[rank].by_earlier, sum) +

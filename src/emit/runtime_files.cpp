@@ -90,8 +90,8 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     if (tapes) files.push_back(embedded("ebbtide_tape.c"));
     if (journals) files.push_back(embedded("ebbtide_journal.c"));
     if (loops)
-        for (const std::string part : {"loop.h", "schedule.h", "budget.c", "checkpoints.c", "disk.c",
-                                       "ledger.c", "log.c", "loop.c", "regions.c", "schedule.c"})
+        for (const std::string part : {"loop.h", "schedule.h", "agreement.c", "budget.c", "checkpoints.c",
+                                       "disk.c", "ledger.c", "log.c", "loop.c", "regions.c", "schedule.c"})
             files.push_back(embedded("ebbtide_" + part));
     if (steady)
         for (const char* name : {"ebbtide_convergence.c", "ebbtide_steady.c"})

@@ -84,29 +84,31 @@ TEST(Messages, EqualEnvelopesCompleteInAnyOrder) {
 }
 
 TEST(Messages, ProbesAndWildcardsFindTheOriginalCounts) {
-    verify([](Program& p) {
-        if (rank > 0) {
-            MPI_Send(&rank, 1, MPI_INT, 0, 99, world);
-            CALL(Send, send, At{0}, 2 + rank, real, 0, rank, world);
-        }
-        std::vector<int> counts(size);
-        for (int k = 0; rank == 0 && k < 2 * (size - 1); ++k) {
-            MPI_Status status;
-            int flag = 0, number = 0;
-            while (!flag)
-                (p.mode == Program::Tangent ? ebbtide_mpi_iprobe_d : ebbtide_mpi_iprobe)(
-                    MPI_ANY_SOURCE, MPI_ANY_TAG, world, &flag, &status, "");
-            const int source = status.MPI_SOURCE, tag = status.MPI_TAG;
-            p.see(status, tag == 99 ? MPI_INT : real);
-            counts[source] += p.seen.back();
-            p.seen.clear();
-            if (tag == 99)
-                MPI_Recv(&number, 1, MPI_INT, source, tag, world, ignore);
-            else
-                CALL(Recv, recv, At{10 * source}, 10, real, MPI_ANY_SOURCE, tag, world, &status);
-        }
-        p.seen = counts;
-    });
+    verify(
+        [](Program& p) {
+            if (rank > 0) {
+                MPI_Send(&rank, 1, MPI_INT, 0, 99, world);
+                CALL(Send, send, At{0}, 2 + rank, real, 0, rank, world);
+            }
+            std::vector<int> counts(size);
+            for (int k = 0; rank == 0 && k < 2 * (size - 1); ++k) {
+                MPI_Status status;
+                int flag = 0, number = 0;
+                while (!flag)
+                    (p.mode == Program::Tangent ? ebbtide_mpi_iprobe_d : ebbtide_mpi_iprobe)(
+                        MPI_ANY_SOURCE, MPI_ANY_TAG, world, &flag, &status, "");
+                const int source = status.MPI_SOURCE, tag = status.MPI_TAG;
+                p.see(status, tag == 99 ? MPI_INT : real);
+                counts[source] += p.seen.back();
+                p.seen.clear();
+                if (tag == 99)
+                    MPI_Recv(&number, 1, MPI_INT, source, tag, world, ignore);
+                else
+                    CALL(Recv, recv, At{10 * source}, 10, real, MPI_ANY_SOURCE, tag, world, &status);
+            }
+            p.seen = counts;
+        },
+        120, 1);
 }
 
 TEST(Requests, EveryWaitAndTestTakesMixedArrays) {
@@ -177,10 +179,8 @@ std::vector<MPI_Datatype> derived_types() {
     MPI_Type_create_subarray(3, sizes.data(), parts.data(), starts.data(), MPI_ORDER_FORTRAN, real, &t[6]);
     MPI_Type_create_resized(t[0], 0, 8, &t[7]);
     MPI_Type_contiguous(3, t[7], &t[8]);
-    const std::array<MPI_Datatype, 3> members = {real, t[7], real};
-    const std::array<int, 3> counts = {1, 1, 2};
-    MPI_Type_create_struct(3, counts.data(), addresses.data(), members.data(), &t[9]);
-    MPI_Type_free(&t[9]);
+    const std::array<MPI_Datatype, 2> members = {real, t[7]};
+    const std::array<int, 2> counts = {2, 1};
     MPI_Type_create_struct(2, counts.data(), addresses.data(), members.data(), &t[9]);
     MPI_Type_create_resized(real, 0, 24, &t[10]);
     for (MPI_Datatype& type : t) MPI_Type_commit(&type);

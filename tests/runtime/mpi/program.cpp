@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -56,7 +58,21 @@ static double dot(const std::vector<double>& a, const std::vector<double>& b) {
     return sum;
 }
 
-void verify(const Body& body, int length) {
+static void verify_directions(const Body& body, const Program& alone, const std::vector<double>& x,
+                              const std::vector<double>& seed, int directions) {
+    const auto widened = [&](const std::vector<double>& reals) {
+        std::vector<double> wide;
+        for (const double real : reals)
+            for (int d = 0; d < directions; ++d) wide.push_back(std::ldexp(real, d));
+        return wide;
+    };
+    const Program wide = run(body, alone.mode, x, widened(seed));
+    EXPECT_EQ(wide.values, alone.values);
+    EXPECT_EQ(wide.seen, alone.seen);
+    EXPECT_THAT(wide.derivatives, ::testing::Pointwise(::testing::DoubleEq(), widened(alone.derivatives)));
+}
+
+void verify(const Body& body, int length, int directions) {
     const auto x = random_reals(length, 1), xd = random_reals(length, 2), yb = random_reals(length, 3);
     const double step = 1e-7;
     std::vector<double> moved = x;
@@ -74,6 +90,8 @@ void verify(const Body& body, int length) {
             std::max(worst, std::abs((near.values[k] - original.values[k]) / step - tangent.derivatives[k]));
     EXPECT_LT(worst, 1e-5);
     EXPECT_NEAR(dot(adjoint.derivatives, xd) / dot(tangent.derivatives, yb), 1, 1e-12);
+    verify_directions(body, tangent, x, xd, directions);
+    verify_directions(body, adjoint, x, yb, directions);
 }
 
 } // namespace ranks

@@ -27,6 +27,7 @@ class Program {
 public:
     enum Mode { Original, Tangent, Adjoint } mode = Original;
     std::vector<double> values, derivatives;
+    int directions() const { return static_cast<int>(derivatives.size() / values.size()); }
     /// Counts, sources and the like, which must be the same in all modes.
     std::vector<int> seen;
     ebbtide_tape tape = {};
@@ -37,7 +38,8 @@ public:
         constexpr bool has_buffer = (std::is_same_v<Arguments, At> || ...);
         const auto alone = std::tuple_cat(expand<true, false>(arguments)...);
         const auto both = std::tuple_cat(expand<true, true>(arguments)...);
-        const auto site = std::tuple_cat(only_if<has_buffer>(8), std::tuple("program.c:1"));
+        const auto site = std::tuple_cat(only_if<has_buffer>(8 + EBBTIDE_MPI_DIRECTION * (directions() - 1)),
+                                         std::tuple("program.c:1"));
         const auto taped = std::tuple(&tape);
         if (mode == Original) std::apply(original, alone);
         if (mode == Tangent) std::apply(tangent, std::tuple_cat(both, site));
@@ -64,7 +66,9 @@ private:
     }
     template <bool value, bool> auto expand(auto argument) { return only_if<value>(argument); }
     template <bool value, bool derivative> auto expand(At at) {
-        void* own = at.index >= 0 && at.is_active && mode != Original ? &derivatives[at.index] : nullptr;
+        void* own = at.index >= 0 && at.is_active && mode != Original
+                        ? &derivatives[std::size_t(at.index) * directions()]
+                        : nullptr;
         return std::tuple_cat(only_if<value>(at.index >= 0 ? &values[at.index] : at.special),
                               only_if<derivative>(own));
     }
@@ -82,6 +86,7 @@ std::vector<double> random_reals(int count, unsigned seed);
 Program run(const Body& body, Program::Mode mode, std::vector<double> values,
             std::vector<double> derivatives);
 /// The values of all modes must be equal, the tangent must match differences, and the adjoint the tangent.
-void verify(const Body& body, int length = 120);
+/// Several directions at once must give what each gives alone.
+void verify(const Body& body, int length = 120, int directions = 3);
 
 } // namespace ranks
