@@ -105,7 +105,8 @@ Code Expander::variable(const Variable& variable) {
         return found->second;
     }
     const Type& type = *variable.type;
-    const bool is_foreign = referred(type).kind == Type::Foreign;
+    const bool is_foreign =
+        referred(type).kind == Type::Foreign && b_.types.of(referred(type))->kind != c::Type::Struct;
     if (variable.kind == Variable::Global && is_foreign)
         return b_.text((variable.container.empty() ? "" : variable.container + "::") + variable.name, {},
                        b_.types.of(referred(type)));

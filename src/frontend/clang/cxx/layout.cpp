@@ -82,6 +82,11 @@ std::string field_helper(const Field& field, const std::string& name) {
             "());\n}\n");
 }
 
+/// Open MPI's handles point at such structs. As in C, a pointer to one is then just a value.
+bool is_behind_mpi_handle(const Type& type) {
+    return type.kind == Type::Foreign && type.bytes == 0 && type.spelling.starts_with("ompi_");
+}
+
 } // namespace
 
 bool derives_from(const Class& record, const Class& base) {
@@ -217,6 +222,7 @@ const c::Type* Layouts::of(const Type& type) {
     } else if (type.kind != Type::Void) {
         const c::Type::Kind kind = type.kind == Type::Scalar     ? c::Type::Scalar
                                    : type.kind == Type::Callable ? c::Type::Function
+                                   : is_behind_mpi_handle(type)  ? c::Type::Struct
                                                                  : c::Type::Other;
         made = &owner_.types.emplace_back(
             c::Type{.kind = kind,
