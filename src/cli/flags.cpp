@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include "compiler_flags.h"
+#include "driver/check/ranks/launcher.h"
 #include "driver/sizes.h"
 #include "driver/words.h"
 #include "own_flags.h"
@@ -138,6 +139,9 @@ void add_check_flags(CLI::App& command, driver::CheckOptions& check) {
         ->type_name("N")
         ->check(CLI::Range(1, 1000000).description(""))
         ->capture_default_str();
+    command.add_option("--ranks", check.ranks, "Check on this many MPI ranks")
+        ->type_name("N")
+        ->check(CLI::Range(1, driver::most_ranks).description(""));
     const auto take_arguments = [&check](const std::string& text) {
         check.run = driver::shell_words(text);
         if (!check.run) throw CLI::ValidationError("--run", "a quote is left open");

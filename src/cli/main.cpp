@@ -1,4 +1,5 @@
 // Lays the command line over ebbtide.toml, and runs the command.
+#include "driver/check/ranks/launcher.h"
 #include "driver/commands.h"
 #include "driver/report.h"
 #include "driver/sources.h"
@@ -70,6 +71,7 @@ public:
         take("--set", entry.check.settings, flags_.check.settings);
         take("--seed", entry.check.seed, flags_.check.seed);
         take("--timeout", entry.check.timeout_seconds, flags_.check.timeout_seconds);
+        take("--ranks", entry.check.ranks, flags_.check.ranks);
         take("--use", entry.check.folder, flags_.check.folder);
         take("--run", entry.check.run, flags_.check.run);
         take("--at", entry.check.arrival, flags_.check.arrival);
@@ -159,10 +161,25 @@ int check_each(Options options, const std::vector<Entry>& entries, const std::st
     return status;
 }
 
+/// `mpirun -n N ebbtide check` means `--ranks N`.
+void take_launched_ranks(CommandLine& line, int launched) {
+    int& ranks = line.settings.options.check.ranks;
+    if (launched > driver::most_ranks)
+        throw UsageError("a check runs on at most " + driver::counted(driver::most_ranks, "rank"));
+    if (line.given.insert("--ranks").second) ranks = launched;
+    if (ranks != launched && launched > 1)
+        throw UsageError("--ranks is " + std::to_string(ranks) + ", but the launcher has started " +
+                         driver::counted(launched, "rank"));
+}
+
 int run(const Words& words) {
     if (!words.empty() && words[0] == "own") return run_own({words.begin() + 1, words.end()});
-    const std::optional<CommandLine> line = parse_command_line(words);
+    const bool is_check = !words.empty() && words.front() == "check";
+    const std::optional<driver::Place> place = is_check ? driver::leave_launched_job() : std::nullopt;
+    if (place && place->rank > 0) return driver::exit_done;
+    std::optional<CommandLine> line = parse_command_line(words);
     if (!line) return driver::exit_done;
+    if (place) take_launched_ranks(*line, place->ranks);
     Settings settings = project_for(*line);
     Options& options = settings.options;
     const Overrides overrides(*line);

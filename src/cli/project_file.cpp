@@ -1,6 +1,7 @@
 #include "project_file.h"
 
 #include "compiler_flags.h"
+#include "driver/check/ranks/launcher.h"
 #include "driver/manifest.h"
 #include "driver/report.h"
 #include "driver/sizes.h"
@@ -314,6 +315,8 @@ private:
                 {"seed", [&](Node node) { check.seed = number(node, 0, largest_seed); }},
                 {"timeout",
                  [&](Node node) { check.timeout_seconds = static_cast<int>(number(node, 1, 1000000)); }},
+                {"ranks",
+                 [&](Node node) { check.ranks = static_cast<int>(number(node, 1, driver::most_ranks)); }},
                 {"use", [&](Node node) { check.folder = path(text(node)); }},
                 {"run", [&](Node node) { check.run = arguments(node); }},
                 {"at", [&](Node node) { check.arrival = static_cast<int>(number(node, 1, largest_count)); }},

@@ -7,3 +7,4 @@ target_link_libraries(ebbtide_driver PRIVATE nlohmann_json::nlohmann_json Thread
 # The C half of the probe travels in the executable, like the runtime.
 ebbtide_embed(ebbtide_driver probe_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/check/live/runtime/ebbtide_*)
 ebbtide_embed(ebbtide_driver page_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/explain/page.*)
+ebbtide_embed(ebbtide_driver rank_text.inc ${CMAKE_CURRENT_SOURCE_DIR}/check/ranks/runtime/ebbtide_*)

@@ -191,7 +191,9 @@ Path build_library(const Bundle& bundle, const std::vector<std::string>& link_fl
     objects.compile(objects.where(
         [&](const Source& source) { return purpose == Purpose::Use || is_always_linked(source); }));
     // Several such libraries may share a process, and each must keep to its own routines and state.
-    Words words{"-shared", "-Wl,-Bsymbolic", "-Wl,-z,defs", "-o", "library.so"};
+    // The exceptions are those that Fortran's MPI knows by their addresses, such as MPI_IN_PLACE.
+    write_file(scratch / "shared", "{ mpi_fortran_*; mpipriv*; mpifcmb*; MPIR_F08_*; };\n");
+    Words words{"-shared", "-Wl,--dynamic-list=shared", "-Wl,-z,defs", "-o", "library.so"};
     if (purpose != Purpose::Use) {
         write_file(scratch / "exports", "{ global: *ebbtide_check_*; local: *; };\n");
         words.emplace_back("-Wl,--version-script=exports");

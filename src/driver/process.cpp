@@ -82,6 +82,10 @@ std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& fol
     }
 }
 
+std::string output_of(const std::vector<std::string>& command, const Path& folder) {
+    return run_jobs({{command}}, folder) ? "" : read_file(folder / "job0.log");
+}
+
 void handle_fatal_signals(void (*handler)(int)) {
     struct sigaction action = {};
     action.sa_handler = handler;

@@ -21,6 +21,9 @@ std::optional<JobFailure> run_jobs(const std::vector<Job>& jobs, const Path& fol
 /// Where it leaves what a job has printed.
 Path log_of(std::size_t job, const Path& folder);
 
+/// What the command prints when it runs in `folder`; empty if it fails.
+std::string output_of(const std::vector<std::string>& command, const Path& folder);
+
 /// For the signals with which a program crashes.
 void handle_fatal_signals(void (*handler)(int));
 /// "exited with status 3" or "was killed by signal 11 (Segmentation fault)", from waitpid's status.

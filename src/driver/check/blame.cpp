@@ -1,6 +1,7 @@
 #include "driver/check/blame.h"
 
 #include "analysis/calls.h"
+#include "driver/check/ranks/messages.h"
 #include "driver/words.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -105,6 +106,8 @@ private:
             const auto failed = std::ranges::find(findings, Verdict::Failed, &Finding::verdict);
             if (failed == findings.end()) return false;
             if (!shows_fault(findings)) return std::nullopt;
+            // It may start a transfer that another routine ends, or need a partner that runs other code.
+            if (failed->test.ends_with(" runs") && calls_mpi({&program, key})) return std::nullopt;
             failed_test_ = failed->test;
             return true;
         } catch (const Refusal&) {

@@ -50,6 +50,9 @@ struct Copier {
     }
 
     Stmt element(const std::vector<Expr>& subscripts) const {
+        if (var->type == Type::Object)
+            return opaque({.text = "$0 = MPI_Comm_f2c($1);", .file = var->object->spelling.file},
+                          {address(var, subscripts), load(buffer, subscripts)}, {var}, Effect::Output);
         const Var& to = allocated ? var : buffer;
         const Var& from = allocated ? buffer : var;
         Expr value = load(from, subscripts);
@@ -84,6 +87,8 @@ Block copy_in(const Var& var, const Var& buffer, Allocated& allocated) {
     return var->intent == Intent::In ? Block{} : Copier{var, buffer, &allocated}.rows({});
 }
 
-Block copy_out(const Var& var, const Var& buffer) { return Copier{var, buffer, nullptr}.rows({}); }
+Block copy_out(const Var& var, const Var& buffer) {
+    return var->type == Type::Object ? Block{} : Copier{var, buffer, nullptr}.rows({});
+}
 
 } // namespace ebbtide::driver

@@ -1,5 +1,6 @@
 #include "driver/check/blame.h"
 #include "driver/check/inputs.h"
+#include "driver/check/ranks/settings.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
 #include "driver/generate.h"
@@ -53,7 +54,7 @@ void print_table(const std::vector<Finding>& findings) {
 } // namespace
 
 int check_derivatives(const Options& options, const std::string& owned_folder) {
-    require_well_formed(options.check);
+    for (const CheckOptions& own : options_of_ranks(options.check)) require_well_formed(own);
     const Wish wish = expand_head(options.wish);
     const std::vector<ir::Program> programs = load_programs(options, {wish});
     Resolved adjoint = resolve(programs, wish);

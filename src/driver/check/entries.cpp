@@ -157,7 +157,9 @@ std::string entry_name(Entry entry) {
     return std::string("ebbtide_check_") + names[static_cast<int>(entry)];
 }
 
-Type passed_type(const Var& var) { return var->type == Type::Bool ? Type::I32 : var->type; }
+Type passed_type(const Var& var) {
+    return var->type == Type::Bool || var->type == Type::Object ? Type::I32 : var->type;
+}
 
 void add_entries(Program& program, const Problem& problem, const std::string& tangent,
                  const std::string& adjoint) {

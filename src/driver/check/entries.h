@@ -16,7 +16,7 @@ enum class Entry {
 /// All entries have C linkage and the same parameters, each a pointer. For each slot: an int32 lower and
 /// upper bound for each dimension, the values, and the derivatives if it has any.
 std::string entry_name(Entry entry);
-/// How an entry takes the elements of `var`.
+/// How an entry takes the elements of `var`. The only objects among them are communicators.
 ir::Type passed_type(const ir::Var& var);
 
 /// `tangent` and `adjoint` are keys of `program`.

@@ -1,6 +1,7 @@
 #include "driver/check/inputs.h"
 
 #include "analysis/effects.h"
+#include "driver/check/ranks/messages.h"
 #include "driver/check/subject.h"
 #include "driver/check/values_file.h"
 #include "driver/files.h"
@@ -22,6 +23,8 @@ std::optional<double> parse_scalar(const std::string& text) {
     if (word == "false" || word == ".false.") return 0;
     return parse_number(word);
 }
+
+bool names_world(const std::string& text) { return lower_case(trimmed(text)) == "mpi_comm_world"; }
 
 /// `A:B`, or `A` for `A:A`.
 std::optional<Interval> parse_interval(const std::string& text) {
@@ -50,6 +53,11 @@ void apply_setting(const Routine& head, const std::string& text, Slot& slot) {
     slot.listed.clear();
     slot.interval.reset();
     slot.origin.clear();
+    slot.is_world = names_world(text);
+    if (slot.is_world && !is_integer(type))
+        refuse_at(head, slot, in_quotes(slot.name) + " cannot hold a communicator",
+                  "give it a number with --set");
+    if (slot.is_world) return;
     std::vector<double> extremes;
     if (text.starts_with('@')) {
         slot.origin = text.substr(1);
@@ -146,6 +154,7 @@ std::vector<Bounds> constant_bounds(const Var& var) {
 
 std::string describe_values(const Problem& problem, std::size_t index) {
     const Slot& slot = problem.slots[index];
+    if (slot.is_world) return "MPI_COMM_WORLD";
     const char* format = is_real(slot.var->type) ? "%g" : "%.0f";
     const std::string origin = slot.origin.empty() ? "" : " (" + slot.origin + ")";
     if (slot.size() == 1 || (slot.interval && slot.interval->low == slot.interval->high))
@@ -183,7 +192,7 @@ void require_well_formed(const CheckOptions& options) {
         throw UsageError("--set makes up inputs, and with --run or --driver the program gives them");
     for (const std::string& text : options.settings) {
         const std::string value = parse_assignment("--set", text).value;
-        if (!(value.starts_with('@') && value.size() > 1) && !parse_interval(value))
+        if (!(value.starts_with('@') && value.size() > 1) && !parse_interval(value) && !names_world(value))
             throw UsageError("--set " + in_quotes(text) +
                              " needs a number, a range LOW:HIGH or @FILE after the '='");
     }
@@ -197,6 +206,7 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
     Problem problem{resolved.program, request.head, request.keep_value, options.seed};
     const analysis::EffectAnalysis analysis(*resolved.program);
     const analysis::Effects& effects = analysis.of_routine(request.head);
+    const VarSet communicators = communicators_of(problem);
     const auto make_slot = [&](const Var& var) {
         return Slot{.var = var,
                     .name = name_for_user(head, var),
@@ -204,7 +214,8 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
                     .of = request.of.contains(var),
                     .written =
                         var == head.result || effects.writes.contains(var) || effects.rebinds.contains(var),
-                    .bounds = constant_bounds(var)};
+                    .bounds = constant_bounds(var),
+                    .is_world = communicators.contains(var)};
     };
 
     const std::vector<Var> variables = interface_of(*resolved.program, request.head);
@@ -228,7 +239,8 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
                     apply_one(head, assignment.value, slots[var]);
             });
     };
-    for (const Var& var : variables) require_plain(head, var, errors);
+    for (const Var& var : variables)
+        if (!is_c_communicator(var)) require_plain(head, var, errors);
     for (const Var& var : variables)
         if (errors.empty() && is_in_class(var) &&
             (var->scope == Scope::Parameter || slots[var].has_derivative()))
@@ -239,8 +251,9 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
 
     for (const Var& var : variables)
         if (const Slot& slot = slots[var];
-            var->type != Type::Object && (var->scope != Scope::Global || slot.has_derivative() ||
-                                          named.contains(var) || needs_values(problem, slot)))
+            (var->type != Type::Object || slot.is_world) &&
+            (var->scope != Scope::Global || slot.has_derivative() || named.contains(var) || slot.is_world ||
+             needs_values(problem, slot)))
             problem.slots.push_back(slot);
     if (head.result && head.result->shape.empty() && head.result->type != Type::Object)
         problem.slots.push_back(make_slot(head.result));
@@ -265,7 +278,8 @@ void choose_defaults(Problem& problem, const Vectors& at_start) {
                             : var->type == Type::Bool ? Interval{is_array(var) ? 0.0 : 1.0, 1}
                                                       : Interval{default_size, default_size};
         }
-        const double size = is_integer(var->type) && !is_array(var) ? input_at(problem, k, 0) : 0;
+        const double size =
+            is_integer(var->type) && !is_array(var) && !slot.is_world ? input_at(problem, k, 0) : 0;
         if (size > 0 && (least_size == 0 || size < least_size)) least_size = size;
     }
     // An array of integers may hold subscripts, which must suit the smallest array.
@@ -278,13 +292,19 @@ void choose_defaults(Problem& problem, const Vectors& at_start) {
         }
 }
 
-std::string describe_inputs(const Problem& problem) {
+std::string describe_inputs(const std::vector<Problem>& parts) {
     std::string text;
-    for (std::size_t k = 0; k < problem.slots.size(); ++k) {
-        const Slot& slot = problem.slots[k];
-        if (slot.var == problem.head().result) continue;
-        text += "  " + slot.name + shape_text(problem, slot) + " = " + describe_values(problem, k) +
-                (slot.is_guessed ? ", of a guessed size\n" : "\n");
+    for (std::size_t k = 0; k < parts.front().slots.size(); ++k) {
+        if (parts.front().slots[k].var == parts.front().head().result) continue;
+        std::vector<std::string> lines;
+        for (const Problem& part : parts) {
+            const Slot& slot = part.slots[k];
+            lines.push_back("  " + slot.name + shape_text(part, slot) + " = " + describe_values(part, k) +
+                            (slot.is_guessed ? ", of a guessed size" : ""));
+        }
+        if (std::ranges::count(lines, lines.front()) == std::ssize(lines)) lines.resize(1);
+        for (std::size_t rank = 0; rank < lines.size(); ++rank)
+            text += lines[rank] + (lines.size() > 1 ? " on rank " + std::to_string(rank) : "") + "\n";
     }
     return text;
 }

@@ -27,7 +27,7 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options);
 /// Gives values to the slots that have none. A global keeps those in `at_start` unless they are all zero.
 void choose_defaults(Problem& problem, const Vectors& at_start);
 
-/// A line for each input.
-std::string describe_inputs(const Problem& problem);
+/// A line for each input, and for each rank where they differ.
+std::string describe_inputs(const std::vector<Problem>& parts);
 
 } // namespace ebbtide::driver

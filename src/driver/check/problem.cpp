@@ -40,7 +40,9 @@ double input_at(const Problem& problem, std::size_t slot, std::int64_t offset) {
             input.listed[std::clamp<std::int64_t>(offset + input.before, 0, std::ssize(input.listed) - 1)],
             input.var->type);
     const auto [low, high] = input.interval.value_or(Interval{});
-    const double fraction = uniform(problem.seed, slot, offset);
+    // Sizes, subscripts and passive scalars may decide what the ranks must do together.
+    const bool is_own = ir::is_real(input.var->type) && (input.wrt || ir::is_array(input.var));
+    const double fraction = uniform(problem.seed, slot + (is_own ? problem.rank << 20 : 0), offset);
     if (ir::is_real(input.var->type)) return as_stored(low + fraction * (high - low), input.var->type);
     return low + std::floor(fraction * (high - low + 1));
 }
@@ -50,7 +52,13 @@ ir::Var holder_of(const ir::Var& var, std::size_t dimension) {
 }
 
 std::string shape_text(const Problem& problem, const Slot& slot) {
-
+    if (!slot.parts.empty()) {
+        const std::string first = shape_text(problem, slot.parts.front());
+        const auto is_alike = [&](const Slot& part) { return shape_text(problem, part) == first; };
+        return std::ranges::all_of(slot.parts, is_alike) ? first
+                                                         : ", " + counted(slot.size(), "element") + " in all";
+    }
+    if (slot.is_ragged) return ", " + counted(slot.size(), "element");
     std::vector<std::string> extents;
     extents.reserve(slot.bounds.size());
     for (std::size_t k = 0; k < slot.bounds.size(); ++k)
@@ -62,8 +70,12 @@ std::string shape_text(const Problem& problem, const Slot& slot) {
     return "(" + joined(extents, ",") + ")";
 }
 
-std::string element_name(const Problem& problem, std::size_t slot, std::size_t index) {
-    const Slot& array = problem.slots[slot];
+namespace {
+
+std::string name_in(const Problem& problem, const Slot& array, std::size_t index) {
+    for (std::size_t rank = 0; rank < array.parts.size(); index -= array.parts[rank++].size())
+        if (index < array.parts[rank].size())
+            return name_in(problem, array.parts[rank], index) + " on rank " + std::to_string(rank);
     if (array.bounds.empty()) return array.name;
     if (array.is_ragged) return "element " + std::to_string(index + 1) + " of " + array.name;
     std::int64_t rest = static_cast<std::int64_t>(index) - array.before;
@@ -78,6 +90,12 @@ std::string element_name(const Problem& problem, std::size_t slot, std::size_t i
         return array.name + "(" + joined(subscripts, ",") + ")";
     std::reverse(subscripts.begin(), subscripts.end());
     return array.name + "[" + joined(subscripts, "][") + "]";
+}
+
+} // namespace
+
+std::string element_name(const Problem& problem, std::size_t slot, std::size_t index) {
+    return name_in(problem, problem.slots[slot], index);
 }
 
 } // namespace ebbtide::driver

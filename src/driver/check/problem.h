@@ -41,6 +41,12 @@ struct Slot {
     bool is_ragged = false;      ///< Its `bounds` only count the elements.
     std::set<std::size_t> unset; ///< Elements that are not finite, and are left alone.
 
+    bool is_world = false; ///< A communicator that gets MPI_COMM_WORLD, as Fortran's integer.
+    /// On several ranks: what each holds. This slot has their elements in a row, and `bounds` only count
+    /// them.
+    std::vector<Slot> parts;
+    bool is_replicated = false; ///< A scalar that is equal on all ranks, and is varied alike on all.
+
     bool has_derivative() const { return wrt || of; }
     std::size_t size() const;
 };
@@ -52,6 +58,9 @@ struct Problem {
     std::uint64_t seed = 0;
     std::vector<Slot> slots; ///< The parameters, the globals by name, then the result.
     bool is_live = false;    ///< Its values are those of the user's running program.
+    std::size_t rank = 0;    ///< Whose part of a larger problem it is.
+    /// The order in which messages arrive may change the rounding from one call to the next.
+    bool has_races = false;
 
     const ir::Routine& head() const { return program->routines.at(key); }
 };
@@ -69,7 +78,7 @@ double input_at(const Problem& problem, std::size_t slot, std::int64_t offset);
 ir::Var holder_of(const ir::Var& var, std::size_t dimension);
 /// `[4][8]` or `(8,4)`, or nothing for a scalar.
 std::string shape_text(const Problem& problem, const Slot& slot);
-/// `y[3][2]` or `y(2,3)`, for element `index` of the slot's vector.
+/// `y[3][2]`, or `y(2,3) on rank 1`, for element `index` of the slot's vector.
 std::string element_name(const Problem& problem, std::size_t slot, std::size_t index);
 
 } // namespace ebbtide::driver

@@ -45,6 +45,17 @@ std::optional<Element> find_change(const Problem& problem, const Vectors& a, con
     return std::nullopt;
 }
 
+/// The same for two results that should be equal, but for what the order of messages explains.
+template <class Test>
+std::optional<Element> find_unrepeated(const Trial& trial, const Vectors& a, const Vectors& b,
+                                       const Test& counts) {
+    const Problem& problem = trial.runner.problem;
+    return find_change(problem, a, b, [&](const Slot& slot) {
+        const std::size_t k = &slot - problem.slots.data();
+        return counts(slot) && !is_within_race(problem, trial.precision, a[k], b[k]);
+    });
+}
+
 /// Whether the original itself leaves other values there from one call to the next, as it does with a
 /// clock's.
 bool is_unrepeatable(const Trial& trial, std::size_t slot) {
@@ -105,14 +116,18 @@ Finding test_tangent_overwrites(const Trial& trial) {
         if (!garbage[k].empty()) incoming[k] = garbage[k];
     const State dirty = trial.runner.call(Entry::Tangent, trial.point, incoming);
     if (!dirty.failure.empty()) return failed(test, "the tangent " + dirty.failure);
+    const Vectors& cleans = trial.tangent.derivatives;
+    Vectors written = dirty.derivatives;
     for (const auto& [k, i] : output_elements(problem)) {
-        const double clean = trial.tangent.derivatives[k][i];
         const bool is_unwritten =
-            !garbage[k].empty() && clean == 0 && trial.original.values[k][i] == trial.point[k][i];
-        if (dirty.derivatives[k][i] != clean && !(is_unwritten && dirty.derivatives[k][i] == garbage[k][i]))
-            return failed(test, "the derivative of " + name_of(trial, {k, i}) +
-                                    " depends on what the output derivatives held before");
+            !garbage[k].empty() && cleans[k][i] == 0 && trial.original.values[k][i] == trial.point[k][i];
+        if (written[k][i] == cleans[k][i] || (is_unwritten && written[k][i] == garbage[k][i]))
+            written[k][i] = cleans[k][i];
     }
+    if (const auto changed =
+            find_unrepeated(trial, cleans, written, [](const Slot& slot) { return slot.of; }))
+        return failed(test, "the derivative of " + name_of(trial, *changed) +
+                                " depends on what the output derivatives held before");
     return {test};
 }
 
@@ -245,10 +260,12 @@ Finding compare_threads(const Trial& trial, const Vectors& incoming, const State
     if (!adjoints.failure.empty()) return failed(test, "the adjoint " + adjoints.failure);
 
     if (const auto changed =
-            find_change(runner.problem, trial.tangent.derivatives, tangents.derivatives, is_output))
+            find_unrepeated(trial, trial.tangent.derivatives, tangents.derivatives, is_output))
         return failed(test, "the tangent of " + name_of(trial, *changed) + " differs");
-    if (const auto changed = find_change(runner.problem, adjoint.derivatives, adjoints.derivatives, is_input))
+    if (const auto changed = find_unrepeated(trial, adjoint.derivatives, adjoints.derivatives, is_input))
         return failed(test, "the adjoint of " + name_of(trial, *changed) + " differs");
+    if (runner.problem.has_races)
+        return {.test = test, .notes = {"but for rounding: the head takes messages in any order"}};
     return {test};
 }
 

@@ -1,87 +1,24 @@
 #include "driver/check/runner.h"
 
+#include "driver/check/arguments.h"
+#include "driver/check/ranks/runtime/ebbtide_rank_protocol.h"
 #include "driver/compile/symbols.h"
 #include "driver/library.h"
 #include "driver/process.h"
 #include "driver/words.h"
-#include "ir/build.h"
 
 #include <algorithm>
 #include <csignal>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <ffi.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace ebbtide::driver {
-using ir::Type;
 namespace {
-
-constexpr std::size_t guard_bytes = 1024;
-/// As a real it is of ordinary size, so that an addition shows.
-constexpr unsigned char guard_pattern = 0x3F;
-
-/// Calls `visit` with `elements` as a pointer to their type.
-template <class Visit> void with_elements(Type type, void* elements, const Visit& visit) {
-    switch (type) {
-    case Type::I8: return visit(static_cast<std::int8_t*>(elements));
-    case Type::I16: return visit(static_cast<std::int16_t*>(elements));
-    case Type::I32: return visit(static_cast<std::int32_t*>(elements));
-    case Type::I64: return visit(static_cast<std::int64_t*>(elements));
-    case Type::U8: return visit(static_cast<std::uint8_t*>(elements));
-    case Type::U16: return visit(static_cast<std::uint16_t*>(elements));
-    case Type::U32: return visit(static_cast<std::uint32_t*>(elements));
-    case Type::U64: return visit(static_cast<std::uint64_t*>(elements));
-    case Type::F32: return visit(static_cast<float*>(elements));
-    default: return visit(static_cast<double*>(elements));
-    }
-}
-
-/// Zeroed elements that a child process shares, between two guard zones.
-class SharedArray {
-public:
-    SharedArray(Type type, std::size_t count) : type_(type), count_(count) {
-        const std::size_t length = bytes() + 2 * guard_bytes;
-        void* mapped = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-        if (mapped == MAP_FAILED) throw std::bad_alloc();
-        memory_.reset(static_cast<unsigned char*>(mapped), [length](void* start) { munmap(start, length); });
-        for (unsigned char* guard : guards()) std::fill_n(guard, guard_bytes, guard_pattern);
-    }
-
-    void* at(std::int64_t index) const { return memory_.get() + guard_bytes + index * ir::bytes_of(type_); }
-
-    void write(const std::vector<double>& values) const {
-        with_elements(type_, at(0), [&](auto* elements) {
-            std::copy_n(values.begin(), std::min(count_, values.size()), elements);
-        });
-    }
-
-    std::vector<double> read() const {
-        std::vector<double> values;
-        with_elements(type_, at(0), [&](auto* elements) { values.assign(elements, elements + count_); });
-        return values;
-    }
-
-    bool is_overrun() const {
-        for (const unsigned char* guard : guards())
-            if (std::count(guard, guard + guard_bytes, guard_pattern) != guard_bytes) return true;
-        return false;
-    }
-
-private:
-    std::size_t bytes() const { return count_ * ir::bytes_of(type_); }
-    std::vector<unsigned char*> guards() const {
-        return {memory_.get(), memory_.get() + guard_bytes + bytes()};
-    }
-
-    Type type_;
-    std::size_t count_;
-    std::shared_ptr<unsigned char> memory_;
-};
 
 void redirect(int stream, const char* path, int flags) {
     const int file = open(path, flags, 0600);
@@ -126,19 +63,19 @@ void run_entry(const LibraryRunner& runner, Entry entry, std::vector<void*> argu
 std::string run_in_child(const LibraryRunner& runner, Entry entry, const std::vector<void*>& arguments,
                          int threads) {
     const Path log = runner.library.parent_path() / "output.log";
-    const SharedArray returned(Type::I32, 1);
+    const SharedMemory returned(sizeof(bool));
     std::fflush(nullptr); // A child that calls exit would print it again.
     const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
     if (child == 0) {
         run_entry(runner, entry, arguments, threads, log);
-        returned.write({1});
+        *returned.at<bool>(0) = true;
         _exit(0);
     }
     int status = 0;
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR) throw std::system_error(errno, std::generic_category(), "waitpid");
-    return returned.read().front() == 1 ? "" : explain_failure(status, log, runner.timeout_seconds);
+    return *returned.at<bool>(0) ? "" : explain_failure(status, log, runner.timeout_seconds);
 }
 
 } // namespace
@@ -150,49 +87,19 @@ std::string explain_failure(int status, const Path& log, int timeout_seconds) {
     if (const std::optional<std::string> symbol = missing_symbol_in(output))
         return "needs " + in_quotes(*symbol) +
                ", which no file or library defines; add its source, or -l and -L";
-    const std::vector<std::string> lines = split(output, "\r\n");
-    const std::string ending =
-        WIFSIGNALED(status) ? describe_exit(status) : "stopped the program, which " + describe_exit(status);
+    const std::size_t mark = output.find(EBBTIDE_ABORT_MARK);
+    const std::vector<std::string> lines = split(output.substr(0, mark), "\r\n");
+    std::string ending = describe_exit(status);
+    if (!WIFSIGNALED(status))
+        ending = mark != std::string::npos ? "called MPI_Abort" : "stopped the program, which " + ending;
     return ending + (lines.empty() ? "" : "; its last output: " + trimmed(lines.back().substr(0, 200)));
 }
 
 State LibraryRunner::call(Entry entry, const Vectors& values, const Vectors& derivatives, int threads) const {
-    const std::vector<Slot>& slots = problem.slots;
-    std::vector<std::vector<std::int32_t>> bounds(slots.size());
-    std::vector<SharedArray> value_arrays;
-    std::map<std::size_t, SharedArray> derivative_arrays;
-    std::vector<void*> arguments;
-    for (std::size_t k = 0; k < slots.size(); ++k) {
-        for (const auto& [lower, upper] : slots[k].bounds)
-            bounds[k].insert(bounds[k].end(),
-                             {static_cast<std::int32_t>(lower), static_cast<std::int32_t>(upper)});
-        for (std::int32_t& bound : bounds[k]) arguments.push_back(&bound);
-        const auto pass = [&](const Vectors& content) {
-            // A derivative may have several directions for each element.
-            const std::size_t size = slots[k].size();
-            const std::size_t width =
-                k < content.size() && size > 0 ? std::max<std::size_t>(content[k].size() / size, 1) : 1;
-            const SharedArray array(passed_type(slots[k].var), size * width);
-            if (k < content.size()) array.write(content[k]);
-            arguments.push_back(array.at(slots[k].before * static_cast<std::int64_t>(width)));
-            return array;
-        };
-        value_arrays.push_back(pass(values));
-        if (slots[k].has_derivative()) derivative_arrays.emplace(k, pass(derivatives));
-    }
-
-    State state{.derivatives = Vectors(slots.size()),
-                .failure = run_in_child(*this, entry, arguments, threads)};
-    for (std::size_t k = 0; k < slots.size(); ++k) {
-        state.values.push_back(value_arrays[k].read());
-        if (value_arrays[k].is_overrun() && state.failure.empty())
-            state.failure = "wrote outside " + in_quotes(slots[k].name);
-    }
-    for (const auto& [k, array] : derivative_arrays) {
-        state.derivatives[k] = array.read();
-        if (array.is_overrun() && state.failure.empty())
-            state.failure = "wrote outside the derivative of " + in_quotes(slots[k].name);
-    }
+    const Arguments arguments(problem.slots, values, derivatives);
+    const std::string failure = run_in_child(*this, entry, arguments.pointers(), threads);
+    State state = arguments.read();
+    if (!failure.empty()) state.failure = failure;
     return state;
 }
 

@@ -48,8 +48,11 @@ Vectors randomised(const Problem& problem, Vectors scales, Draw draw, int round)
     for (std::size_t k = 0; k < scales.size(); ++k) {
         const std::uint64_t stream =
             (static_cast<std::uint64_t>(draw) << 48) + (static_cast<std::uint64_t>(round) << 32) + k;
+        // The ranks may rely on its being equal, as on the length of a time step.
+        const bool is_alike =
+            problem.slots[k].is_replicated && (draw == Draw::Direction || draw == Draw::Nudge);
         for (std::int64_t i = 0; i < std::ssize(scales[k]); ++i) {
-            const double fraction = uniform(problem.seed, stream, i);
+            const double fraction = uniform(problem.seed, stream, is_alike ? 0 : i);
             scales[k][i] = as_stored(scales[k][i] * (fraction < 0.5 ? fraction - 1 : fraction),
                                      problem.slots[k].var->type);
         }
@@ -86,6 +89,15 @@ double typical_size(const Trial& trial, const Vectors& values, std::size_t slot)
     for (std::size_t i = 0; i < values[slot].size(); ++i)
         if (!is_bystander(trial, {slot, i})) computed.push_back(values[slot][i]);
     return root_mean_square(computed);
+}
+
+bool is_within_race(const Problem& problem, const Precision& precision, const std::vector<double>& a,
+                    const std::vector<double>& b) {
+    if (!problem.has_races) return false;
+    const double typical = root_mean_square(a);
+    return std::ranges::equal(a, b, [&](double x, double y) {
+        return std::abs(x - y) <= precision.value_tolerance * (std::abs(x) + typical);
+    });
 }
 
 std::string other_inputs(const Problem& problem) {

@@ -53,6 +53,9 @@ Trial run_trial(const Runner& runner, const Precision& precision, Vectors point)
 bool is_bystander(const Trial& trial, const Element& element);
 /// The root mean square of a slot's `values` in the other elements.
 double typical_size(const Trial& trial, const Vectors& values, std::size_t slot);
+/// Whether the order of messages explains how two results of one call differ.
+bool is_within_race(const Problem& problem, const Precision& precision, const std::vector<double>& a,
+                    const std::vector<double>& b);
 /// "other inputs with --set", or what does that for a running program.
 std::string other_inputs(const Problem& problem);
 

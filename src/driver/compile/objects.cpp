@@ -45,6 +45,12 @@ std::string runtime_headers(const std::string& text, const Bundle& bundle) {
     return headers;
 }
 
+/// Of the files that Ebbtide has written, it is known before they are compiled.
+bool needs_mpi(const Objects::Source& source, const Bundle& bundle) {
+    return source.unit.role == Role::Runtime &&
+           (source.text + runtime_headers(source.text, bundle)).find("#include <mpi.h>") != std::string::npos;
+}
+
 } // namespace
 
 Objects::Objects(const Bundle& bundle, Purpose purpose, Path folder, Rewrite rewrite)
@@ -57,6 +63,7 @@ Objects::Objects(const Bundle& bundle, Purpose purpose, Path folder, Rewrite rew
                            "unit" + std::to_string(sources.size()) + ".o",
                            is_original ? read_file(unit.file) : bundle.texts.at(unit.file), purpose});
         Source& source = sources.back();
+        if (needs_mpi(source, bundle)) toolchain.try_mpi();
         if (!is_fortran(source)) {
             source.outline = outline_c(source.text);
             continue;
@@ -142,7 +149,9 @@ void Objects::expand(const Indices& indices) {
         const Source& source = sources[k];
         const bool is_wanted =
             is_fortran(source) ? has_directives(source.text) : toolchain.purpose != Purpose::Use;
-        if (!source.expanded && source.unit.role != Role::Runtime && is_wanted) preprocessed.push_back(k);
+        if (!source.expanded && is_wanted &&
+            (source.unit.role != Role::Runtime || needs_mpi(source, bundle_)))
+            preprocessed.push_back(k);
     }
     run(preprocessed, [](const Source& source) {
         Words words{"-E", source.path, "-o", preprocessed_name(source)};
@@ -152,7 +161,8 @@ void Objects::expand(const Indices& indices) {
     for (const std::size_t k : preprocessed) {
         Source& source = sources[k];
         source.text = read_file(scratch / preprocessed_name(source));
-        if (is_fortran(source) || !rewrite_ || !rewrite_(source.text)) continue;
+        if (is_fortran(source) || source.unit.role == Role::Runtime || !rewrite_ || !rewrite_(source.text))
+            continue;
         source.path = preprocessed_name(source);
         write_file(scratch / source.path, source.text);
     }

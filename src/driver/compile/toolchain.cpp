@@ -50,6 +50,24 @@ bool starts_with_any(const std::string& flag, std::initializer_list<const char*>
     return std::ranges::any_of(prefixes, [&](const char* prefix) { return flag.starts_with(prefix); });
 }
 
+/// What MPI's wrapper would add to a compiler that the environment names: its folders of headers, or its
+/// libraries.
+Words wrapper_flags(Tongue tongue, bool for_compiling) {
+    const Tool& tool = tool_for(tongue);
+    const Words named = words_in_environment(tool.variable);
+    if (named.empty() || is_named(named, "mpi")) return {};
+    static std::map<Tongue, Words> shown;
+    if (!shown.contains(tongue)) {
+        const ScratchFolder scratch;
+        shown[tongue] = shell_words(output_of({tool.wrapper, "-show"}, scratch.path())).value_or(Words());
+    }
+    Words flags = shown[tongue];
+    std::erase_if(flags, [&](const std::string& flag) {
+        return for_compiling ? !flag.starts_with("-I") : !starts_with_any(flag, {"-L", "-l", "-Wl,"});
+    });
+    return flags;
+}
+
 bool includes_users_header(const std::string& text) {
     return std::ranges::any_of(split(text, "\n"), [](const std::string& line) {
         return line.starts_with("#include \"") && !line.starts_with("#include \"ebbtide_");
@@ -110,7 +128,7 @@ bool Toolchain::try_mpi() {
 
 Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
     const Tongue tongue = tongue_of(unit);
-    Words command = (unit.role == Role::Runtime ? Toolchain() : *this).compiler(tongue);
+    Words command = compiler(tongue);
     const bool flang = is_named(command, "flang");
     const bool llvm = flang || is_named(command, "clang");
     if (llvm) command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
@@ -130,6 +148,7 @@ Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
     if (tongue == Tongue::Fortran && !flang && purpose != Purpose::Use)
         command.emplace_back("-fno-backtrace");
     if (tongue == Tongue::Cxx && with_mpi) extend(command, {"-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"});
+    if (with_mpi) extend(command, wrapper_flags(tongue, true));
     const Words own = users_flags(unit, bundle, purpose);
     extend(command, own);
     if (unit.role == Role::Replacement) extend(command, newer_standard(tongue, own));
@@ -149,6 +168,7 @@ Words Toolchain::link_command(const std::set<Tongue>& tongues, const Words& inpu
     }
     extend(command, words_in_environment(tool_for(leader).flags));
     extend(command, words_in_environment("LDFLAGS"));
+    if (with_mpi) extend(command, wrapper_flags(leader, false));
     if (leader == Tongue::Fortran && tongues.contains(Tongue::Cxx)) command.emplace_back("-lstdc++");
     command.emplace_back("-lm");
     return command;

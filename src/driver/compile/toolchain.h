@@ -19,6 +19,7 @@ void extend(Words& words, const Words& more);
 struct Toolchain {
     Purpose purpose = Purpose::Use;
     bool with_mpi = false; ///< MPI's wrappers stand in for the compilers that the environment does not name.
+    ///< Those that it names get the wrappers' flags.
 
     Words compiler(Tongue tongue) const;
     /// Turns `with_mpi` on, unless it is on or MPI is not installed.

@@ -4,6 +4,9 @@
 #include "driver/check/live/live_runner.h"
 #include "driver/check/live/probe.h"
 #include "driver/check/promises.h"
+#include "driver/check/ranks/joint.h"
+#include "driver/check/ranks/messages.h"
+#include "driver/check/ranks/settings.h"
 #include "driver/check/subject.h"
 #include "driver/compile/outline.h"
 #include "driver/words.h"
@@ -35,7 +38,8 @@ std::set<std::string> untimed_files(const Problem& problem, const Bundle& bundle
     return untimed;
 }
 
-Path build_with_probe(const Subject& subject, const Problem& problem, Purpose purpose, const Path& scratch) {
+Launch build_with_probe(const Subject& subject, const Problem& problem, Purpose purpose,
+                        const Path& scratch) {
     const Options& options = subject.options;
     const std::string& driver = options.check.driver;
     const bool wants_public_head =
@@ -48,6 +52,8 @@ Path build_with_probe(const Subject& subject, const Problem& problem, Purpose pu
                        add_probe(program, problem, tangent, adjoint);
                        if (wants_public_head) add_public_head(program, subject.entrance);
                    });
+    const bool has_mpi = options.check.ranks > 0 || calls_mpi(problem);
+    add_rank_runtime(bundle, has_mpi);
     add_probe_runtime(bundle);
     if (!driver.empty()) {
         const auto& file = subject.entrance.head().position.file;
@@ -56,86 +62,103 @@ Path build_with_probe(const Subject& subject, const Problem& problem, Purpose pu
             bundle, driver, own == options.own_flags.end() ? std::vector<std::string>() : own->second);
     }
     plan.untimed = untimed_files(problem, bundle);
-    return build_program(bundle, plan, scratch);
+    return {.program = build_program(bundle, plan, scratch),
+            .arguments = options.check.run.value_or(std::vector<std::string>()),
+            .ranks = options.check.ranks,
+            .has_mpi = has_mpi,
+            .reads_input = true,
+            .is_timed = purpose == Purpose::Time,
+            .timeout_seconds = options.check.timeout_seconds};
 }
 
 std::string describe(const Problem& problem, const Slot& slot, const std::vector<double>& values) {
     if (values.empty()) return slot.name + " has no elements";
     const char* format = ir::is_real(slot.var->type) ? "%g" : "%.0f";
     const auto [low, high] = std::ranges::minmax(values);
-    return slot.name +
-           (slot.is_ragged ? ", " + counted(values.size(), "element") : shape_text(problem, slot)) + " = " +
-           formatted(format, low) + (low == high ? "" : ":" + formatted(format, high)) +
+    return slot.name + shape_text(problem, slot) + " = " + formatted(format, low) +
+           (low == high ? "" : ":" + formatted(format, high)) +
            (slot.origin.empty() ? "" : " (" + slot.origin + ")") +
            (slot.unset.empty() ? "" : ", but for " + std::to_string(slot.unset.size()) + " not finite");
 }
 
 /// All that the head keeps in the program starts afresh, but it may also read a clock or a file that it
 /// wrote.
-std::optional<Finding> find_drift(const LiveRunner& runner) {
+std::optional<Finding> find_drift(const LiveRunner& runner, const Precision& precision) {
     const State first = runner.call(Entry::Original, runner.on_arrival, {}, 1);
     const State second = runner.call(Entry::Original, runner.on_arrival, {}, 1);
     if (!first.failure.empty() || find_non_finite(runner.problem, first.values)) return std::nullopt;
-    for (const auto& [k, i] : output_elements(runner.problem))
-        if (first.values[k][i] != second.values[k][i])
-            return Finding{.test = "original repeats",
-                           .verdict = Verdict::Failed,
-                           .notes = {"two calls from one state give different values of " +
-                                     element_name(runner.problem, k, i) +
-                                     "; it depends on a clock, a file or another process"},
-                           .proves_nothing = true};
+    for (std::size_t k = 0; k < first.values.size(); ++k) {
+        const std::vector<double>& values = first.values[k];
+        if (!runner.problem.slots[k].of || values == second.values[k] ||
+            is_within_race(runner.problem, precision, values, second.values[k]))
+            continue;
+        const std::size_t i = std::ranges::mismatch(values, second.values[k]).in1 - values.begin();
+        return Finding{.test = "original repeats",
+                       .verdict = Verdict::Failed,
+                       .notes = {"two calls from one state give different values of " +
+                                 element_name(runner.problem, k, i) +
+                                 "; it depends on a clock, a file or another process"},
+                       .proves_nothing = true};
+    }
     return std::nullopt;
 }
 
-int threads_to_time() {
+/// On each rank.
+int threads_to_time(int ranks) {
     const char* wish = std::getenv("OMP_NUM_THREADS");
     if (const long count = wish ? std::strtol(wish, nullptr, 10) : 0; count > 0)
         return static_cast<int>(count);
     cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(CPU_COUNT(&cores) / ranks, 1) : 1;
 }
 
 } // namespace
 
 std::vector<Finding> examine_live(const Subject& subject) {
     const CheckOptions& options = subject.options.check;
-    Problem problem = pose_live_problem(subject.original, options);
+    const std::vector<Problem> parts = pose_on_ranks(pose_live_problem, subject.original, options);
     const ScratchFolder scratch;
-    StoppedProgram program(build_with_probe(subject, problem, Purpose::Check, scratch.path()), options,
-                           problem.head(), false);
-    const LiveRunner runner(program, problem);
+    StoppedProgram program(build_with_probe(subject, parts.front(), Purpose::Check, scratch.path()),
+                           options.arrival, subject.original.head());
+    Problem problem;
+    const LiveRunner runner(program, parts, problem);
     const Precision precision = precision_of(problem);
     if (!subject.is_quiet) {
-        std::printf("%s, in %s precision, at arrival %d, with\n", problem.head().name.c_str(),
-                    precision.name.c_str(), options.arrival);
+        std::printf("%s, in %s precision%s, at arrival %d, with\n", problem.head().name.c_str(),
+                    precision.name.c_str(), ranks_text(problem, options).c_str(), options.arrival);
         for (std::size_t k = 0; k < problem.slots.size(); ++k)
             if (const Slot& slot = problem.slots[k];
                 slot.var != problem.head().result && (slot.has_derivative() || slot.size() > 0))
                 std::printf("  %s\n", describe(problem, slot, runner.on_arrival[k]).c_str());
     }
-    if (runner.survey.overlap.verdict == Verdict::Failed) return {runner.survey.overlap};
-    if (const std::optional<Finding> drift = find_drift(runner)) return {*drift};
+    if (runner.overlap.verdict == Verdict::Failed) return {runner.overlap};
+    if (const std::optional<Finding> drift = find_drift(runner, precision)) return {*drift};
     std::vector<Finding> findings = test_promises(runner, precision, runner.on_arrival);
-    findings.insert(findings.begin(), runner.survey.overlap);
+    findings.insert(findings.begin(), runner.overlap);
     return findings;
 }
 
 void print_times(const Subject& subject) {
-    Problem problem = pose_live_problem(subject.original, subject.options.check);
+    const CheckOptions& options = subject.options.check;
+    const std::vector<Problem> parts = pose_on_ranks(pose_live_problem, subject.original, options);
     const ScratchFolder scratch;
-    StoppedProgram program(build_with_probe(subject, problem, Purpose::Time, scratch.path()),
-                           subject.options.check, problem.head(), true);
-    const LiveRunner runner(program, problem);
+    StoppedProgram program(build_with_probe(subject, parts.front(), Purpose::Time, scratch.path()),
+                           options.arrival, subject.original.head());
+    Problem problem;
+    const LiveRunner runner(program, parts, problem);
     const Vectors direction = randomised(problem, input_scales(problem, runner.on_arrival), Draw::Direction);
     Vectors seed(problem.slots.size());
     for (std::size_t k = 0; k < seed.size(); ++k)
         seed[k].assign(problem.slots[k].of ? problem.slots[k].size() : 0, 1);
     seed = randomised(problem, seed, Draw::Seed);
 
-    const int threads = threads_to_time();
+    const int threads = threads_to_time(static_cast<int>(program.ranks()));
     const Timing original = runner.time(Entry::Original, {}, threads);
-    std::printf("\n%-20s %10s %7s %14s\n", ("on " + counted(threads, "thread")).c_str(), "seconds", "ratio",
-                "extra memory");
+    std::printf("\n%-20s %10s %7s %14s\n",
+                ("on " + (program.ranks() > 1 ? std::to_string(program.ranks()) + " x " : "") +
+                 counted(threads, "thread"))
+                    .c_str(),
+                "seconds", "ratio", "extra memory");
     for (const auto& [name, timing] : {std::pair("original", original),
                                        std::pair("tangent", runner.time(Entry::Tangent, direction, threads)),
                                        std::pair("adjoint", runner.time(Entry::Adjoint, seed, threads))}) {

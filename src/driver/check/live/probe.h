@@ -18,6 +18,7 @@ inline constexpr int prepare = 4;
 inline int values_of(std::size_t slot) { return 5 + 2 * static_cast<int>(slot); }
 /// Not for one that `has_twin`.
 inline int derivatives_of(std::size_t slot) { return values_of(slot) + 1; }
+inline std::size_t slot_of(std::int64_t step) { return (step - values_of(0)) / 2; }
 } // namespace step
 
 /// What the program's text says of the rows at a pointer.

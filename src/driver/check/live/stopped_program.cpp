@@ -1,31 +1,16 @@
 #include "driver/check/live/stopped_program.h"
 
-#include "driver/check/runner.h"
 #include "driver/compile/symbols.h"
-#include "driver/library.h"
-#include "driver/process.h"
 #include "driver/words.h"
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 namespace ebbtide::driver {
 namespace {
-
-constexpr std::size_t lines_shown = 8;
-/// Only the pages that are touched cost anything.
-constexpr std::size_t shared_bytes = EBBTIDE_MOST_VALUES * sizeof(double);
-
-[[noreturn]] void fail(const char* call) { throw std::system_error(errno, std::generic_category(), call); }
 
 template <class T> iovec bytes_in(std::vector<T>& items) { return {items.data(), items.size() * sizeof(T)}; }
 
@@ -50,14 +35,11 @@ void transfer(const Path& path, ebbtide_script& header, Script& script, const Mo
     close(file);
 }
 
-/// In the child. With -fopenmp even the largest local arrays lie on the stack.
-void set_limits() {
-    const rlimit no_core{0, 0};
-    setrlimit(RLIMIT_CORE, &no_core);
-    rlimit stack{};
-    getrlimit(RLIMIT_STACK, &stack);
-    stack.rlim_cur = std::max(stack.rlim_cur, std::min<rlim_t>(stack.rlim_max, rlim_t{1} << 31));
-    setrlimit(RLIMIT_STACK, &stack);
+std::vector<Note> read_notes(const Path& folder) {
+    const std::string bytes = try_read_file(folder / "notes").value_or("");
+    std::vector<Note> notes(bytes.size() / sizeof(Note));
+    std::copy_n(bytes.data(), notes.size() * sizeof(Note), reinterpret_cast<char*>(notes.data()));
+    return notes;
 }
 
 } // namespace
@@ -77,136 +59,89 @@ void Script::answer(std::size_t level, const std::vector<std::int64_t>& given) {
     instructions.back().answers_end[level] = std::ssize(answers);
 }
 
-SharedValues::SharedValues() : descriptor_(memfd_create("values", MFD_CLOEXEC)) {
-    if (descriptor_ < 0 || ftruncate(descriptor_, shared_bytes) != 0) fail("memfd_create");
-    void* mapped = mmap(nullptr, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
-    if (mapped == MAP_FAILED) fail("mmap");
-    values_ = static_cast<double*>(mapped);
-}
-
-SharedValues::~SharedValues() {
-    munmap(values_, shared_bytes);
-    close(descriptor_);
-}
-
-void StoppedProgram::start(const Path& program, const std::vector<std::string>& arguments, bool is_timed) {
-    std::vector<std::string> words{program};
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail("socketpair");
-    std::fflush(nullptr);
-    process_ = fork();
-    if (process_ < 0) fail("fork");
-    if (process_ == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        set_limits();
-        dup2(open((folder_ / "printed").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
-             STDOUT_FILENO);
-        dup2(STDOUT_FILENO, STDERR_FILENO);
-        setenv("EBBTIDE_PROBE", folder_.c_str(), 1);
-        // Out of the way of the numbers that the program may expect its own files to get.
-        setenv("EBBTIDE_PROBE_SOCKET", std::to_string(fcntl(ends[1], F_DUPFD, 100)).c_str(), 1);
-        setenv("EBBTIDE_PROBE_VALUES", std::to_string(fcntl(values.descriptor(), F_DUPFD, 100)).c_str(), 1);
-        for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"})
-            setenv(name, "1", 1);
-        if (!is_timed) setenv("OMP_WAIT_POLICY", "passive", 1);
-        setenv("OMP_STACKSIZE", "64M", 0);
-        execv(pointers[0], pointers.data());
-        std::perror(pointers[0]);
-        _exit(127);
-    }
-    close(ends[1]);
-    channel_ = ends[0];
-}
-
-std::optional<int> StoppedProgram::receive() {
-    int status = 0;
-    // A process that the program has started may keep the socket open.
-    for (pollfd waiting{channel_, POLLIN, 0}; process_ != 0;) {
-        const bool is_ready = poll(&waiting, 1, 200) > 0;
-        if (is_ready && recv(channel_, &status, sizeof status, MSG_WAITALL) == sizeof status) return status;
-        if (waitpid(process_, &ending_, is_ready ? 0 : WNOHANG) == process_) process_ = 0;
-    }
-    return std::nullopt;
-}
-
-std::vector<Note> StoppedProgram::read_notes() const {
-    const std::string bytes = try_read_file(folder_ / "notes").value_or("");
-    std::vector<Note> notes(bytes.size() / sizeof(Note));
-    std::copy_n(bytes.data(), notes.size() * sizeof(Note), reinterpret_cast<char*>(notes.data()));
-    return notes;
-}
-
-void StoppedProgram::refuse_ending(const ir::Routine& head, int wanted) const {
-    ebbtide_script header{};
-    Script none;
-    transfer(folder_ / "script", header, none, pread);
-    const std::string printed = try_read_file(folder_ / "printed").value_or("");
-    std::string cause = header.arrivals == 0 ? "the program never reached " + in_quotes(head.name)
-                                             : "the program reached " + in_quotes(head.name) + " only " +
-                                                   counted(header.arrivals, "time") +
-                                                   ", and --at asks for arrival " + std::to_string(wanted);
-    if (const std::optional<std::string> symbol = missing_symbol_in(printed))
-        throw ir::Refusal(head.position,
-                          cause + ": it needs " + in_quotes(*symbol) + ", which no file or library defines",
-                          "add its source to the command, or name the library with -l and -L");
-    cause += "; it " + describe_exit(ending_);
-    const std::vector<std::string> lines = split(printed, "\r\n");
-    if (!lines.empty()) cause += ", and its last output was:";
-    for (std::size_t k = lines.size() - std::min(lines.size(), lines_shown); k < lines.size(); ++k)
-        cause += "\n    " + lines[k].substr(0, 200);
-    throw ir::Refusal(head.position, cause,
-                      header.arrivals == 0
-                          ? "give --run arguments that lead there, or a set-up program with --driver FILE"
-                          : "give --at a smaller number, or let the program run longer");
-}
-
-StoppedProgram::StoppedProgram(const Path& program, const CheckOptions& options, const ir::Routine& head,
-                               bool is_timed)
-    : folder_(program.parent_path()), timeout_seconds_(options.timeout_seconds) {
-    ebbtide_script header{.wanted_arrival = options.arrival};
-    Script none;
-    transfer(folder_ / "script", header, none, pwrite);
-    start(program, options.run.value_or(std::vector<std::string>()), is_timed);
-    if (!receive()) {
-        close(channel_);
-        refuse_ending(head, options.arrival);
-    }
-    for (const Note& note : read_notes()) blocks[note.address] = note.address + note.bytes;
-    for (const Symbol& symbol : symbols_of(program))
-        if (symbol.is_data && symbol.size > 0)
-            blocks[static_cast<std::int64_t>(symbol.address)] =
-                static_cast<std::int64_t>(symbol.address + symbol.size);
-}
-
-StoppedProgram::~StoppedProgram() {
-    close(channel_);
-    if (process_ == 0) return;
-    kill(process_, SIGKILL);
-    while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
-    }
-}
-
-void StoppedProgram::run(Script& script) {
+void StoppedProgram::write_script(std::size_t rank, Script& script) const {
     ebbtide_script header{.threads = script.threads,
                           .seconds = timeout_seconds_,
                           .instructions = std::ssize(script.instructions),
                           .answers = std::ssize(script.answers),
                           .values = static_cast<std::int64_t>(script.values)};
-    transfer(folder_ / "script", header, script, pwrite);
-    send(channel_, "", 1, MSG_NOSIGNAL);
-    const std::optional<int> status = receive();
-    transfer(folder_ / "script", header, script, pread);
-    script.notes = read_notes();
+    transfer(ranks_.folder(rank) / "script", header, script, pwrite);
+}
+
+ebbtide_script StoppedProgram::read_script(std::size_t rank, Script& script) const {
+    ebbtide_script header{};
+    transfer(ranks_.folder(rank) / "script", header, script, pread);
+    script.notes = read_notes(ranks_.folder(rank));
     script.begun = header.begun;
     script.is_in_team = header.is_in_team != 0;
     script.overrun = header.overrun;
-    if (!header.finished)
-        script.failure = explain_failure(status.value_or(ending_), folder_ / "output", timeout_seconds_);
+    return header;
+}
+
+void StoppedProgram::refuse_absence(const Absence& absence, const ir::Routine& head, int wanted) const {
+    Script none;
+    const std::int64_t arrivals = read_script(absence.rank, none).arrivals;
+    const std::string who = ranks() > 1 ? "rank " + std::to_string(absence.rank) : "the program";
+    if (arrivals >= wanted)
+        throw ir::Refusal(head.position,
+                          who + " " + absence.ending + " while it waited in " + in_quotes(head.name) +
+                              last_output(absence.printed),
+                          "");
+    std::string cause = arrivals == 0 ? who + " never reached " + in_quotes(head.name)
+                                      : who + " reached " + in_quotes(head.name) + " only " +
+                                            counted(arrivals, "time") + ", and --at asks for arrival " +
+                                            std::to_string(wanted);
+    if (const std::optional<std::string> symbol = missing_symbol_in(absence.printed))
+        throw ir::Refusal(head.position,
+                          cause + ": it needs " + in_quotes(*symbol) + ", which no file or library defines",
+                          "add its source to the command, or name the library with -l and -L");
+    if (absence.ending.empty())
+        throw ir::Refusal(
+            head.position,
+            cause + "; it was still running " + counted(timeout_seconds_, "second") +
+                " after another rank had stopped there" + last_output(absence.printed),
+            "all ranks must be able to wait in the head at once: check a routine that calls it, or "
+            "raise --timeout");
+    throw ir::Refusal(head.position, cause + "; it " + absence.ending + last_output(absence.printed),
+                      arrivals == 0
+                          ? "give --run arguments that lead there, or a set-up program with --driver FILE"
+                          : "give --at a smaller number, or let the program run longer");
+}
+
+StoppedProgram::StoppedProgram(const Launch& launch, int arrival, const ir::Routine& head)
+    : timeout_seconds_(launch.timeout_seconds), ranks_(launch) {
+    for (std::size_t rank = 0; rank < ranks(); ++rank) {
+        ebbtide_script header{.wanted_arrival = arrival};
+        Script none;
+        transfer(ranks_.folder(rank) / "script", header, none, pwrite);
+        values_.emplace_back(EBBTIDE_MOST_VALUES * sizeof(double)).publish(ranks_.folder(rank) / "values");
+    }
+    if (const std::optional<Absence> absence = ranks_.start()) refuse_absence(*absence, head, arrival);
+    const std::vector<Symbol> symbols = symbols_of(launch.program);
+    for (std::size_t rank = 0; rank < ranks(); ++rank) {
+        auto& ends = blocks.emplace_back();
+        for (const Note& note : read_notes(ranks_.folder(rank)))
+            ends[note.address] = note.address + note.bytes;
+        for (const Symbol& symbol : symbols)
+            if (symbol.is_data && symbol.size > 0)
+                ends[static_cast<std::int64_t>(symbol.address)] =
+                    static_cast<std::int64_t>(symbol.address + symbol.size);
+    }
+}
+
+std::optional<std::size_t> StoppedProgram::run(std::vector<Script>& scripts) {
+    for (std::size_t rank = 0; rank < ranks(); ++rank) write_script(rank, scripts[rank]);
+    const std::optional<RankFailure> failure = ranks_.run();
+    for (std::size_t rank = 0; rank < ranks(); ++rank) read_script(rank, scripts[rank]);
+    if (!failure) return std::nullopt;
+    scripts[failure->rank].failure = failure->text;
+    return failure->rank;
+}
+
+void StoppedProgram::run_alone(std::size_t rank, Script& script) {
+    write_script(rank, script);
+    if (const std::optional<RankFailure> failure = ranks_.run_alone(rank)) script.failure = failure->text;
+    read_script(rank, script);
 }
 
 } // namespace ebbtide::driver

@@ -1,13 +1,13 @@
-// The user's program, run until it arrives at the head. Each script then runs in a fork of it, so all hidden
-// state starts as it was on arrival.
+// The user's program, run until it arrives at the head on every rank. Each script then runs in a copy of one.
 #pragma once
 
 #include "driver/check/live/runtime/ebbtide_probe_script.h"
-#include "driver/files.h"
+#include "driver/check/ranks/shared_memory.h"
+#include "driver/check/ranks/stopped_ranks.h"
 #include "driver/options.h"
 
+#include <deque>
 #include <span>
-#include <sys/types.h>
 
 namespace ebbtide::driver {
 
@@ -32,49 +32,33 @@ struct Script {
     void answer(std::size_t level, const std::vector<std::int64_t>& given);
 };
 
-/// Memory through which scripts take and give values. It keeps them from one script to the next.
-class SharedValues {
-public:
-    SharedValues();
-    ~SharedValues();
-    SharedValues(const SharedValues&) = delete;
-    SharedValues& operator=(const SharedValues&) = delete;
-
-    int descriptor() const { return descriptor_; }
-    std::span<double> part(std::size_t first, std::size_t count) const { return {values_ + first, count}; }
-
-private:
-    int descriptor_;
-    double* values_ = nullptr;
-};
-
 class StoppedProgram {
 public:
-    /// Runs it in the current folder, and keeps its files beside `program`. Throws ir::Refusal if it ends
-    /// before the arrival that was asked for.
-    StoppedProgram(const Path& program, const CheckOptions& options, const ir::Routine& head, bool is_timed);
-    ~StoppedProgram();
-    StoppedProgram(const StoppedProgram&) = delete;
-    StoppedProgram& operator=(const StoppedProgram&) = delete;
+    /// Throws ir::Refusal if a rank does not come to the `arrival`th call of the head.
+    StoppedProgram(const Launch& launch, int arrival, const ir::Routine& head);
 
-    void run(Script& script);
+    std::size_t ranks() const { return ranks_.size(); }
+    /// A script for each rank. Returns the rank whose script has failed; the others are then left unfinished.
+    std::optional<std::size_t> run(std::vector<Script>& scripts);
+    /// Needs: it does not call the head.
+    void run_alone(std::size_t rank, Script& script);
 
-    /// The allocations and static variables on arrival: their ends, by their starts.
-    std::map<std::int64_t, std::int64_t> blocks;
-    SharedValues values;
+    /// Memory through which scripts take and give values. It keeps them from one script to the next.
+    std::span<double> values(std::size_t rank, std::size_t first, std::size_t count) const {
+        return {values_[rank].at<double>(0) + first, count};
+    }
+
+    /// For each rank, the allocations and static variables on arrival: their ends, by their starts.
+    std::vector<std::map<std::int64_t, std::int64_t>> blocks;
 
 private:
-    void start(const Path& program, const std::vector<std::string>& arguments, bool is_timed);
-    /// Nothing if the program has ended, and then `ending_` says how.
-    std::optional<int> receive();
-    std::vector<Note> read_notes() const;
-    [[noreturn]] void refuse_ending(const ir::Routine& head, int wanted) const;
+    void write_script(std::size_t rank, Script& script) const;
+    ebbtide_script read_script(std::size_t rank, Script& script) const;
+    [[noreturn]] void refuse_absence(const Absence& absence, const ir::Routine& head, int wanted) const;
 
-    Path folder_;
     int timeout_seconds_;
-    pid_t process_ = 0;
-    int channel_ = -1;
-    int ending_ = 0;
+    std::deque<SharedMemory> values_;
+    StoppedRanks ranks_;
 };
 
 } // namespace ebbtide::driver

@@ -25,18 +25,59 @@ struct Span {
 class Surveyor {
 public:
     Surveyor(StoppedProgram& program, Problem& problem)
-        : program_(program), problem_(problem), slots_(problem.slots), asked_(slots_.size()) {
+        : program_(program), blocks_(program.blocks[problem.rank]), problem_(problem), slots_(problem.slots),
+          asked_(slots_.size()) {
         survey_.answers.resize(slots_.size());
         questions_.reserve(slots_.size());
         for (const Slot& slot : slots_) questions_.push_back(questions_of(problem, slot.var));
     }
 
-    Survey run() {
+    void begin() {
         find_rows();
-        const Script before = visit_all(false);
+        const Script before = visit_all();
         for (const auto& [k, at] : visits_) set_bounds(slots_[k], before.instructions[at]);
         survey_.overlap = find_overlap(before);
-        follow_original();
+    }
+
+    Script visits(bool after_original) {
+        Script script;
+        visits_.clear();
+        if (after_original) script.add(EBBTIDE_STEP, step::original);
+        for (std::size_t k = 0; k < slots_.size(); ++k) {
+            if (dropped_.contains(k)) continue;
+            visits_[k] = script.instructions.size();
+            survey_.add_visit(script, EBBTIDE_SURVEY, k);
+        }
+        return script;
+    }
+
+    /// Of a script that has failed in a visit. A pointer that the head does not follow here may lead
+    /// anywhere.
+    void drop_unreadable(const Script& script) {
+        if (script.begun == 0) throw ir::Refusal({}, "the program's copy " + script.failure, "");
+        const std::size_t k = slot_of(script.instructions[script.begun - 1]);
+        if (slots_[k].has_derivative())
+            refuse(slots_[k], in_quotes(slots_[k].name) + " cannot be read: the program " + script.failure,
+                   "see that it is set up before the head is called, or give its size with --extent");
+        drop(k);
+    }
+
+    /// The head may allocate what it computes.
+    void follow_original(const Script& after) {
+        for (const auto& [k, at] : visits_) {
+            Slot& slot = slots_[k];
+            if (is_sized_by_head(problem_, slot)) set_bounds(slot, after.instructions[at]);
+            if (slot.size() == static_cast<std::size_t>(after.instructions[at].seen)) continue;
+            if (slot.has_derivative())
+                refuse(slot,
+                       "the head changes the size of " + in_quotes(slot.name) +
+                           " at this arrival, which a check cannot follow",
+                       "choose an arrival at which it has its size already, with --at");
+            drop(k);
+        }
+    }
+
+    Survey finish() {
         std::size_t total = 0;
         for (Slot& slot : slots_) {
             const bool is_compared = !slot.written ? slot.size() <= most_idle_elements
@@ -64,34 +105,20 @@ private:
         slots_[k].bounds = {{}};
     }
 
-    /// A pointer that the head does not follow here may lead anywhere.
-    Script visit_all(bool after_original) {
+    Script visit_all() {
         while (true) {
-            Script script;
-            visits_.clear();
-            if (after_original) script.add(EBBTIDE_STEP, step::original);
-            for (std::size_t k = 0; k < slots_.size(); ++k) {
-                if (dropped_.contains(k)) continue;
-                visits_[k] = script.instructions.size();
-                survey_.add_visit(script, EBBTIDE_SURVEY, k);
-            }
-            program_.run(script);
-            if (script.failure.empty() || (after_original && script.begun <= 1)) return script;
-            if (script.begun == 0) throw ir::Refusal({}, "the program's copy " + script.failure, "");
-            const std::size_t k = slot_of(script.instructions[script.begun - 1]);
-            if (slots_[k].has_derivative())
-                refuse(slots_[k],
-                       in_quotes(slots_[k].name) + " cannot be read: the program " + script.failure,
-                       "see that it is set up before the head is called, or give its size with --extent");
-            drop(k);
+            Script script = visits(false);
+            program_.run_alone(problem_.rank, script);
+            if (script.failure.empty()) return script;
+            drop_unreadable(script);
         }
     }
 
-    static std::size_t slot_of(const Instruction& visit) { return (visit.step - step::values_of(0)) / 2; }
+    static std::size_t slot_of(const Instruction& visit) { return step::slot_of(visit.step); }
 
     std::optional<Span> block_at(std::int64_t address) const {
-        auto block = program_.blocks.upper_bound(address);
-        if (block == program_.blocks.begin()) return std::nullopt;
+        auto block = blocks_.upper_bound(address);
+        if (block == blocks_.begin()) return std::nullopt;
         --block;
         if (block->second < address) return std::nullopt;
         return Span{block->first, block->second};
@@ -153,7 +180,7 @@ private:
     void find_rows() {
         for (std::size_t level = 0;
              std::ranges::any_of(questions_, [&](const auto& own) { return own.size() > level; }); ++level) {
-            const Script script = visit_all(false);
+            const Script script = visit_all();
             for (auto& levels : asked_) levels.emplace_back();
             for (const Note& note : script.notes) {
                 if (note.kind != EBBTIDE_QUESTION || note.level != static_cast<std::int64_t>(level)) continue;
@@ -205,23 +232,6 @@ private:
         if (slot.is_ragged) slot.bounds = {{1, visit.seen}};
     }
 
-    /// The head may allocate what it computes.
-    void follow_original() {
-        const Script after = visit_all(true);
-        if (!after.failure.empty()) return;
-        for (const auto& [k, at] : visits_) {
-            Slot& slot = slots_[k];
-            if (is_sized_by_head(problem_, slot)) set_bounds(slot, after.instructions[at]);
-            if (slot.size() == static_cast<std::size_t>(after.instructions[at].seen)) continue;
-            if (slot.has_derivative())
-                refuse(slot,
-                       "the head changes the size of " + in_quotes(slot.name) +
-                           " at this arrival, which a check cannot follow",
-                       "choose an arrival at which it has its size already, with --at");
-            drop(k);
-        }
-    }
-
     Finding find_overlap(const Script& script) const {
         std::vector<Span> spans;
         for (const Note& note : script.notes) {
@@ -259,6 +269,7 @@ private:
     }
 
     StoppedProgram& program_;
+    const std::map<std::int64_t, std::int64_t>& blocks_;
     Problem& problem_;
     std::vector<Slot>& slots_;
     std::vector<std::vector<Question>> questions_;
@@ -278,6 +289,25 @@ Instruction& Survey::add_visit(Script& script, ebbtide_action action, std::size_
     return visit;
 }
 
-Survey survey_slots(StoppedProgram& program, Problem& problem) { return Surveyor(program, problem).run(); }
+std::vector<Survey> survey_slots(StoppedProgram& program, std::vector<Problem>& problems) {
+    std::vector<Surveyor> surveyors;
+    surveyors.reserve(problems.size());
+    for (Problem& problem : problems) surveyors.emplace_back(program, problem).begin();
+    while (true) {
+        std::vector<Script> scripts;
+        scripts.reserve(surveyors.size());
+        for (Surveyor& surveyor : surveyors) scripts.push_back(surveyor.visits(true));
+        const std::optional<std::size_t> failed = program.run(scripts);
+        for (std::size_t rank = 0; !failed && rank < scripts.size(); ++rank)
+            surveyors[rank].follow_original(scripts[rank]);
+        // A failure of the original itself is for the tests to report.
+        if (!failed || scripts[*failed].begun <= 1) break;
+        surveyors[*failed].drop_unreadable(scripts[*failed]);
+    }
+    std::vector<Survey> surveys;
+    surveys.reserve(surveyors.size());
+    for (Surveyor& surveyor : surveyors) surveys.push_back(surveyor.finish());
+    return surveys;
+}
 
 } // namespace ebbtide::driver

@@ -23,8 +23,8 @@ struct Survey {
     Instruction& add_visit(Script& script, ebbtide_action action, std::size_t slot) const;
 };
 
-/// Gives the slots their bounds. One without a derivative that cannot be read, or is not worth it, gets no
-/// elements. Throws ir::Refusal.
-Survey survey_slots(StoppedProgram& program, Problem& problem);
+/// Gives each rank's slots their bounds. One without a derivative that cannot be read, or is not worth it,
+/// gets no elements. Throws ir::Refusal.
+std::vector<Survey> survey_slots(StoppedProgram& program, std::vector<Problem>& problems);
 
 } // namespace ebbtide::driver

@@ -3,17 +3,13 @@
 #include "ebbtide_probe.h"
 
 #include "ebbtide_probe_script.h"
+#include "ebbtide_rank.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <omp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,8 +17,6 @@
 void ebbtidegate_(void);
 void (*volatile ebbtide_gate)(void) = ebbtidegate_;
 
-static const char* folder;
-static int channel;
 static struct ebbtide_script* script;
 static struct ebbtide_instruction* now;
 static const int64_t* answers;
@@ -35,53 +29,22 @@ static FILE* notes;
 static struct ebbtide_note elements;
 static int64_t repeats;
 
-static const char* path_of(const char* name) {
-    static char path[4200];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return path;
-}
-
-static void require(int succeeded, const char* what) {
-    if (succeeded) return;
-    perror(what);
-    _exit(126);
-}
-
-static void map_script(void) {
-    const int file = open(path_of("script"), O_RDWR);
-    script = mmap(NULL, (size_t)lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    require(script != MAP_FAILED, "ebbtide: the probe's script");
-    close(file);
-}
-
-__attribute__((constructor(102))) static void start(void) {
-    folder = getenv("EBBTIDE_PROBE");
-    const char* number = getenv("EBBTIDE_PROBE_SOCKET");
-    const char* memory = getenv("EBBTIDE_PROBE_VALUES");
-    require(folder && number && memory, "ebbtide: only `ebbtide check` can run this program");
-    channel = atoi(number);
-    fcntl(channel, F_SETFD, FD_CLOEXEC);
-    values =
-        mmap(NULL, EBBTIDE_MOST_VALUES * sizeof *values, PROT_READ | PROT_WRITE, MAP_SHARED, atoi(memory), 0);
-    require(values != MAP_FAILED, "ebbtide: the probe's values");
-    close(atoi(memory));
-    map_script();
-}
+__attribute__((constructor(103))) static void start(void) { script = ebbtide_rank_map("script"); }
 
 void ebbtide_probe_note(const struct ebbtide_note* note) { fwrite(note, sizeof *note, 1, notes); }
 
 static void open_notes(void) {
-    notes = fopen(path_of("notes"), "w");
-    require(notes != NULL, "ebbtide: the probe's notes");
+    notes = fopen(ebbtide_rank_path("notes"), "w");
+    ebbtide_rank_require(notes != NULL, "ebbtide: the probe's notes");
 }
 
 static void begin_script(void) {
-    ebbtide_probe_isolate(path_of("output"));
-    map_script();
+    script = ebbtide_rank_map("script");
+    values = ebbtide_rank_map("values");
     open_notes();
     answers = (const int64_t*)((struct ebbtide_instruction*)(script + 1) + script->instructions);
     stored = calloc((size_t)script->values + 1, sizeof *stored);
-    require(stored != NULL, "ebbtide: the probe's memory");
+    ebbtide_rank_require(stored != NULL, "ebbtide: the probe's memory");
     script->is_in_team = omp_get_level() > 0;
     omp_set_dynamic(0);
     omp_set_num_threads((int)script->threads);
@@ -106,24 +69,10 @@ int ebbtide_probe_arrive(void) {
     if (omp_get_level() == 0) omp_pause_resource_all(omp_pause_soft);
     open_notes();
     ebbtide_probe_note_heap();
-    require(fclose(notes) == 0, "ebbtide: the probe's notes");
-    signal(SIGCHLD, SIG_DFL);
-    alarm(0);
-    int status = 0;
-    for (char go; write(channel, &status, sizeof status) == sizeof status;) {
-        ssize_t got;
-        do got = read(channel, &go, 1);
-        while (got < 0 && errno == EINTR);
-        if (got != 1) break;
-        const pid_t copy = fork();
-        require(copy >= 0, "ebbtide: fork");
-        if (copy == 0) {
-            begin_script();
-            return 1;
-        }
-        while (waitpid(copy, &status, 0) < 0) require(errno == EINTR, "ebbtide: waitpid");
-    }
-    _exit(0);
+    ebbtide_rank_require(fclose(notes) == 0, "ebbtide: the probe's notes");
+    ebbtide_rank_serve();
+    begin_script();
+    return 1;
 }
 
 static void measure(int sign) {
@@ -176,8 +125,8 @@ int ebbtide_probe_next(void) {
         if (begin_instruction()) return (int)now->step;
     }
     script->overrun = ebbtide_probe_overrun();
-    script->finished = fclose(notes) == 0;
-    _exit(0);
+    ebbtide_rank_require(fclose(notes) == 0, "ebbtide: the probe's notes");
+    ebbtide_rank_done();
 }
 
 static void survey(int64_t address, int bytes) {

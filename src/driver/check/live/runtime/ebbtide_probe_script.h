@@ -1,10 +1,7 @@
-/* What `check` and the stopped program exchange, in files of the folder $EBBTIDE_PROBE.
+/* What `check` and the probe exchange, in files beside those of ebbtide_rank_protocol.h.
  *   script  a header, instructions and answers
  *   notes   what the program has found out
- *   output  what it printed
- * The values of variables pass as doubles through the shared memory of descriptor $EBBTIDE_PROBE_VALUES.
- * A byte on the socket $EBBTIDE_PROBE_SOCKET starts a script. An int comes back on arrival, and after each
- * script: how its process ended. */
+ * The values of variables pass as doubles. */
 #ifndef EBBTIDE_PROBE_SCRIPT_H
 #define EBBTIDE_PROBE_SCRIPT_H
 
@@ -18,7 +15,6 @@ struct ebbtide_script {
     int64_t instructions, answers, values; /* how many there are */
     int64_t is_in_team;                    /* the arrival is inside a parallel region */
     int64_t begun;                         /* instructions so far */
-    int64_t finished;
     int64_t overrun; /* the start of a block whose twin was written just outside, or 0 */
 };
 
@@ -61,8 +57,6 @@ struct ebbtide_note {
 void ebbtide_probe_note(const struct ebbtide_note* note);
 /* Notes every allocation, and follows no more of them. */
 void ebbtide_probe_note_heap(void);
-/* In a copy of the program: nothing that it does to its open files reaches the others. */
-void ebbtide_probe_isolate(const char* output);
 void ebbtide_probe_add_twin(char* start, int64_t bytes, int is_copy);
 void ebbtide_probe_relocate(void);
 int64_t ebbtide_probe_overrun(void);

@@ -1,6 +1,6 @@
 /* A fork has its own memory, but shares its files and its places in them. */
 #define _GNU_SOURCE
-#include "ebbtide_probe_script.h"
+#include "ebbtide_rank.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -58,7 +58,7 @@ static int unprotect(struct dl_phdr_info* program, size_t size, void* unused) {
     return 1; /* The libraries follow. */
 }
 
-void ebbtide_probe_isolate(const char* output) {
+void ebbtide_rank_isolate(const char* output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGALRM, SIG_DFL);
     int files[4096], count = 0;
