@@ -2,6 +2,8 @@
  * tangent in the call's own pattern, and the adjoint in its transpose. */
 #include "ebbtide_mpi_internal.h"
 
+bool (*ebbtide_mpi_divert_exchange)(const Exchange* exchange, const void* in, void* out);
+
 Exchange ebbtide_mpi_begin_exchange(const Call* call, Pattern pattern, int root, MPI_Comm comm) {
     ebbtide_mpi_head.where = call->where;
     Exchange exchange = {.pattern = pattern, .comm = comm, .root = root, .real_bytes = call->real_bytes};
@@ -120,6 +122,7 @@ static void pass(const Exchange* exchange, bool is_adjoint, Packed in, Packed ou
                                          [ALLGATHER] = REDUCE_SCATTER,
                                          [REDUCE_SCATTER] = ALLGATHER,
                                          [ALLTOALL] = ALLTOALL};
+    if (ebbtide_mpi_divert_exchange && ebbtide_mpi_divert_exchange(exchange, in.reals, out.reals)) return;
     if (exchange->pattern == SCAN || exchange->pattern == EXSCAN) {
         ebbtide_mpi_scan_derivatives(exchange, is_adjoint, in.reals, out.reals);
         return;

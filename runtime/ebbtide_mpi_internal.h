@@ -66,6 +66,10 @@ static inline void ebbtide_mpi_check(int code) {
 }
 /* Warns if the adjoint of a message is long in coming. */
 void ebbtide_mpi_await_adjoint(MPI_Request* request, MPI_Status* status, const char* where);
+/* The ranks that call the derivative; MPI_COMM_NULL if MPI is not running. */
+MPI_Comm ebbtide_mpi_whole_team(void);
+/* Fails if the others do not come. */
+void ebbtide_mpi_await_team(MPI_Request* request);
 uint64_t ebbtide_mpi_hash(int source, int dest, int tag);
 void* ebbtide_mpi_enlarge(void* items, int64_t* room, int64_t wanted, size_t item_bytes);
 
@@ -254,6 +258,8 @@ Exchange ebbtide_mpi_begin_exchange(const Call* call, Pattern pattern, int root,
 Side ebbtide_mpi_side(const Call* call, int blocks, int count, const int* counts, const int* displs,
                       MPI_Datatype type);
 int64_t ebbtide_mpi_side_bytes(const Side* side);
+/* If set, it is offered the packed tangents of each exchange, and returns whether it has dealt with them. */
+extern bool (*ebbtide_mpi_divert_exchange)(const Exchange* exchange, const void* in, void* out);
 /* After the call itself: exchanges the tangents, or pushes. Frees the weights. */
 void ebbtide_mpi_end_exchange(const Call* call, Exchange* exchange, const void* sendd, void* recvd);
 void ebbtide_mpi_reverse_exchange(void* sendb, void* recvb, ebbtide_tape* tape);

@@ -142,6 +142,13 @@ static void reduce(const char* where, void* values, int count, MPI_Datatype type
     await_team(&request);
 }
 
+MPI_Comm ebbtide_mpi_whole_team(void) {
+    if (!is_running()) return MPI_COMM_NULL;
+    return team_comm() == MPI_COMM_NULL ? MPI_COMM_WORLD : team_comm();
+}
+
+void ebbtide_mpi_await_team(MPI_Request* request) { await_team(request); }
+
 static int32_t meet(const char* where, int64_t occasion, int32_t wish) {
     uint64_t hash = mix((uint64_t)occasion);
     for (const char* c = where; *c; c++) hash = mix(hash + (unsigned char)*c);

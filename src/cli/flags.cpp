@@ -72,7 +72,7 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
     command.add_option("--grain", options.grain, "The fewest loop iterations that are worth a thread")
         ->type_name("N")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-    if (name != "tangent")
+    if (name != "tangent" && name != "jacobian")
         command.add_flag("--value", options.wish.keep_value,
                          "The adjoint also leaves the original outputs valid");
     add_repeated(command, "--memory", "SIZE", "The most that the adjoint may store, as in 400M or 1.5G",
@@ -193,7 +193,7 @@ const std::string whole_project = "project";
 
 /// Makes sure that `words` begin with a command, unless they ask about Ebbtide itself.
 void settle_command(Words& words) {
-    const Words commands{"tangent", "adjoint", "check", "explain", "own"};
+    const Words commands{"tangent", "adjoint", "jacobian", "check", "explain", "own"};
     const std::set<std::string> questions{"-h", "--help", "--version"};
     if (words.empty() || (words[0].starts_with('-') && !questions.contains(words[0])))
         words.insert(words.begin(), whole_project);
@@ -220,17 +220,19 @@ std::optional<CommandLine> parse_command_line(Words words) {
     app.require_subcommand(1);
     CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", line);
     CLI::App& adjoint = add_command(app, "adjoint", "Write f_b, the vector-Jacobian product", line);
+    CLI::App& jacobian = add_command(app, "jacobian", "Write f_j, which fills the sparse Jacobian", line);
     CLI::App& check = add_command(app, "check", "Test both derivatives numerically", line);
     CLI::App& explain = add_command(app, "explain", "Say what is done to each loop, and why", line);
     add_explain_flags(explain, line);
     CLI::App& project =
         add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
-    for (CLI::App* command : {&tangent, &adjoint, &project}) add_output_flags(*command, options);
+    for (CLI::App* command : {&tangent, &adjoint, &jacobian, &project}) add_output_flags(*command, options);
     add_check_flags(check, options.check);
     check.add_option("-o", options.folder, "Test the routines that you own in this folder")
         ->type_name("DIR")
         ->check(not_empty);
     app.add_subcommand("own", own_summary);
+    check.add_flag("--jacobian", options.wish.jacobian, "Also test the sparse Jacobian");
 
     settle_command(words);
     respell_tapenades_flags(words);
@@ -243,11 +245,12 @@ std::optional<CommandLine> parse_command_line(Words words) {
     } catch (const CLI::ParseError& error) {
         throw driver::UsageError(error.what());
     }
-    line.command = tangent.parsed()   ? Command::Tangent
-                   : adjoint.parsed() ? Command::Adjoint
-                   : explain.parsed() ? Command::Explain
-                   : check.parsed()   ? Command::Check
-                                      : Command::Project;
+    line.command = tangent.parsed()    ? Command::Tangent
+                   : adjoint.parsed()  ? Command::Adjoint
+                   : jacobian.parsed() ? Command::Jacobian
+                   : explain.parsed()  ? Command::Explain
+                   : check.parsed()    ? Command::Check
+                                       : Command::Project;
     for (const CLI::Option* option : app.get_subcommands().front()->parse_order())
         line.given.insert(option->get_name());
     return line;

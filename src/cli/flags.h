@@ -7,7 +7,7 @@
 
 namespace ebbtide::cli {
 
-enum class Command { Project, Tangent, Adjoint, Check, Explain }; ///< Project is a bare `ebbtide`.
+enum class Command { Project, Tangent, Adjoint, Jacobian, Check, Explain }; ///< Project is a bare `ebbtide`.
 
 struct CommandLine {
     Command command = Command::Project;

@@ -1,6 +1,7 @@
 // Lays the command line over ebbtide.toml, and runs the command.
 #include "driver/check/ranks/launcher.h"
 #include "driver/commands.h"
+#include "driver/jacobian/jacobian.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
@@ -28,8 +29,9 @@ Settings project_for(const CommandLine& line) {
     if (!stands_alone && std::filesystem::exists(project_file_name, ignored))
         return read_project_file(project_file_name);
     if (line.command == Command::Project)
-        throw UsageError(std::string("a command is needed: tangent, adjoint, check, explain; or an ") +
-                         project_file_name + " in this folder");
+        throw UsageError(
+            std::string("a command is needed: tangent, adjoint, jacobian, check, explain; or an ") +
+            project_file_name + " in this folder");
     return {};
 }
 
@@ -63,6 +65,8 @@ public:
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
         take("--memory", entry.wish.memory, flags_.wish.memory);
         take("--directions", entry.wish.directions, flags_.wish.directions);
+        take("--directions", entry.sets_directions, true);
+        take("--jacobian", entry.has_jacobian, true);
         take("--profile", entry.wish.profile, flags_.wish.profile);
         take("--example", entry.wish.example, flags_.wish.example);
         take("--helpers", entry.wish.helpers, flags_.wish.helpers);
@@ -130,8 +134,22 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
             return std::ranges::count(entry.modes, mode) == 0;
         };
         if (!std::ranges::all_of(entries, lacks_mode)) std::erase_if(entries, lacks_mode);
-        for (Entry& entry : entries) entry.modes = {mode};
+        for (Entry& entry : entries) {
+            entry.modes = {mode};
+            entry.has_jacobian = false;
+        }
     }
+    if (line.command == Command::Jacobian) {
+        if (std::ranges::any_of(entries, &Entry::has_jacobian))
+            std::erase_if(entries, [](const Entry& entry) { return !entry.has_jacobian; });
+        for (Entry& entry : entries) {
+            entry.modes.clear();
+            entry.has_jacobian = true;
+        }
+    }
+    // What there is to explain of a Jacobian is its tangent.
+    for (Entry& entry : entries)
+        if (line.command == Command::Explain && entry.modes.empty()) entry.modes = {Mode::Tangent};
     if (!line.modes.empty())
         for (Entry& entry : entries) entry.modes = line.modes;
     const bool has_several_heads = std::ranges::any_of(
@@ -141,10 +159,17 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
     return entries;
 }
 
+Wish jacobian_of(const Entry& entry) {
+    Wish wish = entry.wish;
+    wish.jacobian = true;
+    if (!entry.sets_directions) wish.directions = driver::usual_jacobian_directions;
+    return wish;
+}
+
 int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder) {
     int status = driver::exit_done;
     for (const Entry& entry : entries) {
-        options.wish = entry.wish;
+        options.wish = entry.has_jacobian ? jacobian_of(entry) : entry.wish;
         options.check = entry.check;
         if (options.check.extents.empty()) options.check.extents = entry.wish.extents;
         if (!options.check.driver.empty() && !options.check.run) options.check.run.emplace();
@@ -205,6 +230,13 @@ int run(const Words& words) {
             if (mode != Mode::Adjoint) wishes.back().memory = 0;
         }
     if (line->command == Command::Explain) return driver::explain_derivatives(options, wishes, line->explain);
+    for (const Entry& entry : entries) {
+        if (!entry.has_jacobian) continue;
+        Wish& wish = wishes.emplace_back(jacobian_of(entry));
+        wish.mode = Mode::Tangent;
+        wish.keep_value = false;
+        wish.memory = 0;
+    }
     const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
     return driver::write_derivatives(options, wishes,
                                      is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep,

@@ -66,7 +66,7 @@ public:
         else if (!shared.wish.head.empty())
             settings_.entries.push_back(shared);
         for (Entry& entry : settings_.entries)
-            if (entry.modes.empty()) entry.modes = {Mode::Adjoint};
+            if (entry.modes.empty() && !entry.has_jacobian) entry.modes = {Mode::Adjoint};
         std::ranges::stable_sort(errors_, {},
                                  [](const ir::Diagnostic& error) { return error.position.line; });
         driver::refuse_if_any(errors_);
@@ -184,17 +184,21 @@ private:
         return all;
     }
 
-    std::vector<Mode> modes(const toml::node& node) const {
+    void read_modes(const toml::node& node, Entry& entry) const {
         std::vector<Mode> chosen;
-        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint)};
+        entry.has_jacobian = false;
+        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint), "jacobian"};
         for (const std::string& name : names(node)) {
             if (std::ranges::count(known, name) == 0)
                 refuse(node, "there is no mode " + in_quotes(name),
                        driver::suggestion(name, known, "The modes are"));
             const Mode mode = name == known[0] ? Mode::Tangent : Mode::Adjoint;
-            if (std::ranges::count(chosen, mode) == 0) chosen.push_back(mode);
+            if (name == known[2])
+                entry.has_jacobian = true;
+            else if (std::ranges::count(chosen, mode) == 0)
+                chosen.push_back(mode);
         }
-        return chosen;
+        entry.modes = chosen;
     }
 
     void add_flags(const toml::node& node) {
@@ -272,13 +276,14 @@ private:
     Keys entry_keys(Entry& entry) {
         using Node = const toml::node&;
         return {{"head", [&](Node node) { entry.wish.head = head(node); }},
-                {"mode", [&](Node node) { entry.modes = modes(node); }},
+                {"mode", [&](Node node) { read_modes(node, entry); }},
                 {"wrt", [&](Node node) { entry.wish.wrt = names(node); }},
                 {"of", [&](Node node) { entry.wish.of = names(node); }},
                 {"value", [&](Node node) { entry.wish.keep_value = truth(node); }},
                 {"memory", [&](Node node) { entry.wish.memory = size(node); }},
                 {"directions",
                  [&](Node node) {
+                     entry.sets_directions = true;
                      entry.wish.directions = static_cast<int>(number(node, 1, transform::most_directions));
                  }},
                 {"profile", [&](Node node) { entry.wish.profile = truth(node); }},

@@ -12,6 +12,8 @@ struct Entry {
     driver::Wish wish;
     std::vector<transform::Mode> modes;
     driver::CheckOptions check;
+    bool has_jacobian = false; ///< A mode besides `modes`.
+    bool sets_directions = false;
 };
 
 /// What the file or the command line says. Paths are absolute or relative to the current folder.

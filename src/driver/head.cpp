@@ -135,7 +135,7 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     Resolved resolved = find_head(programs, wish.head);
     const Routine& head = resolved.head();
     refuse_if_any(head.unsupported);
-    if (wish.directions > 1 && (wish.example || head.excerpt))
+    if (wish.directions > 1 && !wish.jacobian && (wish.example || head.excerpt))
         throw Refusal(head.position,
                       head.excerpt ? "a derivative that runs in place of its head has one direction"
                                    : "an example has one direction",

@@ -14,6 +14,7 @@ constexpr int format_version = 1;
 const Words role_names{"runtime", "original", "replacement", "derivative"};
 const Words language_names{"c", "fortran"};
 constexpr const char* cxx_name = "c++";
+constexpr const char* jacobian_name = "jacobian";
 const Words mode_names{mode_name(transform::Mode::Tangent), mode_name(transform::Mode::Adjoint)};
 
 template <class Enum> const std::string& name_of(Enum value, const Words& names) {
@@ -50,10 +51,12 @@ Manifest from_json(const Json& json, const Path& folder) {
             {entry.at("routine"), restored(entry.at("file")), plain_name(entry.at("in"))});
     for (const Json& entry : json.at("derivatives")) {
         manifest.derivatives.push_back(
-            {value_of<transform::Mode>(entry.at("mode"), mode_names), entry.at("head"),
-             entry.at("wrt").get<Words>(), entry.at("of").get<Words>(), entry.at("value"),
+            {entry.at("mode") == jacobian_name ? transform::Mode::Tangent
+                                               : value_of<transform::Mode>(entry.at("mode"), mode_names),
+             entry.at("head"), entry.at("wrt").get<Words>(), entry.at("of").get<Words>(), entry.at("value"),
              entry.value("memory", std::int64_t{0}), entry.value("example", false),
              entry.value("helpers", false), entry.value("extents", Words{}), entry.value("directions", 1)});
+        manifest.derivatives.back().jacobian = entry.at("mode") == jacobian_name;
         manifest.derivatives.back().profile = entry.value("profile", false);
     }
     for (const Json& entry : json.at("compile")) {
@@ -96,7 +99,7 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     for (const Inclusion& one : manifest.owned)
         json["owned"].push_back({{"routine", one.routine}, {"file", stored(one.path)}, {"in", one.in}});
     for (const Wish& wish : manifest.derivatives) {
-        Json entry{{"mode", name_of(wish.mode, mode_names)},
+        Json entry{{"mode", wish.jacobian ? jacobian_name : name_of(wish.mode, mode_names)},
                    {"head", wish.head},
                    {"wrt", wish.wrt},
                    {"of", wish.of},

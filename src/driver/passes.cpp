@@ -85,7 +85,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
 }
 
 Derived run_passes(const ir::Program& source, const Request& request, const ScheduleOptions& options,
-                   ir::VarMap<ir::Var>& copies) {
+                   ir::VarMap<ir::Var>& copies, const Revision& revise = nullptr) {
     std::set<std::string> inlined;
     Derived result = derive_copy(source, request, inlined, copies);
     // A time loop is replayed in its own storage, which lasts once the loop stands in the head.
@@ -93,6 +93,7 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
         inlined.merge(result.stranded);
         result = derive_copy(source, request, inlined, copies);
     }
+    if (revise) revise(result.program, result.head);
     tidy(result.program, result.head);
     schedule_loops(result.program, options);
     require_well_formed(result.program, "schedule_loops");
@@ -129,6 +130,14 @@ Derivatives differentiate(const ir::Program& source, const std::vector<Request>&
                 kept->second.body.clear();
             }
     return result;
+}
+
+Derivatives differentiate_one(const ir::Program& source, const Request& request,
+                              const std::optional<ScheduleOptions>& options, ir::VarMap<ir::Var>& copies,
+                              const Revision& revise) {
+    Derived derived = options ? run_passes(source, request, *options, copies, revise)
+                              : derive_copy(source, request, {}, copies);
+    return {std::move(derived.program), {derived.head}, std::move(derived.warnings)};
 }
 
 } // namespace ebbtide::driver

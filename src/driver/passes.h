@@ -4,6 +4,8 @@
 #include "transform/derive/request.h"
 #include "transform/schedule/schedule.h"
 
+#include <functional>
+
 namespace ebbtide::driver {
 
 struct Derivatives {
@@ -16,5 +18,13 @@ struct Derivatives {
 /// Leaves `source` and its variables as they are. Throws ir::Refusal.
 Derivatives differentiate(const ir::Program& source, const std::vector<transform::Request>& requests,
                           const transform::ScheduleOptions& options);
+
+/// Changes a program straight after the derivative at `head` has been made.
+using Revision = std::function<void(ir::Program&, const std::string& head)>;
+
+/// The same for one request. Without `options` its loops are not scheduled. `copies` is as for copy_reached.
+Derivatives differentiate_one(const ir::Program& source, const transform::Request& request,
+                              const std::optional<transform::ScheduleOptions>& options,
+                              ir::VarMap<ir::Var>& copies, const Revision& revise = nullptr);
 
 } // namespace ebbtide::driver

@@ -1,5 +1,6 @@
 #include "driver/produce.h"
 
+#include "driver/jacobian/jacobian.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 
@@ -20,7 +21,9 @@ Words finish_in_place(const Derived& derived, InPlace& in_place, const Wish& wis
 
 Words add_helpers(const Derived& derived, const Wish& wish, bool changed_kinds, Product& product) {
     Words keys{derived.key};
-    if (wish.helpers || wish.example) {
+    if (wish.jacobian) {
+        if (wish.example) product.examples.push_back(jacobian_example(derived, changed_kinds));
+    } else if (wish.helpers || wish.example) {
         const std::vector<StructureHelpers> structures = add_structure_helpers(derived);
         for (const StructureHelpers& one : structures)
             keys.insert(keys.end(), {one.allocate.key, one.zero.key, one.free.key});
@@ -31,6 +34,25 @@ Words add_helpers(const Derived& derived, const Wish& wish, bool changed_kinds, 
     }
     for (std::string& key : keys) key = heading_of(derived.printed.routines.at(key));
     return keys;
+}
+
+/// Puts them among the others, so that there is a key for each order.
+void add_jacobians(std::vector<Derivatives>& all, const std::vector<Order>& orders,
+                   const transform::ScheduleOptions& schedule) {
+    auto derivatives = all.begin();
+    for (auto order = orders.begin(); order != orders.end(); ++derivatives) {
+        const ir::Program& source = *order->resolved.program;
+        const auto end = std::find_if(order, orders.end(),
+                                      [&](const Order& other) { return other.resolved.program != &source; });
+        if (std::all_of(order, end, [](const Order& other) { return other.wish.jacobian; }))
+            derivatives =
+                all.insert(derivatives, {{.files = source.files, .reserved_names = source.reserved_names}});
+        for (int k = 0; order != end; ++order, ++k)
+            if (order->wish.jacobian)
+                derivatives->heads.insert(
+                    derivatives->heads.begin() + k,
+                    add_jacobian(derivatives->program, order->resolved, order->wish, schedule));
+    }
 }
 
 bool defines_hooks(const std::vector<ir::Program>& programs) {
@@ -49,14 +71,18 @@ Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& or
     heads.reserve(orders.size());
     for (const auto& [wish, resolved] : orders)
         heads.push_back(
-            resolved.head().excerpt
+            resolved.head().excerpt && !wish.jacobian
                 ? in_place.emplace(programs[resolved.program - programs.data()], resolved, wish).head()
                 : resolved);
     for (std::size_t k = 0; k < orders.size(); ++k) heads[k].request.profile = orders[k].wish.profile;
     transform::ScheduleOptions schedule;
     if (options.grain) schedule.grain = *options.grain;
 
-    Product product{derive_all(programs, heads, schedule, Originals::LeftOut)};
+    std::vector<Resolved> products;
+    for (std::size_t k = 0; k < orders.size(); ++k)
+        if (!orders[k].wish.jacobian) products.push_back(heads[k]);
+    Product product{derive_all(programs, products, schedule, Originals::LeftOut)};
+    add_jacobians(product.derivatives, orders, schedule);
     const bool changed_kinds = changes_default_kinds(options);
     for (Derivatives& derivatives : product.derivatives)
         for (const std::string& key : derivatives.heads) {

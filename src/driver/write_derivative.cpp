@@ -1,6 +1,7 @@
 #include "analysis/calls.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
+#include "driver/jacobian/jacobian.h"
 #include "driver/load.h"
 #include "driver/own/inclusion.h"
 #include "driver/own/upkeep.h"
@@ -25,6 +26,7 @@ struct Item {
 
 /// A folder holds one derivative of each kind for a head. Tangents sort first.
 std::string kind_of(const Wish& wish) {
+    if (wish.jacobian) return kind_name(wish);
     return std::to_string(static_cast<int>(wish.mode)) + (wish.directions > 1 ? "v" : "");
 }
 
@@ -34,9 +36,9 @@ struct Plan {
     std::vector<ir::Diagnostic> dropped; ///< Earlier ones that it will lose.
 
     void drop(const Wish& wish, const std::string& reason) {
-        dropped.push_back({{},
-                           "the earlier " + mode_name(wish.mode) + " of " + in_quotes(wish.head) +
-                               " is dropped: " + reason});
+        dropped.push_back(
+            {{},
+             "the earlier " + kind_name(wish) + " of " + in_quotes(wish.head) + " is dropped: " + reason});
     }
 
     /// `seed` and `harvest` can serve one only.
@@ -66,7 +68,7 @@ Plan plan_new(const std::vector<ir::Program>& programs, const std::vector<Wish>&
             if (plan.items.contains(key) && plan.items.at(key).wish == wish) return;
             if (plan.items.contains(key))
                 throw ir::Refusal(resolved.head().position,
-                                  "the " + mode_name(wish.mode) + " of " + in_quotes(wish.head) +
+                                  "the " + kind_name(wish) + " of " + in_quotes(wish.head) +
                                       " is asked for twice",
                                   "a folder holds one of each; join their inputs and outputs");
             if (resolved.head().excerpt && plan.running_in_place())

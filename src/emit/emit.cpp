@@ -55,7 +55,7 @@ void add_with_callees(const Program& program, const std::string& key, std::set<s
 }
 
 std::string ending_of(const std::string& derivative) {
-    for (const char* ending : {"_b", "_d", "_bv", "_dv"})
+    for (const char* ending : {"_b", "_d", "_bv", "_dv", "_j"})
         if (derivative.ends_with(ending)) return ending;
     return "_ad";
 }
@@ -186,6 +186,11 @@ std::vector<OutputFile> emit(Program given, const Options& options) {
 
     const std::vector<OutputFile> c = emit_c(job);
     const std::vector<OutputFile> fortran = emit_fortran(job);
+    for (const auto& [key, routine] : program.routines) {
+        if (routine.name == "ebbtide_jacobian_begin")
+            job.needs.parts.insert(routine.language == Language::C ? "jacobian" : "jacobians");
+        if (routine.name == "ebbtide_mpi_share_jacobian") job.needs.parts.insert({"mpi", "mpi_jacobian"});
+    }
     std::vector<OutputFile> files = runtime_files(job.needs);
     files.insert(files.end(), c.begin(), c.end());
     files.insert(files.end(), fortran.begin(), fortran.end());

@@ -78,7 +78,9 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool loops = needs.parts.contains("loop");
     const bool steady = needs.parts.contains("steady");
     const bool mpi = needs.parts.contains("mpi");
-    const bool tapes = needs.tapes || needs.parts.contains("tape") || steady || loops || fortran || mpi;
+    const bool jacobians = needs.parts.contains("jacobian") || needs.parts.contains("jacobians");
+    const bool tapes =
+        jacobians || needs.tapes || needs.parts.contains("tape") || steady || loops || fortran || mpi;
     const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
@@ -106,6 +108,13 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
                                        "reverse.c", "staging.c", "team.c", "transfer.c", "weights.c"})
             files.push_back(embedded("ebbtide_mpi_" + part));
     }
+    if (jacobians)
+        for (const std::string part :
+             {"jacobian.h", "sparsity.h", "jacobian.c", "jacobian_layout.c", "jacobian_market.c",
+              "sparsity_colours.c", "sparsity_lists.c", "sparsity_ranks.c", "sparsity_sets.c"})
+            files.push_back(embedded("ebbtide_" + part));
+    if (needs.parts.contains("mpi_jacobian")) files.push_back(embedded("ebbtide_mpi_jacobian.c"));
+    if (needs.parts.contains("jacobians")) files.push_back(embedded("ebbtide_jacobians.f90"));
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
     if (fortran && mpi)
         for (const char* name : {"ebbtide_mpi_fortran.c", "ebbtide_mpi.f90"}) files.push_back(embedded(name));

@@ -26,7 +26,7 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
     if (!have_same_input(manifest, options))
         throw ir::Refusal(folder, "this folder was made from other files or flags", remedy);
     for (const Wish& wish : manifest.derivatives) {
-        if (wish.mode != mode || wish.directions != wanted.request.directions) continue;
+        if (wish.jacobian || wish.mode != mode || wish.directions != wanted.request.directions) continue;
         const Resolved found = resolve(programs, wish);
         if (&found.head() == &wanted.head() && found.request.wrt == wanted.request.wrt &&
             found.request.of == wanted.request.of)
@@ -36,6 +36,20 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
                       "this folder has no " + mode_name(mode) + " of " + in_quotes(wanted.head().name) +
                           " with these inputs and outputs",
                       remedy);
+}
+
+/// The tests run again, with a tangent that stops unless the Jacobian agrees with it. The folder of --use
+/// holds no such tangent, so it is made afresh.
+Finding examine_jacobian(Subject subject, const Wish& wish, Examine examine) {
+    subject.options.wish = wish;
+    subject.folder.reset();
+    subject.owned = nullptr;
+    subject.is_quiet = true;
+    const std::vector<Finding> findings = examine(subject);
+    const auto failed = std::ranges::find(findings, Verdict::Failed, &Finding::verdict);
+    Finding finding = failed == findings.end() ? Finding{} : *failed;
+    finding.test = "Jacobian against the tangent";
+    return finding;
 }
 
 void print_table(const std::vector<Finding>& findings) {
@@ -58,6 +72,7 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     const Wish wish = expand_head(options.wish);
     const std::vector<ir::Program> programs = load_programs(options, {wish});
     Resolved adjoint = resolve(programs, wish);
+    if (wish.jacobian) adjoint.request.directions = 1;
     if (runs_program(options.check) && std::exchange(adjoint.request.directions, 1) > 1)
         report(
             {{{},
@@ -78,14 +93,17 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     subject.owned = owned ? &*owned : nullptr;
     if (owned) introduce_owned(subject);
     const Examine examine = runs_program(options.check) ? examine_live : examine_made_up;
-    const std::vector<Finding> findings = examine(subject);
+    subject.options.wish.jacobian = false;
+    std::vector<Finding> findings = examine(subject);
+    const bool is_wrong = shows_fault(findings);
+    if (wish.jacobian && std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0)
+        findings.push_back(examine_jacobian(subject, wish, examine));
     print_table(findings);
 
     const bool passed = std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0;
     subject.is_quiet = true;
     if (passed && options.check.time) print_times(subject);
     std::fflush(stdout);
-    const bool is_wrong = shows_fault(findings);
     const auto culprits = is_wrong && owned ? blame_owned(subject, examine) : std::vector<ir::Diagnostic>{};
     report(culprits, "error");
     // A folder's routines may have been edited, and those that the search generates would not be.

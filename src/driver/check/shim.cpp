@@ -2,6 +2,7 @@
 #include "analysis/calls.h"
 #include "driver/check/subject.h"
 #include "driver/generate.h"
+#include "driver/jacobian/jacobian.h"
 #include "driver/own/in_check.h"
 #include "driver/report.h"
 #include "driver/sources.h"
@@ -119,6 +120,8 @@ Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
         add_to_folder(bundle, source, program.routines.at(heads[0]), program.routines.at(heads[1]), add);
         return bundle;
     }
+    if (subject.options.wish.jacobian)
+        verify_jacobian_in(program, heads[0], subject.tangent, subject.options.wish, schedule);
     for (const Resolved* called : {&subject.original, &subject.entrance})
         add_original(program, source, called->request.head);
     add(program, heads[0], heads[1]);

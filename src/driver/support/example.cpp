@@ -47,12 +47,17 @@ public:
           variables_(interface_of(*derived.source.program, derived.source.request.head)),
           extents_(head_.language, integer(guessed_extent())) {}
 
-    Routine make() {
-        Routine routine = routine_beside(head_, derived_.derivative().name + "_example");
-        routine.binds_to_c = head_.language == Language::C;
-        declare_arguments();
-        append(routine.body, remarked(set_up(), "Made-up data. Put your own set-up here."));
+    Routine make(const ExampleUse& use) {
+        Routine routine = with_data();
+        std::vector<Expr> arguments;
+        for (const Var& parameter : head_.parameters)
+            if (!parameter->owner) arguments.push_back(argument_for(parameter, locals_.at(parameter)));
+        append(routine.body, use(std::move(arguments), integer(guessed_extent())));
+        return routine;
+    }
 
+    Routine make() {
+        Routine routine = with_data();
         const transform::Request& request = derived_.source.request;
         const bool is_adjoint = request.mode == Mode::Adjoint;
         const VarMap<Var> parameters = derivative_parameters(derived_);
@@ -89,6 +94,14 @@ public:
     }
 
 private:
+    Routine with_data() {
+        Routine routine = routine_beside(head_, derived_.derivative().name + "_example");
+        routine.binds_to_c = head_.language == Language::C;
+        declare_arguments();
+        routine.body = remarked(set_up(), "Made-up data. Put your own set-up here.");
+        return routine;
+    }
+
     int guessed_extent() const {
         const auto is_nested = [&](const Var& var) {
             return var->shape.size() > 1 && is_scattered(var) && !has_known_extent(var, head_.language);
@@ -243,11 +256,7 @@ private:
     VarMap<Var> locals_; ///< By parameter of the head.
 };
 
-} // namespace
-
-Example example_program(const Derived& derived, const std::vector<StructureHelpers>& helpers,
-                        bool changed_default_kinds) {
-    const Routine routine = ExampleRoutine(derived, helpers).make();
+Example program_around(const Derived& derived, const Routine& routine, bool changed_default_kinds) {
     Example example = example_file(derived, routine.name);
     const std::optional<std::string> apart =
         printed_apart(derived, example, {routine}, changed_default_kinds);
@@ -272,6 +281,17 @@ Example example_program(const Derived& derived, const std::vector<StructureHelpe
             (needs_module ? "  use " + routine.container + ", only: " + routine.name + "\n" : "") +
             "  implicit none\n  call " + routine.name + "()\nend program example\n";
     return example;
+}
+
+} // namespace
+
+Example example_program(const Derived& derived, const std::vector<StructureHelpers>& helpers,
+                        bool changed_default_kinds) {
+    return program_around(derived, ExampleRoutine(derived, helpers).make(), changed_default_kinds);
+}
+
+Example example_program(const Derived& derived, const ExampleUse& use, bool changed_default_kinds) {
+    return program_around(derived, ExampleRoutine(derived, {}).make(use), changed_default_kinds);
 }
 
 Example example_hooks(const Derived& derived, const InPlace& in_place, bool changed_default_kinds) {

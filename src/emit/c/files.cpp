@@ -278,6 +278,7 @@ OutputFile header_of(const Unit& unit, const std::string& stem, c::File file) {
                 tags.insert(parameter->object->spelling.text + ";\n");
     }
     if (with_c_linkage.empty() && others.empty()) return {};
+    if (tags.erase("struct ebbtide_jacobian;\n") > 0) file.runtime_headers.insert("ebbtide_jacobian.h");
     for (const char* name : {"array", "complex", "memory", "span", "vector"})
         if ((with_c_linkage + others).find(std::string("std::") + name + "<") != std::string::npos)
             file.system_headers.insert(name);
