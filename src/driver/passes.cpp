@@ -59,7 +59,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
     describe_messages(program, request.head, request.mode);
     mark_asynchronous(program, request.head);
-    heed_reversals(program, request);
+    heed_reversals(program, request, result.warnings);
     if (!inlined.empty())
         for (auto& [key, routine] : program.routines)
             inline_calls(program, routine,

@@ -303,6 +303,9 @@ void add_checkpoints(ReversedRoutine& routine, const Availability& available, co
         return;
     if (goes_over_peers(routine.derivation.program, routine.original, loop)) {
         step.reverse.back().remark += "; every step is stored, since the other ranks may not replay with it";
+        if (is_directed)
+            routine.obstacles.push_back({loop.position, "this is stored, whatever its directive says, since "
+                                                        "the other ranks may not replay with it"});
         return;
     }
     try {

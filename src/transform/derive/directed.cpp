@@ -5,6 +5,7 @@
 #include "ir/reversal.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
+#include "transform/derive/open_requests.h"
 #include "transform/rules/checkpoint_count.h"
 
 #include <algorithm>
@@ -13,12 +14,12 @@ namespace ebbtide::transform {
 using namespace ir;
 namespace {
 
-void open_pieces(Block& code) {
-    for_each_block(code, [](Block& block) {
-        if (std::ranges::none_of(block, is_piece)) return;
+void open_pieces(Block& code, bool (*is_it)(const Stmt&) = is_piece) {
+    for_each_block(code, [&](Block& block) {
+        if (std::ranges::none_of(block, is_it)) return;
         Block opened;
         for (Stmt& stmt : block) {
-            if (is_piece(stmt))
+            if (is_it(stmt))
                 append(opened, std::move(stmt.body));
             else
                 opened.push_back(std::move(stmt));
@@ -27,9 +28,28 @@ void open_pieces(Block& code) {
     });
 }
 
+void drop_checkpoints_across_requests(Program& program, const std::string& head,
+                                      std::vector<Diagnostic>& warnings) {
+    const std::set<const Stmt*> crossed = checkpoints_across_requests(program, head);
+    if (crossed.empty()) return;
+    for (auto& [key, routine] : program.routines) {
+        for_each_stmt(routine.body, [&](Stmt& stmt) {
+            if (!crossed.contains(&stmt)) return;
+            warnings.push_back({stmt.position,
+                                std::string(is_piece(stmt) ? "the CHECKPOINT of the piece from here"
+                                                           : "the BINOMIAL-CKP of this loop") +
+                                    " is ignored, since an MPI request may be open where it starts or ends",
+                                "let it hold both the start of each request and its wait, or neither"});
+            stmt.reversal = std::make_shared<const Reversal>(Reversal{.is_piece = is_piece(stmt)});
+        });
+        open_pieces(routine.body, [](const Stmt& stmt) { return is_piece(stmt) && !is_checkpointed(stmt); });
+    }
+}
+
 } // namespace
 
-void heed_reversals(Program& program, Request& request) {
+void heed_reversals(Program& program, Request& request, std::vector<Diagnostic>& warnings) {
+    if (request.mode == Mode::Adjoint) drop_checkpoints_across_requests(program, request.head, warnings);
     for (auto& [key, routine] : program.routines) {
         if (!any_stmt(routine.body, [](const Stmt& stmt) { return stmt.reversal != nullptr; })) continue;
         if (request.mode == Mode::Adjoint) {

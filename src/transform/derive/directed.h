@@ -9,8 +9,9 @@ namespace ebbtide::transform {
 /// they do for a budget.
 inline constexpr std::int64_t directed_memory = -1;
 
-/// For a tangent, removes all that concerns only the reverse sweep. For an adjoint, may set `memory`.
-void heed_reversals(ir::Program& program, Request& request);
+/// For a tangent, removes all that concerns only the reverse sweep. For an adjoint, drops the checkpoints
+/// that MPI's requests rule out, and may set `memory`. Needs: describe_messages.
+void heed_reversals(ir::Program& program, Request& request, std::vector<ir::Diagnostic>& warnings);
 
 /// An iteration of a parallel loop is replayed or stored on its own, and has no use for a snapshot.
 /// Needs: mark_parallel_loops.
