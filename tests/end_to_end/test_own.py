@@ -63,9 +63,7 @@ EXTERNAL = (
     + "subroutine z(n, x, y)\n  real(8) :: x(n), y(n)\n  call g(n, x, y)\nend\n"
 )
 
-CXX = (
-    "#include <cmath>\nnamespace lab {\nusing std::sin;\n" + C.removeprefix("#include <math.h>\n") + "}\n"
-)
+CXX = "#include <cmath>\nnamespace lab {\nusing std::sin;\n" + C.removeprefix("#include <math.h>\n") + "}\n"
 
 
 class Owning(Project):
@@ -116,7 +114,9 @@ class Life(Owning):
         self.edit("k.c", "3.5", "4.5")
         before = (self.root / "out/k_b.c").read_text()
         message = self.generate(status=1)
-        self.assertRegex(message, r"g_bwd.c:1: error: your 'g_bwd' is stale: its original at k.c:6 has changed")
+        self.assertRegex(
+            message, r"g_bwd.c:1: error: your 'g_bwd' is stale: its original at k.c:6 has changed"
+        )
         self.assertIn("ebbtide own out g_bwd --merge", message)
         self.assertEqual((self.root / "out/k_b.c").read_text(), before)
         self.assertIn("is stale", self.ebbtide("check", "k.c", *HEAD, "-o", "out", status=1))
@@ -136,7 +136,9 @@ class Life(Owning):
                 self.edit(self.own("f_b"), "yb", " yb")
                 self.edit(mine, "cos(", "sin(")
                 message = self.ebbtide("check", name, *HEAD, status=1)
-                self.assertRegex(message, rf"out.owned/{mine.name}:\d+: error: the owned routine 'g_bwd' is wrong")
+                self.assertRegex(
+                    message, rf"out.owned/{mine.name}:\d+: error: the owned routine 'g_bwd' is wrong"
+                )
                 self.assertNotIn("'f_b' is wrong", message)
                 self.edit(mine, "sin(", "1*cos(")
                 self.edit(name, "3.5", "4.5")
@@ -167,7 +169,9 @@ class Staleness(Owning):
         self.edit("k.c", "3.5", "4.5")
         self.assertIn("has 1 conflict", self.ebbtide("own", "out", "--merge", status=1))
         self.assertIn("not resolved", self.generate(status=1))
-        resolved, count = re.subn(r"(?s)<<<<<<< yours\n.*7 / 2.*=======\n(.*)>>>>>>> generated\n", r"\1", mine.read_text())
+        resolved, count = re.subn(
+            r"(?s)<<<<<<< yours\n.*7 / 2.*=======\n(.*)>>>>>>> generated\n", r"\1", mine.read_text()
+        )
         self.assertEqual(count, 1)
         mine.write_text(resolved)
         self.ebbtide("check", "k.c", *HEAD, "-o", "out")
@@ -210,7 +214,9 @@ class Staleness(Owning):
                 self.ebbtide("adjoint", name, "--head", f"{other}(y)/(x)", "-o", "out", "--grain", "7")
                 self.ebbtide("tangent", name, *HEAD, "-o", "out")
                 self.assertEqual(self.ebbtide("own", "out").count("up to date"), 2)
-                self.assertIn("'g_bwd' is wrong", self.ebbtide("check", name, *HEAD, "--use", "out", status=1))
+                self.assertIn(
+                    "'g_bwd' is wrong", self.ebbtide("check", name, *HEAD, "--use", "out", status=1)
+                )
 
     def test_edits_to_an_outdated_folder_are_stale(self):
         self.generate(name=self.write("k.c", C))
@@ -267,8 +273,15 @@ class Interruptions(Owning):
                     shutil.rmtree(self.root / folder, ignore_errors=True)
                 for path, content in start.items():
                     self.write(path, content)
-                faulty = {"LD_PRELOAD": str(shim), "FAULT": fault, "FAULT_AT": str(at), "TMPDIR": str(self.root)}
-                done = subprocess.run([EBBTIDE, *words], cwd=self.root, env=os.environ | faulty, capture_output=True)
+                faulty = {
+                    "LD_PRELOAD": str(shim),
+                    "FAULT": fault,
+                    "FAULT_AT": str(at),
+                    "TMPDIR": str(self.root),
+                }
+                done = subprocess.run(
+                    [EBBTIDE, *words], cwd=self.root, env=os.environ | faulty, capture_output=True
+                )
                 if done.returncode == 0:
                     self.assertGreater(at, 1)
                     break

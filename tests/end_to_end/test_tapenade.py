@@ -65,15 +65,22 @@ class Directives(Project):
                 self.assertEqual(len(re.findall(r"bend_fwd\(x", code)), 1)
                 self.assertIn("bend_bwd(", code)
                 run = subprocess.run(
-                    [sys.executable, "-c", CALLER], cwd=self.root, env={"EBBTIDE_REPORT": "1"},
-                    capture_output=True, text=True, check=True,
+                    [sys.executable, "-c", CALLER],
+                    cwd=self.root,
+                    env={"EBBTIDE_REPORT": "1"},
+                    capture_output=True,
+                    text=True,
+                    check=True,
                 )
                 counts = re.findall(r"(\d+) steps, (\d+) recomputed", run.stderr)
                 self.assertEqual(counts, [("1", "1"), ("20", str(fewest_replays(20, 3)))])
                 self.ebbtide("check", name, *HEAD)
 
                 flags = json.dumps(as_flags(name, text))
-                self.write("ebbtide.toml", f'files = "{name}"\nhead = "f(y)/(x)"\noutput = "out"\ndirective = {flags}\n')
+                self.write(
+                    "ebbtide.toml",
+                    f'files = "{name}"\nhead = "f(y)/(x)"\noutput = "out"\ndirective = {flags}\n',
+                )
                 self.write(name, unmarked(text))
                 self.ebbtide()
                 self.assertEqual(unmarked(self.derivative_file().read_text()), unmarked(code))
@@ -128,7 +135,9 @@ class Directives(Project):
 
         words = ("adjoint", "k.c", *HEAD, "-o", "out")
         self.write("k.c", before_loop("$AD II-LOPO"))
-        self.assertRegex(self.refused(*words), r"(?s)k.c:5:1: error: there is no directive 'II-LOPO'.*mean 'II-LOOP'")
+        self.assertRegex(
+            self.refused(*words), r"(?s)k.c:5:1: error: there is no directive 'II-LOPO'.*mean 'II-LOOP'"
+        )
         self.write("k.c", C_KERNEL)
         for flag, cause in (
             ("k.c:5 NOCHEKPOINT", "mean 'NOCHECKPOINT'"),
@@ -139,8 +148,12 @@ class Directives(Project):
             ("k.c:5 CHECKPOINT-START", "has no end"),
         ):
             self.assertIn(cause, self.refused(*words, "--directive", flag))
-        self.write("ebbtide.toml", 'directive = [\n  "k.c:5 II-LOOP",\n  "k.c:5 FP_LOOP",\n]\nowend = "mine"\n')
-        self.assertRegex(self.refused(), r"(?s)toml:3:3: error.*mean 'FP-LOOP'.*toml:5:1: error.*mean 'owned'")
+        self.write(
+            "ebbtide.toml", 'directive = [\n  "k.c:5 II-LOOP",\n  "k.c:5 FP_LOOP",\n]\nowend = "mine"\n'
+        )
+        self.assertRegex(
+            self.refused(), r"(?s)toml:3:3: error.*mean 'FP-LOOP'.*toml:5:1: error.*mean 'owned'"
+        )
 
         for text, warning in (
             (before_loop("$AD DEBUG-HERE here"), "has no effect"),

@@ -11,6 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from directives import with_directives
 from generate import random_case
 
 TIME_LIMIT = 300  # Seconds for one program.
@@ -22,13 +23,13 @@ def first_error(output: str, status: int) -> str:
     return marked[0] if marked else f"exit status {status}: {lines[-1] if lines else 'no output'}"
 
 
-def check(seed: int, tool: str, keep: Path | None) -> str | None:
+def check(seed: int, tool: str, keep: Path | None, directives: bool) -> str | None:
     """Returns why it failed. A refusal is a failure too, since every program is supported."""
     case = random_case(seed)
     command = [tool, "check", *case.files, *case.flags, *(["--memory", "1G"] if seed % 4 >= 2 else [])]
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in case.files.items():
-            Path(scratch, name).write_text(text)
+            Path(scratch, name).write_text(with_directives(name, text, seed) if directives else text)
         try:
             done = subprocess.run(
                 command,
@@ -64,6 +65,7 @@ def main() -> int:
         "--keep", type=Path, metavar="DIR", help="saves each failure's source, command and output"
     )
     parser.add_argument("--show", action="store_true", help="prints the programs instead")
+    parser.add_argument("--directives", action="store_true", help="adds directives for checkpoints anywhere")
     options = parser.parse_args()
     if options.count < 1 or options.jobs < 1:
         parser.error("--count and --jobs must be positive")
@@ -80,7 +82,9 @@ def main() -> int:
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for seed, reason in zip(
-            seeds, pool.map(lambda seed: check(seed, path, options.keep), seeds), strict=True
+            seeds,
+            pool.map(lambda seed: check(seed, path, options.keep, options.directives), seeds),
+            strict=True,
         ):
             if reason:
                 failed += 1

@@ -87,7 +87,13 @@ OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs,
         const std::size_t before = owned.routines.size();
         for (const Owned& routine : store.routines) {
             if (routine.imprint.identity.head != head) continue;
-            if (is_same)
+            if (wanted.head().excerpt)
+                report({{position_of(routine.path),
+                         "your " + in_quotes(routine.name()) +
+                             " is not tested, since it runs in place and calls your 'seed'",
+                         "make these lines a routine, and own its derivative"}},
+                       "warning");
+            else if (is_same)
                 owned.routines.push_back(routine);
             else
                 report({{position_of(routine.path),
