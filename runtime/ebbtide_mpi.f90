@@ -1,10 +1,10 @@
 ! The derivatives of MPI's calls for Fortran; ebbtide_mpi.h describes them. Buffers, handles and statuses
 ! may have any type and rank, so that those of mpif.h, mpi and mpi_f08 all pass.
 module ebbtide_mpi
-  use, intrinsic :: iso_c_binding, only: c_char, c_int, c_int64_t
+  use, intrinsic :: iso_c_binding, only: c_char, c_f_pointer, c_int, c_int8_t, c_int64_t, c_ptr
   use ebbtide_runtime, only: ebbtide_tape
   implicit none
-  private :: c_char, c_int, c_int64_t, ebbtide_tape
+  private :: c_char, c_f_pointer, c_int, c_int8_t, c_int64_t, c_ptr, ebbtide_tape
 
   ! In place of MPI_IN_PLACE, of MPI_STATUS_IGNORE or MPI_STATUSES_IGNORE, and of a passive buffer's derivative.
   integer(c_int), bind(c), target :: ebbtide_mpi_in_place, ebbtide_mpi_ignore, ebbtide_mpi_none
@@ -1415,5 +1415,42 @@ module ebbtide_mpi
     end subroutine
     subroutine ebbtide_mpi_end() bind(c)
     end subroutine
+    integer(c_int) function ebbtide_mpi_offset(record, field) bind(c)
+      import
+      type(*), dimension(*), target :: record, field
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: record, field
+      !DIR$ IGNORE_TKR record, field
+    end function
+    type(c_ptr) function ebbtide_mpi_new_map(record_bytes) bind(c, name='ebbtide_mpi_records')
+      import
+      integer(c_int), value :: record_bytes
+    end function
+    type(c_ptr) function ebbtide_mpi_longer_map(map, offset, reals, derivative) &
+        bind(c, name='ebbtide_fortran_field')
+      import
+      type(*), dimension(*), target :: map, derivative
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: map, derivative
+      !DIR$ IGNORE_TKR map, derivative
+      integer(c_int), value :: offset, reals
+    end function
   end interface
+
+contains
+
+  ! A map is only passed on, in place of a derivative.
+  function ebbtide_mpi_records(record_bytes) result(map)
+    integer(c_int), intent(in) :: record_bytes
+    integer(c_int8_t), pointer :: map
+    call c_f_pointer(ebbtide_mpi_new_map(record_bytes), map)
+  end function ebbtide_mpi_records
+
+  function ebbtide_mpi_field(earlier, offset, reals, derivative) result(map)
+    integer(c_int8_t), intent(in), target :: earlier
+    integer(c_int), intent(in) :: offset, reals
+    type(*), dimension(*), target :: derivative
+    !GCC$ ATTRIBUTES NO_ARG_CHECK :: derivative
+    !DIR$ IGNORE_TKR derivative
+    integer(c_int8_t), pointer :: map
+    call c_f_pointer(ebbtide_mpi_longer_map(earlier, offset, reals, derivative), map)
+  end function ebbtide_mpi_field
 end module ebbtide_mpi

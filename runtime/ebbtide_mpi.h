@@ -39,6 +39,13 @@ void ebbtide_mpi_share_iteration(int64_t iteration);
 void ebbtide_mpi_type_free(MPI_Datatype* type);
 void ebbtide_mpi_comm_free(MPI_Comm* comm);
 
+/* Records and complex numbers have an array of derivatives for each field. A map of those stands in for the
+ * buffer's derivative, in any form with one direction, and lasts until ebbtide_mpi_end. A field is `reals`
+ * reals at byte `offset` of each record; bytes in no field are passive. */
+void* ebbtide_mpi_records(int record_bytes);
+void* ebbtide_mpi_field(void* map, int offset, int reals, void* derivative);
+int ebbtide_mpi_offset(const void* record, const void* field);
+
 /* Added to `real_bytes` for each direction beyond the first. The derivative then has that many reals side by
  * side for each real of the buffer. */
 enum { EBBTIDE_MPI_DIRECTION = 16 };

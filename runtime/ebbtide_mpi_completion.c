@@ -208,9 +208,10 @@ void ebbtide_mpi_get_count_d(const MPI_Status* status, MPI_Datatype type, int* c
     MPI_Count bytes = 0;
     ebbtide_mpi_check(MPI_Get_elements_x(status, MPI_BYTE, &bytes));
     if (layout->reals.bytes == 0 || bytes == 0 || (layout->real_bytes == 0 && bytes % 8 != 0)) return;
-    if (layout->real_bytes == 0)
-        ebbtide_mpi_fail("a probe cannot tell whether a message of raw bytes holds tangents; give it the "
-                         "datatype of its elements, or send its length first");
+    if (layout->real_bytes <= 0)
+        ebbtide_mpi_fail(
+            "a probe cannot tell how much of a message of raw bytes, or of reals of two sizes, is "
+            "tangents; give it the datatype of its elements, or send its length first");
     const int64_t values = ebbtide_mpi_value_bytes(layout, bytes);
     *count = values % layout->whole.bytes == 0 ? (int)(values / layout->whole.bytes) : MPI_UNDEFINED;
 }

@@ -42,10 +42,9 @@ int64_t ebbtide_mpi_side_bytes(const Side* side) {
 static void move_side(Move move, const Side* side, int real_bytes, char* buffer, char* staged) {
     int64_t item = side->first;
     for (int k = 0; k < side->blocks; k++) {
-        const Shape* shape = &side->layout->reals;
         if (side->displs) item = side->displs[k];
-        ebbtide_mpi_move(move, shape, real_bytes, buffer ? buffer + item * shape->extent : NULL, staged,
-                         block_bytes(side, k));
+        ebbtide_mpi_move_derivative(move, side->layout, real_bytes, buffer, item, staged,
+                                    block_bytes(side, k));
         staged += block_bytes(side, k);
         item += side->counts ? side->counts[k] : side->count;
     }

@@ -234,3 +234,7 @@ PLAIN_FORM(get_count_d, (const MPI_Fint* status, MPI_Fint* type, int* count), (&
 BINDING(set_team, (const MPI_Fint* comm), (COMM), (), ())
 BINDING(type_free, (MPI_Fint * type), (&own), (MPI_Datatype own = TYPE(type)), (*type = MPI_Type_c2f(own)))
 BINDING(comm_free, (MPI_Fint * comm), (&own), (MPI_Comm own = COMM), (*comm = MPI_Comm_c2f(own)))
+
+void* ebbtide_fortran_field(void* map, int offset, int reals, void* derivative) {
+    return ebbtide_mpi_field(map, offset, reals, pointer(derivative));
+}

@@ -85,12 +85,13 @@ typedef struct {
 } Shape;
 
 typedef struct Layout {
-    Shape whole, reals;          /* raw bytes count as reals if the type has nothing else */
-    int real_bytes;              /* 0 if it names no real; -1 if it names two sizes */
-    int basic_bytes;             /* of its elements; 0 if they differ */
-    int directions;              /* `reals` is so many times as wide */
-    bool is_mixed;               /* it has more than reals */
-    struct Layout *next, *wider; /* among the orphans; of the same type */
+    Shape whole, reals;     /* raw bytes count as reals if the type has nothing else */
+    int real_bytes;         /* 0 if it names no real; -1 if it names two sizes */
+    int basic_bytes;        /* of its elements; 0 if they differ */
+    int directions;         /* `reals` is so many times as wide */
+    bool is_mixed;          /* it has more than reals */
+    struct Layout* next;    /* among the orphans */
+    struct Layout* variant; /* of the same type: for one size of its reals, or for more directions */
 } Layout;
 
 const Layout* ebbtide_mpi_layout(MPI_Datatype type);
@@ -112,6 +113,7 @@ static inline void* ebbtide_mpi_stage(int64_t bytes) { return ebbtide_allocate_i
 /* The shape repeats until `bytes` have moved. */
 void ebbtide_mpi_move(Move move, const Shape* shape, int real_bytes, void* buffer, void* staged,
                       int64_t bytes);
+void ebbtide_mpi_move_reals(Move move, int real_bytes, void* buffer, void* staged, int64_t bytes);
 static inline MPI_Datatype ebbtide_mpi_real(int real_bytes) {
     return real_bytes == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE;
 }
@@ -119,6 +121,13 @@ int ebbtide_mpi_count(int64_t bytes, int unit_bytes);
 /* Frees `staged` once the send is complete, at the latest in ebbtide_mpi_finish_sends. */
 void ebbtide_mpi_detach_send(MPI_Request request, void* staged);
 void ebbtide_mpi_finish_sends(void);
+
+/* ebbtide_mpi_records.c: derivatives that are maps of fields. */
+
+/* As ebbtide_mpi_move, for a derivative of any kind, from `first_item` of the datatype on. */
+void ebbtide_mpi_move_derivative(Move move, const Layout* layout, int real_bytes, void* derivative,
+                                 int64_t first_item, void* staged, int64_t bytes);
+void ebbtide_mpi_forget_maps(void);
 
 /* ebbtide_mpi_choices.c: what chance decided in the first sweep, for the replays. */
 

@@ -71,6 +71,7 @@ static void add_shape(Shape* shape, const Shape* part, int64_t offset, int64_t c
 /* While a layout is built, `reals` has no raw bytes. */
 typedef struct {
     Layout layout;
+    int wanted;      /* if not 0, reals of other sizes do not count */
     bool has_others; /* neither reals nor raw bytes */
 } Draft;
 
@@ -113,6 +114,10 @@ static void read_basic(Draft* draft, MPI_Datatype type, int combiner) {
         layout->real_bytes = -1;
     else
         draft->has_others = !is_among(type, raw, sizeof raw);
+    if (draft->wanted != 0 && layout->real_bytes != 0 && layout->real_bytes != draft->wanted) {
+        layout->real_bytes = 0;
+        draft->has_others = true;
+    }
     add_piece(&layout->whole, 0, layout->basic_bytes);
     if (layout->real_bytes != 0) add_piece(&layout->reals, 0, layout->basic_bytes);
 }
@@ -168,7 +173,7 @@ static bool is_basic(Recipe recipe) {
            recipe.combiner == MPI_COMBINER_F90_COMPLEX || recipe.combiner == MPI_COMBINER_F90_INTEGER;
 }
 
-static Draft read_type(MPI_Datatype type);
+static Draft read_type(MPI_Datatype type, int wanted);
 
 static void read_derived(Draft* draft, MPI_Datatype type, Recipe recipe) {
     int* numbers = allocate((size_t)recipe.numbers, sizeof *numbers);
@@ -177,7 +182,7 @@ static void read_derived(Draft* draft, MPI_Datatype type, Recipe recipe) {
     ebbtide_mpi_check(MPI_Type_get_contents(type, recipe.numbers, recipe.addresses, recipe.types, numbers,
                                             addresses, types));
     for (int t = 0; t < recipe.types; t++) {
-        const Draft part = read_type(types[t]);
+        const Draft part = read_type(types[t], draft->wanted);
         if (recipe.combiner == MPI_COMBINER_DUP || recipe.combiner == MPI_COMBINER_RESIZED)
             add_items(draft, &part, 0, 1);
         else if (recipe.combiner == MPI_COMBINER_CONTIGUOUS)
@@ -197,8 +202,8 @@ static void read_derived(Draft* draft, MPI_Datatype type, Recipe recipe) {
     free((void*)types);
 }
 
-static Draft read_type(MPI_Datatype type) {
-    Draft draft = {0};
+static Draft read_type(MPI_Datatype type, int wanted) {
+    Draft draft = {.wanted = wanted};
     const Recipe recipe = recipe_of(type);
     if (is_basic(recipe))
         read_basic(&draft, type, recipe.combiner);
@@ -212,8 +217,8 @@ static Draft read_type(MPI_Datatype type) {
     return draft;
 }
 
-static Layout* new_layout(MPI_Datatype type) {
-    const Draft draft = read_type(type);
+static Layout* new_layout(MPI_Datatype type, int wanted) {
+    const Draft draft = read_type(type, wanted);
     Layout* layout = allocate(0, sizeof *layout);
     *layout = draft.layout;
     if (layout->real_bytes == 0 && !draft.has_others) layout->reals = layout->whole;
@@ -226,13 +231,11 @@ void ebbtide_mpi_forget_layouts(void) {
     while (orphans) {
         Layout* layout = orphans;
         orphans = layout->next;
-        free_shapes(layout);
-        for (Layout *wide = layout->wider, *next = NULL; wide; wide = next) {
-            next = wide->wider;
-            free(wide->reals.stripes.items);
-            free(wide);
+        for (Layout* variant = NULL; layout; layout = variant) {
+            variant = layout->variant;
+            free_shapes(layout);
+            free(layout);
         }
-        free(layout);
     }
 }
 
@@ -255,7 +258,7 @@ const Layout* ebbtide_mpi_layout(MPI_Datatype type) {
     int is_known = 0;
     ebbtide_mpi_check(MPI_Type_get_attr(type, key, (void*)&layout, &is_known));
     if (is_known) return layout;
-    layout = new_layout(type);
+    layout = new_layout(type, 0);
     if (named_count < NAMED_ROOM && is_basic(recipe_of(type))) {
         named[named_count].type = type;
         named[named_count++].layout = layout;
@@ -274,40 +277,42 @@ static bool holds_whole_reals(const Shape* shape, int64_t count, int real_bytes)
     return true;
 }
 
-static const Layout* widened(const Layout* layout, int directions) {
-    Layout* last = (Layout*)layout;
-    while (last->directions != directions && last->wider) last = last->wider;
-    if (last->directions == directions) return last;
+static void widen(Layout* layout, int directions) {
     if (layout->is_mixed)
         ebbtide_mpi_fail("a message of records cannot carry several directions; take one at a time");
-    Layout* wide = last->wider = allocate(0, sizeof *wide);
-    *wide = *layout;
-    wide->wider = NULL;
-    wide->directions = directions;
-    wide->reals =
-        (Shape){.bytes = layout->reals.bytes * directions, .extent = layout->reals.extent * directions};
-    for (int64_t k = 0; k < layout->reals.stripes.count; k++) {
-        const Stripe s = layout->reals.stripes.items[k];
-        *new_stripe(&wide->reals) =
-            (Stripe){s.offset * directions, s.bytes * directions, s.count, s.stride * directions};
+    const Shape narrow = layout->reals;
+    layout->directions = directions;
+    layout->reals = (Shape){.bytes = narrow.bytes * directions, .extent = narrow.extent * directions};
+    for (const Stripe* s = narrow.stripes.items; s < narrow.stripes.items + narrow.stripes.count; s++)
+        *new_stripe(&layout->reals) =
+            (Stripe){s->offset * directions, s->bytes * directions, s->count, s->stride * directions};
+    if (narrow.stripes.items != layout->whole.stripes.items) free(narrow.stripes.items);
+}
+
+static const Layout* variant_for(const Call* call, MPI_Datatype type) {
+    Layout* layout = (Layout*)ebbtide_mpi_layout(type);
+    const int wanted = layout->real_bytes < 0 ? call->real_bytes : layout->real_bytes;
+    for (; layout->real_bytes != wanted || layout->directions != call->directions; layout = layout->variant) {
+        if (layout->variant) continue;
+        layout->variant = new_layout(type, wanted);
+        if (call->directions > 1) widen(layout->variant, call->directions);
+        return layout->variant;
     }
-    return wide;
+    return layout;
 }
 
 const Layout* ebbtide_mpi_real_layout(MPI_Datatype type, int64_t count, const Call* call) {
     const int real_bytes = call->real_bytes;
     if (count < 0) ebbtide_mpi_fail("the count is negative: %lld", (long long)count);
-    const Layout* layout = ebbtide_mpi_layout(type);
-    if (layout->real_bytes == real_bytes || count == 0 || layout->whole.bytes == 0)
-        return widened(layout, call->directions);
+    const Layout* layout = variant_for(call, type);
+    if (layout->real_bytes == real_bytes || count == 0 || layout->whole.bytes == 0) return layout;
     if (layout->real_bytes != 0 || layout->reals.bytes == 0)
-        ebbtide_mpi_fail(
-            "the buffer holds reals of %d bytes, but the datatype names %s; give the datatype of "
-            "those reals, or one that is derived from it",
-            real_bytes, layout->real_bytes == 0 ? "no reals" : "other numbers");
-    if (!holds_whole_reals(&layout->reals, count, real_bytes))
+        ebbtide_mpi_fail("the buffer holds reals of %d bytes, but the datatype names none such; give the "
+                         "datatype of those reals, or one that is derived from it",
+                         real_bytes);
+    if (!holds_whole_reals(&layout->whole, count, real_bytes))
         ebbtide_mpi_fail("this message holds a part of a real of %d bytes, which has no derivative; send "
                          "whole reals",
                          real_bytes);
-    return widened(layout, call->directions);
+    return layout;
 }

@@ -59,8 +59,8 @@ int64_t ebbtide_mpi_reverse_completion(void* adjoint, ebbtide_tape* tape) {
     Reversal* reversal = APPEND(reversals);
     *reversal = (Reversal){trace, MPI_REQUEST_NULL, ebbtide_mpi_stage(trace.bytes), false};
     if (!trace.is_send)
-        ebbtide_mpi_move(TAKE, &trace.layout->reals, trace.real_bytes, adjoint ? adjoint : trace.adjoint,
-                         reversal->staged, trace.bytes);
+        ebbtide_mpi_move_derivative(TAKE, trace.layout, trace.real_bytes, adjoint ? adjoint : trace.adjoint,
+                                    0, reversal->staged, trace.bytes);
     if (trace.awaited) {
         held_back++;
     } else {
@@ -96,8 +96,8 @@ static void receive_and_add(Reversal* reversal, void* adjoint) {
         ebbtide_mpi_fail("the adjoint that came back belongs to another message; rank %d must receive this "
                          "one within the same adjoint",
                          trace->peer);
-    ebbtide_mpi_move(ADD, &trace->layout->reals, trace->real_bytes, adjoint ? adjoint : trace->adjoint,
-                     reversal->staged, trace->bytes);
+    ebbtide_mpi_move_derivative(ADD, trace->layout, trace->real_bytes, adjoint ? adjoint : trace->adjoint, 0,
+                                reversal->staged, trace->bytes);
     ebbtide_free(reversal->staged);
 }
 

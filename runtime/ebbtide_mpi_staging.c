@@ -60,6 +60,10 @@ static void move_stripe(Move move, int real_bytes, char* buffer, char* staged, S
     }
 }
 
+void ebbtide_mpi_move_reals(Move move, int real_bytes, void* buffer, void* staged, int64_t bytes) {
+    move_stripe(move, real_bytes, buffer, staged, (Stripe){0, bytes, 1, 0});
+}
+
 /* A short message may end within a stripe. Returns the bytes moved. */
 static int64_t move_at_most(Move move, int real_bytes, char* buffer, char* staged, Stripe stripe,
                             int64_t bytes) {

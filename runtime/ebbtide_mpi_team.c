@@ -250,6 +250,7 @@ void ebbtide_mpi_end(void) {
         ebbtide_mpi_forget_requests();
         free_handles();
         ebbtide_mpi_forget_layouts();
+        ebbtide_mpi_forget_maps();
         ebbtide_mpi_forget_choices();
         ebbtide_mpi_head.keeps_layouts = false;
     }

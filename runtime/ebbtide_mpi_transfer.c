@@ -32,8 +32,8 @@ static void stage_with_tangent(Transfer* transfer, Message* wire) {
     char* staged = transfer->staged = ebbtide_mpi_stage(values + tangents);
     if (wire->mode != RECEIVE) {
         ebbtide_mpi_move(PACK, &layout->whole, transfer->real_bytes, wire->buffer, staged, values);
-        ebbtide_mpi_move(PACK, &layout->reals, transfer->real_bytes, wire->derivative, staged + values,
-                         tangents);
+        ebbtide_mpi_move_derivative(PACK, layout, transfer->real_bytes, wire->derivative, 0, staged + values,
+                                    tangents);
     }
     wire->buffer = staged;
     wire->count = ebbtide_mpi_count(values + tangents, unit_bytes(transfer));
@@ -135,8 +135,8 @@ static void unpack_with_tangent(const Transfer* transfer, MPI_Status* status) {
     const int64_t values = ebbtide_mpi_value_bytes(layout, bytes);
     ebbtide_mpi_move(UNPACK, &layout->whole, transfer->real_bytes, transfer->message.buffer, transfer->staged,
                      values);
-    ebbtide_mpi_move(UNPACK, &layout->reals, transfer->real_bytes, transfer->message.derivative,
-                     transfer->staged + values, bytes - values);
+    ebbtide_mpi_move_derivative(UNPACK, layout, transfer->real_bytes, transfer->message.derivative, 0,
+                                transfer->staged + values, bytes - values);
     ebbtide_mpi_check(
         MPI_Status_set_elements(status, unit_type(transfer), (int)(values / unit_bytes(transfer))));
 }

@@ -103,9 +103,10 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
             files.push_back(embedded(name));
     if (mpi) {
         files.push_back(embedded("ebbtide_mpi.h"));
-        for (const std::string part : {"internal.h", "choices.c", "collectives.c", "completion.c",
-                                       "exchange.c", "layout.c", "messages.c", "reach.h", "requests.c",
-                                       "reverse.c", "staging.c", "team.c", "transfer.c", "weights.c"})
+        for (const std::string part :
+             {"internal.h", "choices.c", "collectives.c", "completion.c", "exchange.c", "layout.c",
+              "messages.c", "reach.h", "records.c", "requests.c", "reverse.c", "staging.c", "team.c",
+              "transfer.c", "weights.c"})
             files.push_back(embedded("ebbtide_mpi_" + part));
     }
     if (jacobians)

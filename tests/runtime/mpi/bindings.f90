@@ -14,6 +14,8 @@ program bindings
   type(ebbtide_tape) :: tape
   integer :: rank, other, which, count, indices(2), plain_status(MPI_STATUS_SIZE)
   logical :: flag
+  complex(8) :: z(2)
+  real(8) :: z_red(2), z_imd(2)
 
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
@@ -47,6 +49,14 @@ program bindings
   call ebbtide_mpi_allgatherv_d(u, ub, rank + 1, MPI_REAL8, all, alld, [1, 2], [5, 0], MPI_REAL8, &
                                 MPI_COMM_WORLD, 8, here)
   call expect(nint(alld(6)) == 10 .and. nint(sum(alld)) == 50, 'allgatherv')
+  z = (1, 2)
+  z_red = [1, 2]
+  z_imd = [3, 4] + rank
+  call ebbtide_mpi_allreduce_d(ebbtide_mpi_in_place, ebbtide_mpi_none, z, &
+                               ebbtide_mpi_field(ebbtide_mpi_field(ebbtide_mpi_records(16), 0, 1, z_red), &
+                                                 ebbtide_mpi_offset(all(1), all(2)), 1, z_imd(1)), &
+                               2, MPI_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD, 8, here)
+  call expect(nint(z_red(2)) == 4 .and. nint(z_imd(2)) == 9 .and. nint(aimag(z(2))) == 4, 'a map')
   call ebbtide_mpi_end()
 
   call ebbtide_mpi_begin()

@@ -233,6 +233,43 @@ TEST(Datatypes, IntegersInRecordsTravelWithoutDerivatives) {
     MPI_Type_free(&record);
 }
 
+TEST(Datatypes, RecordsHaveAnArrayOfDerivativesForEachField) {
+    struct Particle {
+        int id;
+        float shade;
+        std::array<double, 2> place;
+        double passive, mass;
+    };
+    MPI_Datatype named = MPI_DATATYPE_NULL, raw = MPI_DATATYPE_NULL;
+    MPI_Type_create_struct(3, std::array{1, 1, 4}.data(), std::array<MPI_Aint, 3>{0, 4, 8}.data(),
+                           std::array{MPI_INT, MPI_FLOAT, real}.data(), &named);
+    MPI_Type_contiguous(sizeof(Particle), MPI_BYTE, &raw);
+    for (MPI_Datatype* type : {&named, &raw}) {
+        MPI_Type_commit(type);
+        std::array<Particle, 4> p = {{{}, {}, {}, {rank, 2, {3, 4}, 5, 6}}};
+        std::vector<double> place = {0, 0, 0, 0, 0, 0, 1.0 + rank, 9}, mass = {0, 0, 0, 10.0 * rank};
+        const auto map = [&](std::size_t k) {
+            void* first = ebbtide_mpi_field(ebbtide_mpi_records(sizeof(Particle)), 8, 2, &place[2 * k]);
+            return ebbtide_mpi_field(first, ebbtide_mpi_offset(&p[k], &p[k].mass), 1, &mass[k]);
+        };
+        ebbtide_tape tape = {};
+        ebbtide_mpi_begin();
+        EXPECT_EQ(map(3), map(3));
+        ebbtide_mpi_allgather_d(&p[3], map(3), 1, *type, &p[0], map(0), 1, *type, world, 8, "");
+        EXPECT_EQ(p[2].id, 2);
+        EXPECT_EQ(place, (std::vector<double>{1, 9, 2, 9, 3, 9, 1.0 + rank, 9}));
+        EXPECT_EQ(mass, (std::vector<double>{0, 10, 20, 10.0 * rank}));
+        ebbtide_mpi_sendrecv_fwd(&p[0], 2, *type, right, 0, &p[2], 2, *type, left, 0, world, ignore, 8, "",
+                                 &tape);
+        ebbtide_mpi_sendrecv_bwd(map(0), map(2), &tape);
+        EXPECT_EQ(place, (std::vector<double>{4, 18, 3.0 + right, 18, 0, 0, 0, 0}));
+        EXPECT_EQ(mass, (std::vector<double>{20, 10.0 + 10 * right, 0, 0}));
+        ebbtide_mpi_end();
+        ebbtide_close_tape(&tape);
+        MPI_Type_free(type);
+    }
+}
+
 const std::array<int, 3> counts = {2, 0, 5}, displs = {9, 1, 3};
 
 TEST(Collectives, MovementsApartAndInPlace) {
