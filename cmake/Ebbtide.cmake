@@ -102,8 +102,9 @@ endfunction()
 # C, CXX or Fortran; empty for a file that is not compiled as one of them.
 function(_ebbtide_language result path)
   set(${result} "" PARENT_SCOPE)
-  get_source_file_property(is_header "${path}" HEADER_FILE_ONLY)
-  get_source_file_property(language "${path}" LANGUAGE)
+  # get_source_file_property knows nothing of a file that target_sources has added.
+  get_property(is_header SOURCE "${path}" PROPERTY HEADER_FILE_ONLY)
+  get_property(language SOURCE "${path}" PROPERTY LANGUAGE)
   if(language MATCHES "^(C|CXX|Fortran)$" AND NOT is_header)
     set(${result} ${language} PARENT_SCOPE)
   endif()
@@ -141,10 +142,34 @@ function(_ebbtide_compile_as_derivative slot language)
   endif()
 endfunction()
 
+# MPI's part of the runtime needs mpi.h, even in a project that has MPI for Fortran alone. Whether the target passes
+# messages is not known yet, so nothing is linked: one that does links MPI already.
+function(_ebbtide_give_mpi_header runtime)
+  set(project_has_mpi OFF)
+  foreach(language C CXX Fortran)
+    foreach(compiler "${CMAKE_${language}_COMPILER}" "${MPI_${language}_COMPILER}")
+      # The C wrapper of the same MPI, such as mpicc.openmpi beside mpif90.openmpi.
+      if(compiler MATCHES "^(.*)/mpi[^/.]*([^/]*)$")
+        find_program(MPI_C_COMPILER "mpicc${CMAKE_MATCH_2}" HINTS "${CMAKE_MATCH_1}")
+        set(project_has_mpi ON)
+      endif()
+    endforeach()
+    if(TARGET MPI::MPI_${language})
+      set(project_has_mpi ON)
+    endif()
+  endforeach()
+  if(project_has_mpi AND NOT TARGET MPI::MPI_C)
+    find_package(MPI QUIET COMPONENTS C)
+  endif()
+  if(TARGET MPI::MPI_C)
+    target_include_directories(${runtime} SYSTEM PRIVATE "$<TARGET_PROPERTY:MPI::MPI_C,INTERFACE_INCLUDE_DIRECTORIES>")
+  endif()
+endfunction()
+
 # The runtime has a target of its own, so that two targets do not both write its modules into one folder.
 function(_ebbtide_add_runtime result target work languages)
   set(slots "")
-  foreach(number RANGE 1 24)
+  foreach(number RANGE 1 40)
     list(APPEND slots "${work}/runtime/${number}.c")
     # Modules may share a slot, so they need fewer.
     if(Fortran IN_LIST languages AND number LESS_EQUAL 8)
@@ -163,6 +188,7 @@ function(_ebbtide_add_runtime result target work languages)
   if(links MATCHES "OpenMP::" AND TARGET OpenMP::OpenMP_C)
     target_link_libraries(${runtime} PRIVATE OpenMP::OpenMP_C)
   endif()
+  _ebbtide_give_mpi_header(${runtime})
 
   # Not by target_link_libraries, whose two signatures may not be mixed.
   find_package(Threads REQUIRED)

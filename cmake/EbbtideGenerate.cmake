@@ -115,6 +115,10 @@ function(place_of result unit)
     endforeach()
   elseif(role STREQUAL runtime)
     choose_slot(place "${runtime_slots}" "${suffix}")
+    # Two C files in one slot could have static names in common.
+    if(NOT language STREQUAL fortran AND DEFINED "text of ${place}")
+      message(FATAL_ERROR "No slot is left for ${name}. Include the Ebbtide.cmake that came with ${program}.")
+    endif()
   else()
     # The slot beside its source has that source's own flags.
     string(REGEX REPLACE "_(b|d|ad)[0-9]*\\.[^.]*$" "" stem "${name}")
