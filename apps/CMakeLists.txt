@@ -16,9 +16,12 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS
                          "-Wall;-Wextra;-Werror;$<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>")
 
 include(../cmake/Ebbtide.cmake)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(common)
+add_subdirectory(halo)
 add_subdirectory(flow)
 add_subdirectory(../tests/apps tests)

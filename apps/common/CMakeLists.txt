@@ -4,10 +4,10 @@ find_package(fmt REQUIRED)
 pkg_check_modules(NetCDF REQUIRED IMPORTED_TARGET netcdf)
 
 add_library(apps_common STATIC bandwidth.cpp command_line.cpp dataset.cpp field.cpp figure.cpp files.cpp options.cpp
-                               progress.cpp results.cpp settings_file.cpp table.cpp text.cpp)
+                               progress.cpp ranks.cpp results.cpp settings_file.cpp table.cpp text.cpp)
 target_include_directories(apps_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(apps_common PUBLIC fmt::fmt
-                      PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NetCDF OpenMP::OpenMP_CXX)
+                      PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NetCDF MPI::MPI_CXX OpenMP::OpenMP_CXX)
 # These libraries are slow to optimise, and run once.
 set_source_files_properties(command_line.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(bandwidth.cpp PROPERTIES COMPILE_OPTIONS "-O2;-march=native;-fno-builtin")

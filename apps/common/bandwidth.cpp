@@ -2,6 +2,7 @@
 
 #include "common/field.h"
 #include "common/progress.h"
+#include "common/ranks.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -9,19 +10,22 @@
 namespace apps {
 namespace {
 
-/// Bytes read and written a second, by all threads, on arrays that outgrow most caches.
+/// Bytes read and written a second, by all ranks and threads, on arrays that outgrow most caches.
 double copy_bandwidth() {
     constexpr int side = 4096, rounds = 3;
-    constexpr long count = long{side} * side;
-    Field source(side, side), target(side, side);
+    const int rows = std::max(side / ranks_on_this_machine(), 1);
+    const long count = long{side} * rows;
+    const double bytes = sum_over_ranks(2.0 * count * sizeof(double));
+    Field source(side, rows), target(side, rows);
     const double* from = source.data();
     double* to = target.data();
     double best = 0;
     for (int round = 0; round < rounds; ++round) {
+        await_ranks();
         const Stopwatch watch;
 #pragma omp parallel for simd schedule(static)
         for (long k = 0; k < count; ++k) to[k] = from[k];
-        best = std::max(best, 2.0 * count * sizeof(double) / watch.seconds());
+        best = std::max(best, bytes / largest_over_ranks(watch.seconds()));
     }
     return best;
 }
@@ -30,8 +34,10 @@ double copy_bandwidth() {
 
 std::string throughput_text(double bytes, double seconds) {
     static const double copy = copy_bandwidth();
-    return fmt::format("{:.2f} GB/s, {:.0f}% of this machine's copy bandwidth of {:.2f} GB/s",
-                       bytes / seconds / 1e9, 100 * bytes / seconds / copy, copy / 1e9);
+    return fmt::format("{:.2f} GB/s, {:.0f}% of {} copy bandwidth of {:.2f} GB/s", bytes / seconds / 1e9,
+                       100 * bytes / seconds / copy,
+                       ranks_on_this_machine() == rank_count() ? "this machine's" : "these machines'",
+                       copy / 1e9);
 }
 
 } // namespace apps

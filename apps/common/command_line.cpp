@@ -1,6 +1,7 @@
 // The only file that includes CLI11.
 #include "common/error.h"
 #include "common/options.h"
+#include "common/ranks.h"
 #include "common/settings_file.h"
 
 #include <CLI/App.hpp>
@@ -64,7 +65,7 @@ void parse_and_run(const std::string& name, const std::string& help, const std::
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {
-        app.exit(request);
+        if (is_first_rank()) app.exit(request);
         return;
     } catch (const CLI::ParseError& error) {
         throw UsageError(std::string(error.what()) + "; see --help");
@@ -87,15 +88,15 @@ int run_app(const std::string& name, const std::string& help, const std::vector<
             char** argv) {
     // A write beyond the limit on file sizes should fail, and be reported, as one to a full disk does.
     std::signal(SIGXFSZ, SIG_IGN);
+    start_ranks();
     const auto fail = [&](const char* cause, int status) {
-        std::fprintf(stderr, "%s: error: %s\n", name.c_str(), cause);
-        return status;
+        return finish_ranks(status, name + ": error: " + cause);
     };
     try {
         parse_and_run(name, help, commands, argc, argv);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))
             throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
-        return 0;
+        return finish_ranks(0, "");
     } catch (const UsageError& error) {
         return fail(error.what(), 2);
     } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 #include "common/field.h"
 
 #include "common/error.h"
+#include "common/ranks.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -48,7 +49,9 @@ void Field::fill(double value) {
 
 double Field::largest() const { return *std::ranges::max_element(values()); }
 
-void require_memory(double count) {
+void require_memory(double shared, double gathered) {
+    const double count = shared * ranks_on_this_machine() / rank_count() +
+                         (rank_count() > 1 && is_first_rank() ? gathered : 0);
     const double needed = count * sizeof(double);
     const double present =
         static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));

@@ -37,7 +37,8 @@ private:
     double* values_;
 };
 
-/// Throws unless this many doubles fit in the machine's memory.
-void require_memory(double count);
+/// Throws unless the machines have room for `shared` doubles that the ranks divide among them, and for the
+/// `gathered` ones that the first rank then takes from the others.
+void require_memory(double shared, double gathered);
 
 } // namespace apps

@@ -49,7 +49,7 @@ std::string expected_value(const Option& option);
 std::string value_text(const Option& option);
 
 /// The whole of an app's `main`: sets the chosen command's options from `--config FILE` and then from the
-/// flags, runs it, and reports any error. Returns the exit status.
+/// flags, runs it on every rank, and reports any error. Returns the exit status.
 int run_app(const std::string& name, const std::string& help, const std::vector<Command>& commands, int argc,
             char** argv);
 

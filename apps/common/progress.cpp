@@ -1,5 +1,7 @@
 #include "common/progress.h"
 
+#include "common/ranks.h"
+
 #include <algorithm>
 #include <cmath>
 #include <fmt/core.h>
@@ -13,7 +15,8 @@ constexpr const char* erase_line = "\r\033[K";
 } // namespace
 
 Progress::Progress(std::string job, bool is_quiet)
-    : job_(std::move(job)), is_quiet_(is_quiet), is_terminal_(isatty(STDERR_FILENO) == 1) {}
+    : job_(std::move(job)), is_quiet_(is_quiet || !is_first_rank()),
+      is_terminal_(isatty(STDERR_FILENO) == 1) {}
 
 Progress::~Progress() {
     if (needs_erasing_) std::fputs(erase_line, stderr);

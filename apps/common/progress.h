@@ -15,7 +15,7 @@ private:
 };
 
 /// The state of a long job and the time that it still needs, on standard error. A terminal gets one line that
-/// is rewritten, and a log a line every few seconds.
+/// is rewritten, and a log a line every few seconds. Only the first rank speaks.
 class Progress {
 public:
     Progress(std::string job, bool is_quiet);

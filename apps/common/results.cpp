@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/ranks.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -36,11 +37,12 @@ Options OutputSettings::options() {
 Results::Results(const OutputSettings& settings, const Options& options)
     : settings_(settings), data_path_(with_suffix(settings.name, ".nc")),
       figure_path_(with_suffix(settings.name, ".png")) {
-    require_writable(data_path_);
-    if (settings.figure) {
+    on_first_rank([&] {
+        require_writable(data_path_);
+        if (!settings.figure) return;
         require_writable(figure_path_);
         require_gnuplot();
-    }
+    });
     attributes_.push_back({"title", settings.title});
     for (const Option& option : options)
         attributes_.push_back({"setting_" + attribute_name(option.name), value_text(option)});

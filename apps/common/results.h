@@ -26,7 +26,7 @@ public:
     /// The same for a number, which also becomes an attribute of the NetCDF file.
     void report(const std::string& label, double value, const std::string& remark = "");
 
-    /// Writes both files or neither, and prints the summary.
+    /// Writes both files or neither, and prints the summary. For the first rank alone.
     void write(const std::vector<Variable>& variables, const std::vector<Panel>& panels);
 
 private:

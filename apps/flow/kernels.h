@@ -1,15 +1,20 @@
 // The Fortran kernels in kernels/, and the adjoints that the build makes of them (see CMakeLists.txt).
-// An adjoint adds to the derivatives of its inputs, and uses up the seed of its output.
+// An adjoint adds to the derivatives of its inputs, and uses up the seed of its output. A total that every
+// rank holds is seeded on one of them.
 #pragma once
+
+#include "halo/halo.h"
 
 namespace flow {
 
-enum class Side : int { Wall, Mirror };
+enum class Side : int { Wall, Mirror, Neighbour };
 
 struct Block {
     int ni, nj; ///< With the halo.
     double di, dj;
     Side left, right, bottom, top;
+    halo::Plan point_halo, vertex_halo;
+    halo::Split points;
 };
 
 struct Fluid {
@@ -19,7 +24,8 @@ struct Fluid {
 extern "C" {
 
 // blocks.f90
-void fill_halo(const Block&, double* u);
+void fill_sides(const Block&, double* u);
+void share_vertices_b(const Block&, double* u, double* ub);
 
 // diffusion.f90
 void diffusion_step(const Block&, double dt, const double* c, const double* d, double* c_new);
@@ -30,8 +36,9 @@ void viscosity_b(const Block&, const Fluid&, const double* v, const double* k, d
                  double* etab);
 void momentum_b(const Block&, const Fluid&, const double* v, const double* eta, double* etab, double* r,
                 double* rb);
-void residual(const Block&, const Fluid&, double* v, const double* k, double* r);
-void residual_b(const Block&, const Fluid&, double* v, double* vb, const double* k, double* r, double* rb);
+void residual(const Block&, const Fluid&, const double* v, const double* k, double* r);
+void residual_b(const Block&, const Fluid&, const double* v, double* vb, const double* k, double* r,
+                double* rb);
 void relax_viscosity(const Block&, const Fluid&, double weight, const double* v, const double* k,
                      double* eta);
 void relax_stresses(const Block&, double weight, const double* v, const double* eta, double* tau_xy,

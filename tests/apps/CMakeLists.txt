@@ -15,3 +15,5 @@ set_tests_properties(cmake_functions PROPERTIES ENVIRONMENT "EBBTIDE=${program}"
 # Other tests run beside these, so their threads must not spin.
 set_tests_properties(flow flow_program PROPERTIES ENVIRONMENT
                      "EBBTIDE_FLOW=$<TARGET_FILE:ebbtide-flow>;OMP_WAIT_POLICY=passive")
+
+add_subdirectory(ranks)

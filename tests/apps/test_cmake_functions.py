@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from test_ranks import MPIRUN
+
 ROOT = Path(__file__).resolve().parents[2]
 EBBTIDE = Path(os.environ.get("EBBTIDE", ROOT / "build/bin/ebbtide")).resolve()
 START = f"cmake_minimum_required(VERSION 3.25)\nproject(user %s)\ninclude([[{ROOT}/cmake/Ebbtide.cmake]])\n"
@@ -104,6 +106,34 @@ call twice_d(1d0, 1d0, z, zd)
 yb = 1
 call own_b(1, x, zb, z, yb)
 print '(4(i0, 1x))', nint(xb), nint(y), nint(zd), nint(zb)
+end
+""",
+}
+
+# MPI is found before Ebbtide.cmake enables C, in which the runtime is written.
+MPI_PROJECT = {
+    "CMakeLists.txt": (START % "Fortran").replace("include(", "find_package(MPI REQUIRED)\ninclude(")
+    + """
+add_executable(user main.f90)
+target_sources(user PRIVATE norm.f90)
+target_link_libraries(user MPI::MPI_Fortran)
+ebbtide_add_adjoint(user HEAD norm WRT x OF y)
+""",
+    "norm.f90": """subroutine norm(x, y)
+  use mpi
+  real(8) :: x, y, square
+  square = x**2
+  call MPI_Allreduce(square, y, 1, MPI_DOUBLE_PRECISION, MPI_SUM, MPI_COMM_WORLD, ierr)
+end subroutine
+""",
+    "main.f90": """use mpi
+real(8) :: x = 3, xb = 0, y, yb
+call MPI_Init(ierr)
+call MPI_Comm_rank(MPI_COMM_WORLD, me, ierr)
+yb = merge(1, 0, me == 0)
+call norm_b(x, xb, y, yb)
+if (me == 1) print '(i0)', nint(xb)
+call MPI_Finalize(ierr)
 end
 """,
 }
@@ -206,6 +236,12 @@ class CMakeFunctions(unittest.TestCase):
         self.expect("6", regenerated=True)
         self.edit("m.f90", "k*x", "k*x*x")
         self.assertIn("'f_d' is stale", self.call("cmake", "--build", "build", fails=True))
+
+    def test_mpi_in_fortran_alone(self):
+        self.write(MPI_PROJECT)
+        self.configure("-G", "Ninja")
+        self.call("cmake", "--build", "build")
+        self.assertEqual(self.call(*MPIRUN, "-n", "2", "build/user").strip(), "6")
 
     def test_wrong_calls(self):
         for call, message in (

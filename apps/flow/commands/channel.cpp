@@ -17,13 +17,16 @@ void run(FlowSettings& settings) {
     report_solve(results, "iterations", history);
     results.report("T_eff", apps::throughput_text(history.count() * channel.bytes_per_iteration(solver),
                                                   history.seconds));
-    std::vector<apps::Variable> variables = flow_variables(channel);
+    const WholeFlow whole(channel);
+    if (!apps::is_first_rank()) return;
+
+    std::vector<apps::Variable> variables = whole.variables();
     variables.push_back({"iteration", "iterations done", {"iteration"}, history.iterations});
     variables.push_back(
         {"residual", "largest residual, in the units of the tolerance", {"iteration"}, history.residuals});
-    Field log_eta = channel.eta;
+    Field log_eta = whole.eta;
     for (double& value : log_eta.values()) value = std::log10(value);
-    results.write(variables, {section_map(channel.grid, "Velocity", "vx", channel.velocity),
+    results.write(variables, {section_map(channel.grid, "Velocity", "vx", whole.velocity),
                               section_map(channel.grid, "Viscosity", "log₁₀ η", log_eta),
                               convergence_curves({{solver.method, history.iterations, history.residuals}})});
 }

@@ -37,8 +37,8 @@ SolverSettings FlowSettings::solver() const {
 }
 
 void report_flow(apps::Results& results, const Channel& channel) {
-    results.report("grid", fmt::format("{} x {}", channel.grid.block.ni, channel.grid.block.nj));
-    results.report("largest vx", channel.velocity.largest());
+    results.report("grid", channel.grid.text());
+    results.report("largest vx", apps::largest_over_ranks(channel.velocity.largest()));
     results.report("discharge", channel.total_discharge());
 }
 
@@ -48,19 +48,22 @@ void report_solve(apps::Results& results, const std::string& label, const Histor
                                history.residuals.back()));
 }
 
-std::vector<apps::Variable> flow_variables(const Channel& channel) {
-    const Grid& grid = channel.grid;
+WholeFlow::WholeFlow(const Channel& channel)
+    : grid(channel.grid), velocity(grid.gather(channel.velocity)), eta(grid.gather(channel.eta)),
+      k(grid.gather(channel.k)) {}
+
+std::vector<apps::Variable> WholeFlow::variables() const {
     return {{"y", "distance from the centre line", {"y"}, grid.across.points},
             {"z", "height above the bed", {"z"}, grid.up.points},
             {"y_vertex", "distance from the centre line", {"y_vertex"}, grid.across.vertices},
             {"z_vertex", "height above the bed", {"z_vertex"}, grid.up.vertices},
-            {"vx", "velocity down the slope", on_points, channel.velocity.values()},
-            {"eta", "viscosity", on_vertices, channel.eta.values()},
-            {"k", "consistency", on_vertices, channel.k.values()}};
+            {"vx", "velocity down the slope", on_points, velocity.values()},
+            {"eta", "viscosity", on_vertices, eta.values()},
+            {"k", "consistency", on_vertices, k.values()}};
 }
 
 apps::Map section_map(const Grid& grid, const std::string& title, const std::string& quantity, Field values) {
-    const bool is_on_points = values.ni() == grid.block.ni;
+    const bool is_on_points = values.ni() == grid.across.count();
     const auto axis = [&](const char* label, const Line& line) {
         return apps::Axis{label, is_on_points ? line.points : line.vertices, {0, line.length}};
     };

@@ -33,17 +33,17 @@ struct Settings {
     }
 };
 
-std::vector<apps::Panel> panels(const Channel& channel, const Observations& observations,
+std::vector<apps::Panel> panels(const WholeFlow& whole, const Observations& observations,
                                 const Inversion& inversion, const std::vector<double>& evaluations,
                                 const std::optional<Field>& truth) {
     apps::Map velocity =
-        section_map(channel.grid, "Fitted velocity, and the observations", "vx", channel.velocity);
+        section_map(whole.grid, "Fitted velocity, and the observations", "vx", whole.velocity);
     velocity.marks = {"", observations.y, observations.z};
     const apps::Curves misfits{
         "Misfit", "evaluation", "Σ error² / Σ observed²", true, {{"", evaluations, inversion.misfits}}};
-    apps::Map recovered = section_map(channel.grid, "Recovered consistency", "k", channel.k);
+    apps::Map recovered = section_map(whole.grid, "Recovered consistency", "k", whole.k);
     if (!truth) return {recovered, velocity, misfits};
-    apps::Map original = section_map(channel.grid, "True consistency", "k", *truth);
+    apps::Map original = section_map(whole.grid, "True consistency", "k", *truth);
     const auto [low, high] = std::ranges::minmax(truth->values());
     original.scale = recovered.scale = {low, high};
     return {original, recovered, velocity, misfits};
@@ -66,10 +66,18 @@ void run(Settings& settings) {
     Inversion inversion(channel, observations, settings.inversion, solver);
     inversion.run();
 
+    report_flow(results, channel);
+    const std::string throughput = apps::throughput_text(inversion.bytes, inversion.seconds);
+    const WholeFlow whole(channel);
+    if (truth) truth = channel.grid.gather(std::move(*truth));
+    const std::vector<double> modelled = observations.gather(inversion.modelled());
+    observations = {observations.gather(observations.y), observations.gather(observations.z),
+                    observations.gather(observations.velocity)};
+    if (!apps::is_first_rank()) return;
+
     std::vector<double> evaluations(inversion.misfits.size());
     std::iota(evaluations.begin(), evaluations.end(), 1);
-    const auto [least, most] = std::ranges::minmax(channel.k.values());
-    report_flow(results, channel);
+    const auto [least, most] = std::ranges::minmax(whole.k.values());
     results.report("observations", static_cast<double>(observations.y.size()), truth ? ", synthetic" : "");
     results.report("evaluations", evaluations.back(),
                    fmt::format(" in {}: {}", apps::duration_text(inversion.seconds), inversion.ending));
@@ -78,14 +86,14 @@ void run(Settings& settings) {
                    fmt::format(", {:.0f} times less", inversion.misfits[0] / inversion.final_misfit));
     results.report("k", fmt::format("{:.4g} to {:.4g}; {} of {} unknowns are at a bound", least, most,
                                     inversion.unknowns_at_bounds, inversion.unknowns()));
-    results.report("T_eff", apps::throughput_text(inversion.bytes, inversion.seconds));
+    results.report("T_eff", throughput);
 
-    std::vector<apps::Variable> variables = flow_variables(channel);
+    std::vector<apps::Variable> variables = whole.variables();
     variables.insert(variables.end(),
                      {{"y_observed", "distance from the centre line", {"observation"}, observations.y},
                       {"z_observed", "height above the bed", {"observation"}, observations.z},
                       {"vx_observed", "observed velocity", {"observation"}, observations.velocity},
-                      {"vx_modelled", "fitted velocity", {"observation"}, inversion.modelled()},
+                      {"vx_modelled", "fitted velocity", {"observation"}, modelled},
                       {"misfits",
                        "sum of squared errors over that of squared observations",
                        {"evaluation"},
@@ -93,7 +101,7 @@ void run(Settings& settings) {
     if (truth)
         variables.push_back(
             {"k_true", "consistency behind the synthetic data", on_vertices, truth->values()});
-    results.write(variables, panels(channel, observations, inversion, evaluations, truth));
+    results.write(variables, panels(whole, observations, inversion, evaluations, truth));
 }
 
 } // namespace

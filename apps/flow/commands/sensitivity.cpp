@@ -30,7 +30,7 @@ void run(FlowSettings& settings) {
     const apps::Stopwatch watch;
     Adjoint adjoint(channel);
     const History backward = adjoint.solve(discharge_gradient(channel), solver);
-    const Gradients gradients = adjoint.gradients();
+    Gradients gradients = adjoint.gradients();
     const double seconds = forward.seconds + watch.seconds();
 
     report_flow(results, channel);
@@ -41,14 +41,20 @@ void run(FlowSettings& settings) {
     results.report("T_eff", apps::throughput_text(forward.count() * channel.bytes_per_iteration(solver) +
                                                       backward.count() * adjoint.bytes_per_iteration(),
                                                   seconds));
-    std::vector<apps::Variable> variables = flow_variables(channel);
-    variables.push_back({"psi", "adjoint of the velocity", on_points, adjoint.psi.values()});
+    const WholeFlow whole(channel);
+    const Field psi = channel.grid.gather(std::move(adjoint.psi));
+    gradients.k = channel.grid.gather(std::move(gradients.k));
+    gradients.eta = channel.grid.gather(std::move(gradients.eta));
+    if (!apps::is_first_rank()) return;
+
+    std::vector<apps::Variable> variables = whole.variables();
+    variables.push_back({"psi", "adjoint of the velocity", on_points, psi.values()});
     variables.push_back(
         {"dJ_dk", "derivative of the discharge by k at one vertex", on_vertices, gradients.k.values()});
     variables.push_back(
         {"dJ_deta", "derivative of the discharge by eta at one vertex", on_vertices, gradients.eta.values()});
     results.write(variables,
-                  {section_map(channel.grid, "Velocity", "vx", channel.velocity),
+                  {section_map(channel.grid, "Velocity", "vx", whole.velocity),
                    convergence_curves({{"flow", forward.iterations, forward.residuals},
                                        {"adjoint", backward.iterations, backward.residuals}}),
                    kernel_map(channel.grid, "Sensitivity to the consistency", "dJ/dk", gradients.k),

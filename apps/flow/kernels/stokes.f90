@@ -36,11 +36,14 @@ contains
     net_force = per_di*(right - left) + per_dj*(above - below) + force
   end function net_force
 
-  subroutine viscosity(b, f, v, k, eta) bind(c)
+  ! At the vertices round the points of `box`. v is the box with its halo, here and in momentum_in.
+  subroutine viscosity_in(b, box, f, v, k, eta)
     type(block), intent(in) :: b
+    type(halo_box), intent(in) :: box
     type(fluid), intent(in) :: f
-    real(dp), intent(in) :: v(b%ni, b%nj), k(b%ni - 1, b%nj - 1)
-    real(dp), intent(out) :: eta(b%ni - 1, b%nj - 1)
+    real(dp), intent(in) :: v(box%first(1) - 1:box%last(1) + 1, box%first(2) - 1:box%last(2) + 1)
+    real(dp), intent(in) :: k(b%ni - 1, b%nj - 1)
+    real(dp), intent(out) :: eta(box%first(1) - 1:box%last(1), box%first(2) - 1:box%last(2))
     real(dp) :: per_di, per_dj, power, least
     integer :: i, j
 
@@ -48,20 +51,31 @@ contains
     per_dj = 1/b%dj
     power = (1 - f%exponent)/2
     least = 1/f%eta_reg
-    !$omp parallel do if (b%ni*b%nj > threaded_points)
-    do j = 1, b%nj - 1
+    !$omp parallel do if (box_size(box) > threaded_points)
+    do j = box%first(2) - 1, box%last(2)
       !$omp simd
-      do i = 1, b%ni - 1
+      do i = box%first(1) - 1, box%last(1)
         eta(i, j) = 1/fluidity(v(i, j), v(i + 1, j), v(i, j + 1), v(i + 1, j + 1), k(i, j), per_di, per_dj, power, least)
       end do
     end do
-  end subroutine viscosity
+  end subroutine viscosity_in
 
-  ! The net force on each point, for a given viscosity.
-  subroutine momentum(b, f, v, eta, r) bind(c)
+  subroutine viscosity(b, f, v, k, eta) bind(c)
     type(block), intent(in) :: b
     type(fluid), intent(in) :: f
-    real(dp), intent(in) :: v(b%ni, b%nj), eta(b%ni - 1, b%nj - 1)
+    real(dp), intent(in) :: v(b%ni, b%nj), k(b%ni - 1, b%nj - 1)
+    real(dp), intent(out) :: eta(b%ni - 1, b%nj - 1)
+
+    call viscosity_in(b, b%point_halo%inner, f, v, k, eta)
+  end subroutine viscosity
+
+  ! The net force on each point of `box`, for a given viscosity.
+  subroutine momentum_in(b, box, f, v, eta, r)
+    type(block), intent(in) :: b
+    type(halo_box), intent(in) :: box
+    type(fluid), intent(in) :: f
+    real(dp), intent(in) :: v(box%first(1) - 1:box%last(1) + 1, box%first(2) - 1:box%last(2) + 1)
+    real(dp), intent(in) :: eta(box%first(1) - 1:box%last(1), box%first(2) - 1:box%last(2))
     real(dp), intent(inout) :: r(b%ni, b%nj)
     real(dp) :: per_di, per_dj, force
     integer :: i, j
@@ -69,34 +83,73 @@ contains
     per_di = 1/b%di
     per_dj = 1/b%dj
     force = f%force
-    !$omp parallel do if (b%ni*b%nj > threaded_points)
-    do j = 2, b%nj - 1
+    !$omp parallel do if (box_size(box) > threaded_points)
+    do j = box%first(2), box%last(2)
       !$omp simd
-      do i = 2, b%ni - 1
+      do i = box%first(1), box%last(1)
         r(i, j) = net_force(stress(eta(i - 1, j - 1), eta(i - 1, j), v(i - 1, j), v(i, j), per_di), &
                             stress(eta(i, j - 1), eta(i, j), v(i, j), v(i + 1, j), per_di), &
                             stress(eta(i - 1, j - 1), eta(i, j - 1), v(i, j - 1), v(i, j), per_dj), &
                             stress(eta(i - 1, j), eta(i, j), v(i, j), v(i, j + 1), per_dj), per_di, per_dj, force)
       end do
     end do
+  end subroutine momentum_in
+
+  subroutine momentum(b, f, v, eta, r) bind(c)
+    type(block), intent(in) :: b
+    type(fluid), intent(in) :: f
+    real(dp), intent(in) :: v(b%ni, b%nj), eta(b%ni - 1, b%nj - 1)
+    real(dp), intent(inout) :: r(b%ni, b%nj)
+
+    call momentum_in(b, b%point_halo%inner, f, v, eta, r)
   end subroutine momentum
 
-  ! R(v, k), which is zero at the solution.
+  ! R in `box`. It works on a copy of v, so that no halo is ever written into v: the adjoint would then have to keep
+  ! all that it had read of it.
+  subroutine residual_in(b, box, f, v, k, r, arrived)
+    type(block), intent(in) :: b
+    type(halo_box), intent(in) :: box
+    type(fluid), intent(in) :: f
+    real(dp), intent(in) :: v(b%ni, b%nj), k(b%ni - 1, b%nj - 1)
+    real(dp), intent(inout) :: r(b%ni, b%nj)
+    type(halo_traffic), intent(in), asynchronous, optional :: arrived
+    real(dp), allocatable :: patch(:, :), eta(:, :)
+    integer :: i, j
+
+    allocate (patch(box%first(1) - 1:box%last(1) + 1, box%first(2) - 1:box%last(2) + 1))
+    allocate (eta(box%first(1) - 1:box%last(1), box%first(2) - 1:box%last(2)))
+    !$omp parallel do if (box_size(box) > threaded_points)
+    do j = box%first(2) - 1, box%last(2) + 1
+      do i = box%first(1) - 1, box%last(1) + 1
+        patch(i, j) = v(i, j)
+      end do
+    end do
+    if (present(arrived)) call take_arrivals(b%point_halo, arrived, box, patch)
+    call fill_sides_in(b, box, patch)
+    call viscosity_in(b, box, f, patch, k, eta)
+    call momentum_in(b, box, f, patch, eta, r)
+  end subroutine residual_in
+
+  ! R(v, k), which is zero at the solution. The halo of v is not read: the interior is done while a fresh one travels.
   subroutine residual(b, f, v, k, r) bind(c)
     type(block), intent(in) :: b
     type(fluid), intent(in) :: f
-    real(dp), intent(inout) :: v(b%ni, b%nj), r(b%ni, b%nj)
-    real(dp), intent(in) :: k(b%ni - 1, b%nj - 1)
-    real(dp), allocatable :: eta(:, :)
+    real(dp), intent(in) :: v(b%ni, b%nj), k(b%ni - 1, b%nj - 1)
+    real(dp), intent(inout) :: r(b%ni, b%nj)
+    type(halo_traffic), asynchronous :: traffic
+    integer :: rim
 
-    allocate (eta(b%ni - 1, b%nj - 1))
-    call fill_halo(b, v)
-    call viscosity(b, f, v, k, eta)
-    call momentum(b, f, v, eta, r)
+    call start_exchange(b%point_halo, v, traffic)
+    if (box_size(b%points%interior) > 0) call residual_in(b, b%points%interior, f, v, k, r)
+    call await_exchange(traffic)
+    ! A loop of unknown length would be taken for time steps, and get checkpoints.
+    do rim = 1, most_rims
+      if (rim <= b%points%rims) call residual_in(b, b%points%rim(rim), f, v, k, r, traffic)
+    end do
   end subroutine residual
 
   ! The three sweeps of a pseudo-transient iteration follow. Each moves a field by a share `weight` of the way to
-  ! what the laws above give.
+  ! what the laws above give. Both blocks compute the vertices and stresses that they have in common, so only v travels.
 
   subroutine relax_viscosity(b, f, weight, v, k, eta) bind(c)
     type(block), intent(in) :: b
@@ -157,10 +210,11 @@ contains
     stiffness = 0.5_dp*(left*(eta00 + eta01) + right*(eta10 + eta11) + below*(eta00 + eta10) + above*(eta01 + eta11))
   end function stiffness
 
-  subroutine push_velocity(b, f, scale, face_i, face_j, eta, tau_xy, tau_xz, v) bind(c)
+  subroutine push_box(b, box, f, scale, face_i, face_j, eta, tau_xy, tau_xz, v)
     type(block), intent(in) :: b
+    type(halo_box), intent(in) :: box
     type(fluid), intent(in) :: f
-    real(dp), value :: scale
+    real(dp), intent(in) :: scale
     real(dp), intent(in) :: face_i(b%ni - 1), face_j(b%nj - 1), eta(b%ni - 1, b%nj - 1)
     real(dp), intent(in) :: tau_xy(b%ni - 1, b%nj), tau_xz(b%ni, b%nj - 1)
     real(dp), intent(inout) :: v(b%ni, b%nj)
@@ -170,16 +224,34 @@ contains
     per_di = 1/b%di
     per_dj = 1/b%dj
     force = f%force
-    !$omp parallel do if (b%ni*b%nj > threaded_points)
-    do j = 2, b%nj - 1
+    !$omp parallel do if (box_size(box) > threaded_points)
+    do j = box%first(2), box%last(2)
       !$omp simd
-      do i = 2, b%ni - 1
+      do i = box%first(1), box%last(1)
         v(i, j) = v(i, j) &
           + scale*net_force(tau_xy(i - 1, j), tau_xy(i, j), tau_xz(i, j - 1), tau_xz(i, j), per_di, per_dj, force) &
           /stiffness(eta(i - 1, j - 1), eta(i, j - 1), eta(i - 1, j), eta(i, j), face_i(i - 1), face_i(i), face_j(j - 1), face_j(j))
       end do
     end do
-    call fill_halo(b, v)
+  end subroutine push_box
+
+  subroutine push_velocity(b, f, scale, face_i, face_j, eta, tau_xy, tau_xz, v) bind(c)
+    type(block), intent(in) :: b
+    type(fluid), intent(in) :: f
+    real(dp), value :: scale
+    real(dp), intent(in) :: face_i(b%ni - 1), face_j(b%nj - 1), eta(b%ni - 1, b%nj - 1)
+    real(dp), intent(in) :: tau_xy(b%ni - 1, b%nj), tau_xz(b%ni, b%nj - 1)
+    real(dp), intent(inout) :: v(b%ni, b%nj)
+    type(halo_traffic), asynchronous :: traffic
+    integer :: rim
+
+    do rim = 1, b%points%rims
+      call push_box(b, b%points%rim(rim), f, scale, face_i, face_j, eta, tau_xy, tau_xz, v)
+    end do
+    call start_exchange(b%point_halo, v, traffic)
+    call push_box(b, b%points%interior, f, scale, face_i, face_j, eta, tau_xy, tau_xz, v)
+    call finish_exchange(b%point_halo, v, traffic)
+    call fill_sides(b, v)
   end subroutine push_velocity
 
   subroutine local_steps(b, face_i, face_j, eta, step) bind(c)

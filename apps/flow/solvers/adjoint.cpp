@@ -1,5 +1,7 @@
 #include "flow/solvers/adjoint.h"
 
+#include "common/ranks.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -13,8 +15,10 @@ Field scaled(Field field, double factor) {
     return field;
 }
 
+/// One of the two must be zero in its halo, as a gradient is.
 double dot(const Field& a, const Field& b) {
-    return std::inner_product(a.values().begin(), a.values().end(), b.values().begin(), 0.0);
+    return apps::sum_over_ranks(
+        std::inner_product(a.values().begin(), a.values().end(), b.values().begin(), 0.0));
 }
 
 } // namespace
@@ -36,7 +40,7 @@ void Adjoint::guess(const Field& dj_dv) {
 History Adjoint::solve(const Field& dj_dv, const SolverSettings& solver) {
     const Grid& grid = channel_.grid;
     Field r = scaled(dj_dv, -1);
-    const double source = std::max(r.largest(), dj_dv.largest());
+    const double source = apps::largest_over_ranks(std::max(r.largest(), dj_dv.largest()));
     if (source == 0) {
         psi.fill(0);
         return {{0}, {0}};
@@ -64,6 +68,7 @@ Gradients Adjoint::gradients() const {
     Field seed = scaled(psi, -1), unused = grid.at_points();
     momentum_b(grid.block, channel_.fluid, velocity, channel_.eta.data(), gradients.eta.data(), unused.data(),
                seed.data());
+    share_vertices_b(grid.block, channel_.eta.data(), gradients.eta.data());
     seed = gradients.eta;
     viscosity_b(grid.block, channel_.fluid, velocity, channel_.k.data(), gradients.k.data(), unused.data(),
                 seed.data());
@@ -75,7 +80,7 @@ double Adjoint::bytes_per_iteration() const { return channel_.grid.bytes(9); }
 
 Field discharge_gradient(const Channel& channel) {
     Field gradient = channel.grid.at_points();
-    double total = 0, seed = 1;
+    double total = 0, seed = apps::is_first_rank() ? 1 : 0;
     discharge_b(channel.grid.block, channel.velocity.data(), gradient.data(), total, seed);
     return gradient;
 }

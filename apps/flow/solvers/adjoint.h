@@ -6,6 +6,7 @@
 
 namespace flow {
 
+/// At the vertices that the block owns, and zero at the others.
 struct Gradients {
     Field k;
     Field eta; ///< For a change that is added to the power law's viscosity, which still follows the flow.

@@ -13,8 +13,8 @@ Grid make_grid(const ChannelSettings& settings) {
     // Nothing varies across a slab, so one column between two mirrors holds it all.
     const double nj = settings.points;
     const double ni = settings.is_slab ? 3 : std::max(4.0, std::round(nj * settings.width / settings.depth));
-    constexpr double most_arrays = 30;
-    apps::require_memory(most_arrays * ni * nj);
+    constexpr double most_arrays = 30, most_gathered = 20;
+    apps::require_memory(most_arrays * ni * nj, most_gathered * ni * nj);
     const auto length = [&](double nominal, double count) {
         return settings.spacing == "nominal" ? nominal * (count - 1.5) / count : nominal;
     };
@@ -42,7 +42,7 @@ Channel::Channel(const ChannelSettings& settings)
 }
 
 void Channel::find_steps() {
-    local_steps(grid.block, grid.across.faces.data(), grid.up.faces.data(), eta.data(), step.data());
+    local_steps(grid.block, grid.faces_across(), grid.faces_up(), eta.data(), step.data());
 }
 
 History Channel::solve(const SolverSettings& solver) {
@@ -61,8 +61,8 @@ History Channel::solve(const SolverSettings& solver) {
         for (int iteration = 0; iteration < count; ++iteration) {
             relax_viscosity(block, fluid, relaxation, velocity.data(), k.data(), eta.data());
             relax_stresses(block, damping, velocity.data(), eta.data(), tau_xy_.data(), tau_xz_.data());
-            push_velocity(block, fluid, convergence.step_scale() / damping, grid.across.faces.data(),
-                          grid.up.faces.data(), eta.data(), tau_xy_.data(), tau_xz_.data(), velocity.data());
+            push_velocity(block, fluid, convergence.step_scale() / damping, grid.faces_across(),
+                          grid.faces_up(), eta.data(), tau_xy_.data(), tau_xz_.data(), velocity.data());
         }
     }
     viscosity(block, fluid, velocity.data(), k.data(), eta.data());

@@ -1,8 +1,10 @@
 #include "flow/solvers/convergence.h"
 
 #include "common/error.h"
+#include "common/ranks.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <fmt/core.h>
 
@@ -11,8 +13,8 @@ namespace {
 
 /// About the iterations that a wave needs to reach the nearest wall.
 double crossing(const Grid& grid) {
-    const Block& block = grid.block;
-    return std::max(block.right == Side::Wall ? std::min(block.ni, block.nj) : block.nj, 16);
+    const int ni = grid.across.count(), nj = grid.up.count();
+    return std::max(grid.sides.right == Side::Wall ? std::min(ni, nj) : nj, 16);
 }
 
 } // namespace
@@ -30,12 +32,16 @@ Convergence::Convergence(const std::string& name, const Grid& grid, const Solver
 
 int Convergence::review(const Field& u, const Field& r, const Field& step) {
     survey(grid_.block, step.data(), u.data(), r.data(), u_before_.data(), r_before_.data(), rows_.data());
-    double residual = 0, work = 0, mass = 0;
+    double residual = 0;
+    std::array<double, 2> sums{};
+    auto& [work, mass] = sums;
     for (int j = 0; j < rows_.nj(); ++j) {
         residual = std::max(residual, rows_(0, j) / scale_);
         work += rows_(1, j);
         mass += rows_(2, j);
     }
+    residual = apps::largest_over_ranks(residual);
+    apps::sum_over_ranks(sums);
     // A maximum passes over a NaN, and a sum does not.
     if (!std::isfinite(work + mass)) residual = NAN;
     history_.iterations.push_back(done_);

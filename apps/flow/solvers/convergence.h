@@ -32,6 +32,7 @@ public:
 
     /// Takes the iterate, its residual and the plain method's steps. Returns how many iterations to do before
     /// the next call, and 0 once converged. Throws if the solve diverges, stalls or runs out of iterations.
+    /// All ranks decide alike.
     int review(const Field& u, const Field& r, const Field& step);
 
     /// The share of its momentum that the iterate loses in an iteration: 1 for the plain method.

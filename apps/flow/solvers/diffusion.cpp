@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/progress.h"
+#include "common/ranks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,8 @@ namespace {
 
 Grid make_grid(const DiffusionSettings& settings) {
     // Three to step with, and copies of two for the figure and the file.
-    apps::require_memory(8.0 * settings.points * settings.points);
+    const double count = 1.0 * settings.points * settings.points;
+    apps::require_memory(8 * count, 6 * count);
     constexpr Side closed = Side::Mirror;
     return {settings.points, settings.points, settings.size, settings.size, {closed, closed, closed, closed}};
 }
@@ -30,15 +32,17 @@ Diffusion::Diffusion(const DiffusionSettings& settings)
         bell.push_back(gaussian(x, settings.size / 2, 0));
         wave.push_back(std::sin(4 * std::numbers::pi * x / settings.size));
     }
-    for (int j = 0; j < settings.points; ++j)
-        for (int i = 0; i < settings.points; ++i) {
-            concentration(i, j) = bell[i] * bell[j];
-            diffusivity(i, j) = settings.diffusivity * (1 + settings.contrast * wave[i] * wave[j]);
+    for (int j = 0; j < grid.block.nj; ++j)
+        for (int i = 0; i < grid.block.ni; ++i) {
+            const int x = grid.i0 + i, y = grid.j0 + j;
+            concentration(i, j) = bell[x] * bell[y];
+            diffusivity(i, j) = settings.diffusivity * (1 + settings.contrast * wave[x] * wave[y]);
         }
-    fill_halo(grid.block, concentration.data());
-    fill_halo(grid.block, diffusivity.data());
+    fill_sides(grid.block, concentration.data());
+    fill_sides(grid.block, diffusivity.data());
 
-    const double longest = settings.cfl * grid.block.di * grid.block.di / 4 / diffusivity.largest();
+    const double longest =
+        settings.cfl * grid.block.di * grid.block.di / 4 / apps::largest_over_ranks(diffusivity.largest());
     time = settings.steps > 0 ? settings.steps * longest : settings.time;
     const double count = settings.steps > 0 ? settings.steps : std::ceil(time / longest);
     if (!(count >= 1 && count <= std::numeric_limits<int>::max() && std::isnormal(longest) &&
@@ -61,7 +65,8 @@ void Diffusion::run(bool is_quiet) {
     }
     seconds = watch.seconds();
     // A stable scheme keeps the values within their first bounds.
-    if (!std::ranges::all_of(concentration.values(), [](double value) { return std::abs(value) <= 1.001; }))
+    const auto is_bounded = [](double value) { return std::abs(value) <= 1.001; };
+    if (apps::sum_over_ranks(std::ranges::all_of(concentration.values(), is_bounded) ? 0 : 1) > 0)
         throw apps::Error("the diffusion diverged; check the scale of size and diffusivity");
 }
 
@@ -74,12 +79,12 @@ double Diffusion::gaussian(double x, double y, double at_time) const {
 
 double Diffusion::error() const {
     double largest = 0;
-    for (int j = 1; j < settings.points - 1; ++j)
-        for (int i = 1; i < settings.points - 1; ++i) {
-            const double exact = gaussian(grid.across.points[i], grid.up.points[j], time);
+    for (int j = 1; j < grid.block.nj - 1; ++j)
+        for (int i = 1; i < grid.block.ni - 1; ++i) {
+            const double exact = gaussian(grid.across.points[grid.i0 + i], grid.up.points[grid.j0 + j], time);
             largest = std::max(largest, std::abs(concentration(i, j) - exact));
         }
-    return largest;
+    return apps::largest_over_ranks(largest);
 }
 
 double Diffusion::mass() const {

@@ -1,6 +1,7 @@
 #include "flow/solvers/inversion.h"
 
 #include "common/error.h"
+#include "common/ranks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,13 +15,17 @@
 namespace flow {
 namespace {
 
-/// The subscripts of the vertices in a lattice of `count` points that spans the line.
-std::vector<double> lattice_subscripts(const Line& line, int count) {
+/// The subscripts of a block's vertices in a lattice of `count` points that spans the line.
+std::vector<double> lattice_subscripts(const Line& line, int first, int vertices, int count) {
     std::vector<double> subscripts;
-    subscripts.reserve(line.vertices.size());
-    for (const double place : line.vertices) subscripts.push_back(1 + (count - 1) * place / line.length);
+    subscripts.reserve(vertices);
+    for (const double place : std::span(line.vertices).subspan(first, vertices))
+        subscripts.push_back(1 + (count - 1) * place / line.length);
     return subscripts;
 }
+
+/// The first rank's wish, on every rank.
+bool is_evaluation_wanted(bool wish) { return apps::largest_over_ranks(wish ? 1 : 0) > 0; }
 
 using Objective = std::function<double(const double* x, double* gradient)>;
 
@@ -78,10 +83,13 @@ Inversion::Inversion(Channel& channel, const Observations& observations, const I
                      const SolverSettings& solver)
     : channel_(channel), settings_(settings), solver_(solver), is_quiet_(solver.is_quiet), adjoint_(channel),
       misfit_(channel.grid, observations),
-      misfit_scale_(1 / std::inner_product(observations.velocity.begin(), observations.velocity.end(),
-                                           observations.velocity.begin(), 0.0)),
-      mi_(std::min(settings.controls, channel.k.ni())), mj_(std::min(settings.controls, channel.k.nj())),
-      at_i_(lattice_subscripts(channel.grid.across, mi_)), at_j_(lattice_subscripts(channel.grid.up, mj_)) {
+      misfit_scale_(1 / apps::sum_over_ranks(std::inner_product(observations.velocity.begin(),
+                                                                observations.velocity.end(),
+                                                                observations.velocity.begin(), 0.0))),
+      mi_(std::min(settings.controls, channel.grid.across.count() - 1)),
+      mj_(std::min(settings.controls, channel.grid.up.count() - 1)),
+      at_i_(lattice_subscripts(channel.grid.across, channel.grid.i0, channel.k.ni(), mi_)),
+      at_j_(lattice_subscripts(channel.grid.up, channel.grid.j0, channel.k.nj(), mj_)) {
     solver_.is_quiet = true;
     if (!std::isnormal(misfit_scale_))
         throw apps::Error("the observed velocities are too small or too large to square");
@@ -116,14 +124,15 @@ double Inversion::cost(const double* log_k, double* gradient) {
     return total;
 }
 
-void Inversion::run() {
+void Inversion::lead(std::vector<double>& log_k, double low, double high) {
     apps::Progress progress("inversion", is_quiet_);
     // NLopt's first step is the gradient itself, so the cost gets a unit in which that is a modest change of
     // log k.
     constexpr double first_step = 0.05;
     double unit = std::numeric_limits<double>::min();
-    const Objective objective = [&](const double* log_k, double* gradient) {
-        const double value = cost(log_k, gradient);
+    const Objective objective = [&](const double* point, double* gradient) {
+        is_evaluation_wanted(true);
+        const double value = cost(point, gradient);
         if (misfits.size() == 1)
             for (int k = 0; k < unknowns(); ++k) unit = std::max(unit, std::abs(gradient[k]) / first_step);
         for (int k = 0; k < unknowns(); ++k) gradient[k] /= unit;
@@ -133,9 +142,22 @@ void Inversion::run() {
                           static_cast<double>(misfits.size()) / settings_.evaluations);
         return value / unit;
     };
+    ending = minimise(objective, log_k, low, high, settings_.evaluations);
+    is_evaluation_wanted(false);
+}
+
+void Inversion::follow() {
+    std::vector<double> unread(unknowns()), unused(unknowns());
+    while (is_evaluation_wanted(false)) cost(unread.data(), unused.data());
+}
+
+void Inversion::run() {
     const double start = std::log(channel_.settings.consistency), reach = std::log(settings_.bound);
     std::vector<double> log_k(unknowns(), start);
-    ending = minimise(objective, log_k, start - reach, start + reach, settings_.evaluations);
+    if (apps::is_first_rank())
+        lead(log_k, start - reach, start + reach);
+    else
+        follow();
     final_misfit = solve_flow(log_k.data());
     for (const double value : log_k) unknowns_at_bounds += std::abs(value - start) > reach * (1 - 1e-6);
 }

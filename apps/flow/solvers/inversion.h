@@ -13,7 +13,8 @@ struct InversionSettings {
     int evaluations = 40;
 };
 
-/// The unknowns are log k on a lattice that is coarser than the grid.
+/// The unknowns are log k on a lattice that is coarser than the grid. They, their gradient and the optimiser
+/// are the first rank's; all ranks take part in each evaluation.
 class Inversion {
 public:
     Inversion(Channel& channel, const Observations& observations, const InversionSettings& settings,
@@ -35,6 +36,8 @@ public:
     double bytes = 0, seconds = 0; ///< Of all the solves.
 
 private:
+    void lead(std::vector<double>& log_k, double low, double high);
+    void follow();
     double solve_flow(const double* log_k);
     void count(const History& history, double bytes_per_iteration);
 

@@ -6,8 +6,13 @@
 
 namespace flow {
 
+/// Those in this rank's block.
 struct Observations {
     std::vector<double> y, z, velocity;
+    std::vector<double> numbers; ///< The place of each among those of all ranks, from 0.
+
+    /// A value for each observation of every rank, in their order, on the first rank. For output.
+    std::vector<double> gather(const std::vector<double>& values) const;
 };
 
 /// From a table with the columns y, z and vx. Each place must lie in the grid's section.
@@ -26,7 +31,8 @@ public:
 
     /// Also sets `modelled`.
     double value(Field& velocity);
-    Field gradient(Field& velocity, double seed);
+    /// Of `weight` times the value.
+    Field gradient(Field& velocity, double weight);
 
     std::vector<double> modelled;
 
