@@ -224,7 +224,8 @@ class CMakeFunctions(unittest.TestCase):
             {
                 "CMakeLists.txt": START % "Fortran"
                 + "add_executable(user main.f90 m.f90)\nebbtide_add_tangent(user HEAD f SOURCES m.f90)\n",
-                "m.f90": "module m\nreal, private :: k = 3\ncontains\nsubroutine f(x, y)\ny = k*x\nend\nend\n",
+                "m.f90": "module m\nreal, private :: k = 3\ncontains\n"
+                "subroutine f(x, y)\ny = k*x\nend\nend\n",
                 "main.f90": "use m\ncall f_d(1., 1., y, yd, 0.)\nprint '(i0)', nint(yd)\nend\n",
             }
         )

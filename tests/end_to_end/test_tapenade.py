@@ -121,6 +121,15 @@ class Directives(Project):
         self.assertIn("ebbtide_has_converged", code)
         self.assertNotIn("ebbtide_has_converged", plain)
 
+    def test_checkpoints_and_messages(self):
+        name = self.write("ring.c", (HERE / "ring.c").read_text())
+        message = self.ebbtide("check", name, *HEAD, "--ranks", "2")
+        self.assertEqual(
+            re.findall(r"ring.c:(\d+):\d+: warning: .* MPI request may be open", message), ["12"]
+        )
+        _, code = self.adjoint(name, (HERE / "ring.c").read_text())
+        self.assertEqual(re.findall(r"ebbtide_limit_checkpoints\(\w+, (\d)\)", code), ["0", "2"])
+
     def test_several_heads(self):
         self.write("k.c", C_KERNEL + "void g(double *a, double *b, double *c) { *c = *a * *b; }\n")
         message = self.ebbtide("tangent", "k.c", "-head", "f(y)/(x) g(c)/(a b)", "-o", "out")

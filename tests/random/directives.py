@@ -9,6 +9,10 @@ def with_directives(name: str, text: str, seed: int) -> str:
     lines = []
     open_pieces = 0
     for line in text.splitlines():
+        # Under OpenMP, gfortran reads `!$` within a statement as code.
+        if lines and lines[-1].endswith("&"):
+            lines.append(line)
+            continue
         if open_pieces and chance.random() < 0.15:
             open_pieces -= 1
             lines.append(comment + "CHECKPOINT-END")
