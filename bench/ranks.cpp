@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <mpi.h>
 
 namespace {
@@ -75,6 +76,10 @@ double one_way_seconds(int bytes, int trips) {
 } // namespace
 
 int main(int argc, char** argv) {
+    // The original allocates in each call. Page faults that only the larger arrays of one rank meet would
+    // pass for a speed-up.
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
     apps::start_ranks();
     if (argc < 3) return apps::finish_ranks(2, "usage: bench_ranks SECONDS SIDE...");
     std::vector<std::string> entries;

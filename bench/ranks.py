@@ -57,7 +57,7 @@ def adjoint_scales(alone: list[Launch], pairs: list[Launch], side: int) -> bool:
         speed_ups[mode] = one / two
         traffic = pairs[0][str(side)][mode]
         print(
-            f"{side}², {mode}: {one * 1e3:.3g} ms on one rank, {two * 1e3:.3g} ms on two,"
+            f"{side}², {mode}: {one * 1e3:.2f} ms on one rank, {two * 1e3:.2f} ms on two,"
             f" speed-up {one / two:.2f};"
             f" a rank's messages: {traffic['messages']}, bytes: {traffic['bytes']:,}"
         )
