@@ -1,4 +1,4 @@
-# ebbtide_add_adjoint and ebbtide_add_tangent: derivatives of a target's routines, made at build time.
+# ebbtide_add_adjoint, _tangent and _jacobian: derivatives of a target's routines, made at build time.
 # docs/cmake.md is the manual.
 #
 # Which files Ebbtide writes is known only once it has run, and CMake must know a target's sources before that.
@@ -19,6 +19,11 @@ endfunction()
 function(ebbtide_add_tangent target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "HELPERS" "HEAD" "WRT;OF;SOURCES;FLAGS")
   _ebbtide_add(${target} tangent)
+endfunction()
+
+function(ebbtide_add_jacobian target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEAD" "WRT;OF;SOURCES;FLAGS")
+  _ebbtide_add(${target} jacobian)
 endfunction()
 
 # A TOML or JSON string.

@@ -15,7 +15,7 @@ enum {
     KIND_BITS = 2,
     /* A longer list is one item of those that it joins, so that a long sum takes linear time. */
     LONGEST_COPIED = 96,
-    RECENT_LISTS = 1 << 14,
+    RECENT_LISTS = 1 << 11,
     FLOAT_ONE = 0x3F800000
 };
 static const double FIRST_DOUBLE = 0x1p52;
@@ -39,6 +39,12 @@ typedef struct {
     uint32_t visit;
     bool is_known;
 } Remote;
+
+/* A list that is likely to be made again. */
+typedef struct {
+    uint32_t hash;
+    Id list;
+} Recent;
 
 /* An open branch or loop. */
 typedef struct {
@@ -66,7 +72,7 @@ typedef struct {
     uint64_t sum;
     Ids merged, spare, waiting;
     Numbers leaves;
-    Id recent[RECENT_LISTS];
+    Recent recent[RECENT_LISTS];
 } Sets;
 
 static _Thread_local Sets* current;
@@ -135,16 +141,19 @@ static Id list_of(Sets* sets, const Ids* ids) {
         hash = hash * 31 + ids->items[k];
         has_lists |= kind_of(ids->items[k]) == LIST;
     }
-    Id* const recent = &sets->recent[ebbtide_mix(0, hash) % RECENT_LISTS];
+    hash = ebbtide_mix(0, hash);
+    Recent* const recent = &sets->recent[(hash >> 32) % RECENT_LISTS];
     const size_t bytes = ids->count * sizeof(Id);
-    if (length_of(sets, *recent) == ids->count && memcmp(items_of(sets, *recent), ids->items, bytes) == 0)
-        return *recent;
+    if (recent->hash == (uint32_t)hash && length_of(sets, recent->list) == ids->count &&
+        memcmp(items_of(sets, recent->list), ids->items, bytes) == 0)
+        return recent->list;
     EBBTIDE_MAKE_ROOM(sets->items, ids->count);
     memcpy(sets->items.items + sets->items.count, ids->items, bytes);
     sets->items.count += ids->count;
     sets->lists.items[sets->lists.count - 1].has_lists = has_lists;
     EBBTIDE_APPEND(sets->lists, (List){.start = sets->items.count});
-    return *recent = new_id(sets, LIST, sets->lists.count - 2);
+    *recent = (Recent){(uint32_t)hash, new_id(sets, LIST, sets->lists.count - 2)};
+    return recent->list;
 }
 
 /* Fills `leaves` with its columns, and the remote sets whose contents are not known. */

@@ -13,6 +13,7 @@
 #include "transform/derive/derive.h"
 #include "transform/jacobian/derivative_variables.h"
 #include "transform/jacobian/jacobian.h"
+#include "transform/jacobian/rule_models.h"
 #include "transform/jacobian/services.h"
 #include "transform/jacobian/side_effects.h"
 #include "transform/prepare/copy_program.h"
@@ -193,6 +194,7 @@ private:
         Program source = *source_.program;
         for (auto& [key, routine] : source.routines)
             for_each_stmt(routine.body, [](Stmt& stmt) { stmt.directive = nullptr; });
+        transform::sparse::model_unreadable_rules(source);
         Derivatives tangent = differentiate_one(source, request, std::nullopt, copies_);
         const std::string& head = tangent.heads.front();
         auto [pattern, key] = transform::make_pattern_routines(std::move(tangent.program), head,

@@ -9,7 +9,7 @@ struct Derived;
 struct Example;
 
 /// How many colours one pass of the tangent takes, unless the user says.
-inline constexpr int usual_jacobian_directions = 8;
+inline constexpr int usual_jacobian_directions = 12;
 
 /// As mode_name, which takes a Jacobian for a tangent.
 inline std::string kind_name(const Wish& wish) { return wish.jacobian ? "jacobian" : mode_name(wish.mode); }

@@ -5,7 +5,6 @@
 #include "ir/members.h"
 #include "ir/quotes.h"
 #include "ir/walk.h"
-#include "transform/jacobian/library_models.h"
 
 #include <algorithm>
 
@@ -62,7 +61,10 @@ private:
         if (!analysis::has_body(program_.routines.at(call.callee))) {
             const Routine& unseen = program_.routines.at(call.callee);
             if (unseen.communication || std::ranges::none_of(call.arguments, carries)) return;
-            call.callee = model_of(program_, call);
+            throw Refusal(call.position.file ? call.position : routine.position,
+                          "a derivative passes through " + in_quotes(unseen.name) +
+                              ", whose sparsity cannot be told without its source",
+                          "add its file to the command, or declare the extents of its arrays");
         }
         specialise(call);
         changed_ |= reached_.insert(call.callee).second;

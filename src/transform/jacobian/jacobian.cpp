@@ -2,6 +2,7 @@
 
 #include "transform/derive/derive.h"
 #include "transform/jacobian/chosen_indices.h"
+#include "transform/jacobian/counters.h"
 #include "transform/jacobian/derivative_variables.h"
 #include "transform/jacobian/notes.h"
 #include "transform/jacobian/restore_state.h"
@@ -24,7 +25,14 @@ Program finished(Program program, const std::string& head) {
 void keep_only_derivatives(Program& program, const std::string& head, const std::set<std::string>& rules,
                            std::vector<Diagnostic>& warnings) {
     Forks none;
-    const Needs needs = find_needs(program, head, Goal::Derivatives, none, rules);
+    Needs needs;
+    try {
+        needs = find_needs(program, head, Goal::Derivatives, none, rules);
+    } catch (const Refusal&) {
+        // The input may serve only a stop, as the status of a file does. The original still tests it.
+        drop_stops_on_data(program, head);
+        needs = find_needs(program, head, Goal::Derivatives, none, rules);
+    }
     for (const Diagnostic& warning : needs.warnings) add_warning(warnings, warning);
     program = finished(slice(program, head, needs, "_columns").program, head);
 }
@@ -33,6 +41,7 @@ PatternRoutines make_pattern_routines(Program tangent, const std::string& head, 
                                       std::vector<Diagnostic>& warnings) {
     mark_derivatives(tangent, head);
     drop_stops_on_data(tangent, head);
+    count_on_every_path(tangent);
     branch_on_chosen_indices(tangent, head, inputs);
     Forks forks = find_forks(tangent, head, inputs);
     Slice pattern;

@@ -26,25 +26,8 @@ bool reads_real(const Expr& node) {
            std::ranges::any_of(node->operands, [](const Expr& operand) { return is_real(operand->type); });
 }
 
-/// Whether its value may change while all the scalars that it reads stay the same.
-bool is_irregular(const Expr& node) {
-    if (!is_whole(node->type) || node->op == Op::Address) return false;
-    if (node->op == Op::Load)
-        return node->var->scope != Scope::Constant &&
-               (is_array(node->var) || node->var->owner || node->var->is_asynchronous ||
-                node->var->alias_class != 0);
-    return node->var || node->op == Op::Text || reads_real(node);
-}
-
-void add_irregular(const Expr& expr, std::vector<Expr>& found) {
-    const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
-    if (is_irregular(expr) || (is_lazy && is_whole(expr->type) && any_node(expr, is_irregular)))
-        return found.push_back(expr);
-    // A real matters only through the integers that come of it.
-    if (is_real(expr->type) && expr->op != Op::Address && expr->op != Op::Convert &&
-        !(expr->var && is_derivative(expr->var)))
-        return;
-    for (const Expr& operand : expr->operands) add_irregular(operand, found);
+bool is_query(const Expr& node) {
+    return node->op == Op::LowerBound || node->op == Op::UpperBound || node->op == Op::IsBound;
 }
 
 class Noter {
@@ -54,7 +37,8 @@ public:
         : program_(program), effects_(effects), language_(language), warnings_(warnings) {}
 
     Block notes_on_entry(const Routine& routine, const VarSet& read, bool is_head) {
-        Block code;
+        rebound_ = effects_.changes_of(routine.body).rebinds;
+        Block code = notes_of_storage(routine);
         for (const Var& var : variables_of(routine)) {
             const bool is_given =
                 var->scope == Scope::Global || is_head || var->storage == Storage::Reference;
@@ -81,7 +65,7 @@ public:
             Block after = results_of(stmt);
             stmt.body = rewrite(std::move(stmt.body), noted);
             stmt.otherwise = rewrite(std::move(stmt.otherwise), noted);
-            if (stmt.kind == Kind::While && any_node(stmt.value, is_irregular)) {
+            if (stmt.kind == Kind::While && has_irregular(stmt.value)) {
                 warn_of_reals(stmt.value, stmt.position);
                 stmt.body.insert(stmt.body.begin(), note(integer(1)));
                 after.push_back(note(integer(0)));
@@ -97,6 +81,61 @@ public:
     }
 
 private:
+    /// Whether it asks about storage that the routine is given, and leaves in place.
+    bool is_fixed_query(const Expr& node) const {
+        return is_query(node) && node->operands.empty() && !node->var->owner &&
+               node->var->scope != Scope::Local && !rebound_.contains(node->var);
+    }
+
+    /// Whether its value may change while all that has been noted stays the same.
+    bool is_irregular(const Expr& node) const {
+        if (!is_whole(node->type) || node->op == Op::Address || is_fixed_query(node)) return false;
+        const Var& var = node->var;
+        if (!var) return node->op == Op::Text || reads_real(node);
+        if (is_query(node))
+            return var->scope != Scope::Local || var->alias_class != 0 || !node->operands.empty() ||
+                   var->owner;
+        return var->scope != Scope::Constant &&
+               (is_array(var) || var->owner || var->is_asynchronous || var->alias_class != 0);
+    }
+
+    bool has_irregular(const Expr& expr) const {
+        return any_node(expr, [&](const Expr& node) { return is_irregular(node); });
+    }
+
+    void add_irregular(const Expr& expr, std::vector<Expr>& found) const {
+        const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
+        if (is_irregular(expr) || (is_lazy && is_whole(expr->type) && has_irregular(expr)))
+            return found.push_back(expr);
+        // A real matters only through the integers that come of it.
+        if (is_real(expr->type) && expr->op != Op::Address && expr->op != Op::Convert &&
+            !(expr->var && is_derivative(expr->var)))
+            return;
+        for (const Expr& operand : expr->operands) add_irregular(operand, found);
+    }
+
+    Block notes_of_storage(const Routine& routine) {
+        Values queries;
+        const auto add = [&](const Expr& expr) {
+            for_each_node(expr, [&](const Expr& node) {
+                if (is_fixed_query(node)) queries.insert(node);
+            });
+        };
+        for_each_stmt(routine.body, [&](const Stmt& stmt) { for_each_expr(stmt, add); });
+        for (const Var& var : variables_of(routine))
+            for (const auto& [lower, upper] : var->shape)
+                for (const Expr& bound : {lower, upper}) add(bound);
+        Block code;
+        for (const Expr& query : queries) {
+            Block noting{note(query)};
+            if (query->op != Op::IsBound && is_handle(query->var))
+                noting = {if_then(is_bound(query->var), std::move(noting))};
+            append(code, query->op == Op::IsBound && !is_handle(query->var) ? noting
+                                                                            : if_present(query->var, noting));
+        }
+        return code;
+    }
+
     Stmt note(const Expr& value) {
         return call_service(program_, language_, Service::Note, {convert(value, Type::I64)});
     }
@@ -173,6 +212,7 @@ private:
     const analysis::EffectAnalysis& effects_;
     Language language_;
     std::vector<Diagnostic>& warnings_;
+    VarSet rebound_;
 };
 
 } // namespace

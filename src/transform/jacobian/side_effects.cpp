@@ -1,6 +1,7 @@
 #include "transform/jacobian/side_effects.h"
 
 #include "analysis/calls.h"
+#include "analysis/effects.h"
 #include "analysis/unseen_code.h"
 #include "ir/build.h"
 #include "ir/communication.h"
@@ -45,10 +46,6 @@ bool has_any(const Words& words, std::span<const std::string_view> wanted) {
     return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-bool reads_reals(const Stmt& stmt) {
-    return std::ranges::any_of(variables_of(stmt), [](const Var& var) { return is_real(var->type); });
-}
-
 } // namespace
 
 bool is_stop(const Program& program, const Stmt& stmt) {
@@ -86,13 +83,19 @@ bool is_repeatable(const Program& program, const Stmt& stmt) {
 }
 
 void drop_stops_on_data(Program& program, const std::string& head) {
+    const VarSet changed =
+        analysis::EffectAnalysis(program).changes_of(program.routines.at(head).body).writes;
+    const auto is_data = [&](const Var& var) { return is_real(var->type) || changed.contains(var); };
+    const auto tests_sizes = [&](const Stmt& stmt) {
+        return stmt.kind == Kind::If && std::ranges::none_of(variables_of(stmt), is_data);
+    };
     const auto drop = [&](Block& block) {
         std::erase_if(block, [&](const Stmt& stmt) { return is_stop(program, stmt); });
     };
     for (auto& [key, routine] : program.routines) {
         if (key != head) for_each_block(routine.body, drop);
         for (Stmt& stmt : routine.body) {
-            if (key != head || (stmt.kind == Kind::If && !reads_reals(stmt))) continue;
+            if (key != head || tests_sizes(stmt)) continue;
             for_each_block(stmt.body, drop);
             for_each_block(stmt.otherwise, drop);
         }

@@ -15,8 +15,8 @@ bool is_message(const ir::Program& program, const ir::Stmt& stmt);
 /// nothing else.
 bool is_repeatable(const ir::Program& program, const ir::Stmt& stmt);
 
-/// Leaves only the stops that the head's integers lead to directly, since a pattern routine also walks arms
-/// that are not taken.
+/// Leaves only the stops that the head's integer inputs lead to directly, since a pattern routine also walks
+/// arms that are not taken.
 void drop_stops_on_data(ir::Program& program, const std::string& head);
 
 } // namespace ebbtide::transform::sparse
