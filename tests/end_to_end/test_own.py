@@ -106,6 +106,7 @@ class Life(Owning):
 
         self.assertAlmostEqual(self.gradient("1.so")[0], expected(10, 3.5))
         self.edit(mine, "* 10", "* 7")
+        self.edit(mine, "\n", " \n")
         shutil.rmtree(self.root / "out")
         self.edit("k.c", "static void g", "/* More\n   lines. */\nstatic void g")
         self.edit("k.c", "    y[1] +=", "\n    // Why.\n    y[1]  +=")

@@ -95,7 +95,6 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     const Examine examine = runs_program(options.check) ? examine_live : examine_made_up;
     subject.options.wish.jacobian = false;
     std::vector<Finding> findings = examine(subject);
-    const bool is_wrong = shows_fault(findings);
     if (wish.jacobian && std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0)
         findings.push_back(examine_jacobian(subject, wish, examine));
     print_table(findings);
@@ -104,10 +103,11 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     subject.is_quiet = true;
     if (passed && options.check.time) print_times(subject);
     std::fflush(stdout);
-    const auto culprits = is_wrong && owned ? blame_owned(subject, examine) : std::vector<ir::Diagnostic>{};
+    const auto culprits = !passed && owned ? blame_owned(subject, examine) : std::vector<ir::Diagnostic>{};
     report(culprits, "error");
     // A folder's routines may have been edited, and those that the search generates would not be.
-    if (is_wrong && culprits.empty() && !subject.folder) report({find_culprit(subject, examine)}, "error");
+    if (shows_fault(findings) && culprits.empty() && !subject.folder)
+        report({find_culprit(subject, examine)}, "error");
     std::printf("\ncheck %s\n", passed ? "passed" : "FAILED");
     return passed ? exit_done : exit_refused;
 }

@@ -111,7 +111,7 @@ OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs,
     return owned;
 }
 
-/// The first test that fails, if a test shows a fault.
+/// The first test that fails with just these files of the user's, or nothing.
 std::string fault_with(const Subject& subject, const Examine& examine, const std::set<std::string>& files) {
     OwnedInCheck some = *subject.owned;
     some.only = files;
@@ -119,7 +119,8 @@ std::string fault_with(const Subject& subject, const Examine& examine, const std
     part.owned = &some;
     part.folder.reset();
     const std::vector<Finding> findings = examine(part);
-    return shows_fault(findings) ? std::ranges::find(findings, Verdict::Failed, &Finding::verdict)->test : "";
+    const auto failed = std::ranges::find(findings, Verdict::Failed, &Finding::verdict);
+    return failed == findings.end() ? "" : failed->test;
 }
 
 ir::Diagnostic accusation(const Owned& owned, const std::string& remedy) {

@@ -10,14 +10,22 @@ namespace ebbtide::driver {
 using Lines = std::vector<std::string>;
 namespace {
 
+/// Editors add and remove blanks at the ends of lines.
+std::string comparable(const std::string& text) {
+    std::string bare;
+    for (const std::string& line : split_lines(without_line_numbers(text)))
+        bare += line.substr(0, line.find_last_not_of(" \t\n") + 1) + "\n";
+    return bare;
+}
+
 /// The lines of a text that quote a line number.
 struct Quotations {
     explicit Quotations(const std::string& text) {
         const Lines lines = split_lines(text);
         for (std::size_t k = 0; k < lines.size(); ++k)
-            if (std::string bare = without_line_numbers(lines[k]); bare != lines[k])
-                all.push_back({lines[k], std::move(bare),
-                               k + 1 < lines.size() ? without_line_numbers(lines[k + 1]) : ""});
+            if (without_line_numbers(lines[k]) != lines[k])
+                all.push_back(
+                    {lines[k], comparable(lines[k]), k + 1 < lines.size() ? comparable(lines[k + 1]) : ""});
     }
 
     struct Quotation {
@@ -76,9 +84,9 @@ int conflicts_in(const std::string& text) {
 
 Merged merge_texts(const std::string& base, const std::string& yours, const std::string& generated) {
     const ScratchFolder scratch;
-    write_file(scratch.path() / "yours", without_line_numbers(yours));
-    write_file(scratch.path() / "base", without_line_numbers(base));
-    write_file(scratch.path() / "generated", without_line_numbers(generated));
+    write_file(scratch.path() / "yours", comparable(yours));
+    write_file(scratch.path() / "base", comparable(base));
+    write_file(scratch.path() / "generated", comparable(generated));
     const Job diff3{{"diff3", "--merge", "--show-overlap", "--text", "yours", "base", "generated"}};
     const std::optional<JobFailure> failure = run_jobs({diff3}, scratch.path());
     const std::string text = try_read_file(log_of(0, scratch.path())).value_or("");
