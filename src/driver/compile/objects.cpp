@@ -2,6 +2,7 @@
 
 #include "driver/cache.h"
 #include "driver/words.h"
+#include "frontend/shared/folders.h"
 
 #include <algorithm>
 #include <array>
@@ -88,6 +89,10 @@ std::optional<Path> Objects::find_file(const Source& source, const std::string& 
     for (const std::string& flag : toolchain.compile_command(source.unit, bundle_))
         if (flag.starts_with("-I")) folders.push_back(scratch / flag.substr(2));
     folders.insert(folders.end(), {fs::current_path(), "/usr/local/include", "/usr/include"});
+    // Where Debian and Red Hat put the modules of libraries. MPI's own come with its wrapper.
+    static const Words of_modules =
+        frontend::folders_matching({"/usr/lib/*/fortran/gfortran-mod-15", "/usr/lib64/gfortran/modules"});
+    folders.insert(folders.end(), of_modules.begin(), of_modules.end());
     std::error_code ignored;
     for (const Path& folder : folders)
         if (fs::is_regular_file(folder / name, ignored)) return folder / name;
