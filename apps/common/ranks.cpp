@@ -8,8 +8,11 @@
 #include <cstdlib>
 #include <mpi.h>
 #include <numeric>
-#include <omp.h>
 #include <thread>
+
+// clang-tidy cannot read GCC's omp.h.
+extern "C" int omp_get_num_procs();
+extern "C" void omp_set_num_threads(int);
 
 namespace apps {
 namespace {
