@@ -417,16 +417,29 @@ static size_t reach_of_reservation(void) {
     return 2 * (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
-void* ebbtide_reserve(void) {
-    const size_t reach = reach_of_reservation();
+static char* reserve(size_t bytes) {
     char* base =
-        mmap(NULL, 2 * reach, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (base != MAP_FAILED) return base + reach;
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base != MAP_FAILED) return base;
     fputs("ebbtide: no address space for a work array of unknown extent; declare its extent, or lift `ulimit "
           "-v`\n",
           stderr);
     end_program();
 }
+
+void* ebbtide_reserve(void) { return reserve(2 * reach_of_reservation()) + reach_of_reservation(); }
+
+enum { RESERVED_ROWS = 2048 };
+static const size_t ROW_BYTES = (size_t)1 << 31;
+
+/* The table takes the place of one more row, so a pointer beyond its end is null. */
+void* ebbtide_reserve_rows(void) {
+    char* base = reserve((RESERVED_ROWS + 1) * ROW_BYTES);
+    for (size_t k = 0; k < RESERVED_ROWS; k++) ((char**)base)[k] = base + (k + 1) * ROW_BYTES + ROW_BYTES / 2;
+    return base;
+}
+
+void ebbtide_unreserve_rows(void* table) { munmap(table, (RESERVED_ROWS + 1) * ROW_BYTES); }
 
 void ebbtide_unreserve(void* middle) {
     const size_t reach = reach_of_reservation();

@@ -21,6 +21,9 @@ void ebbtide_free(const void* block);
  * pages that are touched cost anything. */
 void* ebbtide_reserve(void);
 void ebbtide_unreserve(void* middle);
+/* Likewise a table of 2,048 pointers, each to zeros that reach 1 GB either way. */
+void* ebbtide_reserve_rows(void);
+void ebbtide_unreserve_rows(void* table);
 /* Gives the kept blocks back to the system, but for about 128 KB that each other thread has at hand. */
 void ebbtide_trim(void);
 size_t ebbtide_bytes_in_use(void);

@@ -7,6 +7,7 @@
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "transform/blas/attach_rules.h"
+#include "transform/mpi/record_buffers.h"
 #include "transform/records/back_pointers.h"
 #include "transform/records/spread_members.h"
 #include "transform/rules/fixed_points.h"
@@ -77,6 +78,7 @@ void annotate_and_spread(ir::Program& program, const Words& heads, const Annotat
     report(warnings, "warning");
     transform::add_rules(program, annotations.rules);
     transform::attach_blas_rules(program, heads);
+    const ir::VarSet kept_alive = transform::name_buffer_fields(program);
     transform::spread_members(program, heads);
     std::vector<ir::Diagnostic> errors;
     collect_refusal(errors, [&] { transform::make_passive(program, heads, annotations.passive); });

@@ -57,7 +57,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     ir::Program& program = result.program;
     request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
-    describe_messages(program, request.head, request.mode);
+    describe_messages(program, request);
     mark_asynchronous(program, request.head);
     heed_reversals(program, request, result.warnings);
     if (!inlined.empty())

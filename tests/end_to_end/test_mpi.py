@@ -12,7 +12,8 @@ HERE = Path(__file__).parent / "mpi"
 HEADS = {
     "messages.c": ("spectral_elements", "first_come", "probed", "root_apart", "uneven", "long_run", "steady"),
     "halos.cpp": ("with_classes",),
-    "modules.f90": ("with_types", "with_sections"),
+    "modules.f90": ("with_types", "with_sections", "with_records"),
+    "records.c": ("particles", "spectra", "lasting_buffers"),
     "included.f": ("oldest",),
 }
 LAUNCHING = {
@@ -67,7 +68,7 @@ class Messages(Project):
             self.assertEqual(stored.stdout.count("ok "), len(names), stored.stdout + stored.stderr)
         replayed = self.launch(3, names, EBBTIDE_MEMORY="least", EBBTIDE_REPORT="1", OMP_NUM_THREADS="2")
         self.assertEqual(replayed.stdout, stored.stdout, replayed.stderr)
-        for name in HEADS:
+        for name in HEADS.keys() - {"records.c"}:
             self.assertRegex(replayed.stderr, rf"{name}:\d+.* [1-9]\d* (steps )?recomputed")
 
     def test_an_open_request_stops_all_ranks_at_its_line(self):

@@ -19,6 +19,10 @@ std::string tape_kind(const Expr& saved) {
     return bytes == 1 ? "byte" : bytes == 2 ? "short" : bytes == 4 ? "int" : "long";
 }
 
+std::string rows_suffix(const Stmt& reservation) {
+    return reservation.target->var->links.empty() ? "" : "_rows";
+}
+
 bool is_object(const Expr& expr) { return expr->op == Op::Load && expr->type == Type::Object; }
 
 std::string rows_of(const Var& var, std::size_t dimension, std::size_t& next, Expressions& text) {
@@ -165,7 +169,8 @@ std::string Statements::service(const Stmt& stmt) {
 }
 
 std::string Statements::allocation(const Stmt& stmt) {
-    if (stmt.unbounded) return text_.from_void(stmt.target) + runtime("reserve", file_.needs.pool) + "()";
+    if (stmt.unbounded)
+        return text_.from_void(stmt.target) + runtime("reserve" + rows_suffix(stmt), file_.needs.pool) + "()";
     // The runtime takes a negative count as 0, but two negative extents would make a positive one.
     Expr count = integer(1, Type::I64);
     for (const Dimension& dimension : stmt.bounds) {
@@ -199,7 +204,7 @@ std::string Statements::clearing(const Expr& object) {
 std::string Statements::release(const Stmt& stmt) {
     const std::string block =
         (points_to_const(stmt.target->var) ? "(void *)" : "") + text_.lvalue(stmt.target).text;
-    if (stmt.unbounded) return runtime("unreserve", file_.needs.pool) + "(" + block + ")";
+    if (stmt.unbounded) return runtime("unreserve" + rows_suffix(stmt), file_.needs.pool) + "(" + block + ")";
     if (stmt.pooled) return runtime("free", file_.needs.pool) + "(" + block + ")";
     file_.system_headers.insert("stdlib.h");
     return "free(" + block + ")";

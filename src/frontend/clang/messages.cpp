@@ -31,6 +31,28 @@ bool is_sentinel(const Node& argument) {
 
 bool is_status(const Type& pointer) { return pointer.element->spelling.find("tatus") != std::string::npos; }
 
+/// `struct { double value; int rank; }` is local to its function, so generated code declares a twin.
+void declare_twin(const Type& type, const ir::ObjectType& object) {
+    const std::string name = "struct ebbtide_" + object.name;
+    std::string fields;
+    std::int64_t bytes = 0, alignment = 1;
+    for (const Field& field : type.fields) {
+        const Type* leaf = field.type;
+        std::string extents;
+        for (; leaf->kind == Type::Array && leaf->count > 0; leaf = leaf->element)
+            extents += "[" + std::to_string(leaf->count) + "]";
+        if (leaf->kind != Type::Scalar || field.is_bit_field || !field.access.empty()) return;
+        fields += " " + leaf->spelling + " " + field.name + extents + ";";
+        bytes = (bytes + leaf->bytes - 1) / leaf->bytes * leaf->bytes + field.type->bytes;
+        alignment = std::max(alignment, leaf->bytes);
+    }
+    // An attribute has changed its layout.
+    if (type.kind != Type::Struct || (bytes + alignment - 1) / alignment * alignment != type.bytes) return;
+    auto& twin = const_cast<ir::ObjectType&>(object);
+    twin.spelling = {.text = name, .declarations = {name + " {" + fields + " };\n"}};
+    twin.must_dissolve = false;
+}
+
 class MessageCall {
 public:
     MessageCall(Lowering& l, const Function& callee, const Expr& target)
@@ -87,6 +109,9 @@ private:
             refuse(node.position,
                    "'" + callee_.name + "' is given the address of a pointer, which it may set",
                    "move the call to a function that carries no derivative");
+        if (const Var& var = pointer.var; var->object && var->object->must_dissolve)
+            declare_twin(l_.linker.definition(*l_.layouts.element_type(var, var->shape.size())),
+                         *var->object);
         is_pointer_ = true;
         return ir::address(pointer.var, pointer.subscripts);
     }

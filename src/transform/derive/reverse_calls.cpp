@@ -2,23 +2,11 @@
 #include "ir/walk.h"
 #include "transform/derive/reverser.h"
 #include "transform/mpi/transfers.h"
-#include "transform/rules/stop.h"
 
 #include <algorithm>
 
 namespace ebbtide::transform {
 using namespace ir;
-namespace {
-
-/// A copy of the adjoint would be gone before the message that it waits for.
-Stmt require_contiguous(const Expr& section, const Position& position) {
-    const std::string message = "ebbtide: " + place_of(position) +
-                                ": a message uses this argument, so it must be contiguous; copy it first";
-    return if_then(negation(source_text({"is_contiguous($0)"}, Type::Bool, {section})),
-                   {stop_with(message, Language::Fortran)}, {}, position);
-}
-
-} // namespace
 
 Losses Reverser::losses_after(const Stmt& call) const {
     const analysis::EffectAnalysis& effects = routine_.derivation.effects;

@@ -13,6 +13,8 @@ namespace ebbtide::transform {
 using namespace ir;
 namespace {
 
+constexpr std::int64_t reserved_rows = 2048; ///< As in ebbtide_reserve_rows.
+
 /// `body` as if every pointer that may stand for `array` were `array`. Nothing if one has an offset.
 std::optional<Block> without_aliases(Block body, const Var& array) {
     VarMap<Var> renamed;
@@ -132,11 +134,20 @@ Var owner_at(const Var& member, std::size_t dimension) {
 
 bool reserve_work_shadow(const Program& program, const Var& array, bool is_moved, Shadows& shadows,
                          Frame& frame) {
-    const std::vector<Level> levels = levels_of(array);
-    for (std::size_t d = 0; d < levels.back().first; ++d) {
-        const Var record = owner_at(array, d);
-        if (!record || has_arrays_of(program, *record->object)) return false;
+    std::vector<Level> levels = levels_of(array);
+    const auto is_single = [&](std::size_t dimension) {
+        const Var record = owner_at(array, dimension);
+        return record && !has_arrays_of(program, *record->object);
+    };
+    if (const std::size_t last = levels.back().first; last > 0 && !is_single(last - 1)) {
+        levels.pop_back();
+        // A reserved table has a limited number of rows: enough for one buffer to each neighbour.
+        const Dimension& rows = array->shape[last - 1];
+        const bool is_short = integer_value(rows.upper).value_or(reserved_rows) < reserved_rows;
+        if (levels.back().first != last - 1 || !(array->is_asynchronous || is_short)) return false;
     }
+    for (std::size_t d = 0; d < levels.back().first; ++d)
+        if (!is_single(d)) return false;
     std::vector<Expr> row;
     for (const Level& level : std::span(levels).first(levels.size() - 1)) {
         std::vector<Dimension> one(level.end - level.first, {integer(0), integer(0)});
@@ -148,6 +159,7 @@ bool reserve_work_shadow(const Program& program, const Var& array, bool is_moved
     const bool needs_keeper = is_moved || !shadow->operands.empty();
     const Var storage = needs_keeper ? shadows.spare_handle(address(array, row)) : shadow->var;
     Stmt reservation = allocate_pooled(storage, storage->shape, true);
+    reservation.bounds.resize(level_of(storage, 0).end);
     reservation.bounds[0].upper = reservation.bounds[0].lower;
     Stmt unreservation = free_pooled(storage);
     reservation.unbounded = unreservation.unbounded = true;

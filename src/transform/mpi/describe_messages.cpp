@@ -5,6 +5,7 @@
 #include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/mpi/channels.h"
+#include "transform/mpi/record_buffers.h"
 
 #include <algorithm>
 
@@ -15,8 +16,6 @@ using Role = Communication::Role;
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
-
-bool is_buffer(char letter) { return letter == 'S' || letter == 'R' || letter == 'B'; }
 
 bool has_wildcard_tag(const Operation& operation, const Stmt& call) {
     constexpr int any_tag = -1; // In Open MPI and in MPICH.
@@ -75,7 +74,7 @@ Expr reach_of(const Operation& operation, std::size_t buffer, const Stmt& call, 
 
 class Describer {
 public:
-    explicit Describer(Program& program) : program_(program) {}
+    Describer(Program& program, const Request& request) : program_(program), request_(request) {}
 
     void describe(Block& block) {
         Block result;
@@ -117,7 +116,7 @@ private:
             const bool is_written =
                 std::string_view("RBqsx").find(letter) != none && constant_name(given).empty();
             routine.parameters[k]->intent = is_written ? Intent::Unknown : Intent::In;
-            if (!is_buffer(letter)) continue;
+            if (!operation.is_buffer(k)) continue;
             if (given->op != Op::Address && given->op != Op::Absent && is_real(given->type)) {
                 before.push_back(assign(load(temporary("sent", given->type)), given, call.position));
                 given = address(before.back().target->var);
@@ -125,14 +124,16 @@ private:
             communication->buffers.push_back(
                 {k, letter != 'R', letter != 'S', reach_of(operation, k, call, routine)});
         }
-        settle_buffers(call, *communication);
         if (std::ranges::any_of(communication->buffers, [&](const Communication::Buffer& buffer) {
                 return reaches_neighbours(operation, buffer.position, call);
             })) {
             communication->obstacle = "its buffer may run on from one number into those declared after it";
             communication->is_always_derived = true;
         }
-        add_members(routine, *communication);
+        add_members(operation, routine, *communication);
+        settle_buffers(call, *communication);
+        if (operation.name == "get_count" && request_.directions > 1)
+            communication->obstacle = "a probed message cannot have several directions";
 
         routine.communication = communication;
         call.callee += " #" + std::to_string(sites.size());
@@ -152,37 +153,49 @@ private:
             else if (given->op != Op::Absent)
                 communication.obstacle = "what its buffer points at cannot be told";
         }
-        if (types.size() > 1) communication.obstacle = "its two buffers have different types";
+        if (types.contains(Type::F32) && types.contains(Type::F64))
+            communication.obstacle = "its buffers hold reals of two sizes";
     }
 
     /// The parts of a record are further arguments, which are used as the record is.
-    static void add_members(const Routine& routine, Communication& communication) {
+    void add_members(const Operation& operation, const Routine& routine, Communication& communication) const {
         for (std::size_t k = 0; k < routine.parameters.size(); ++k) {
             const Var& member = routine.parameters[k];
             if (!member->owner) continue;
-            member->intent = root_of(member)->intent;
-            for (Communication::Buffer buffer : std::vector(communication.buffers)) {
-                if (routine.parameters[buffer.position] != root_of(member)) continue;
-                buffer.position = k;
-                communication.buffers.push_back(std::move(buffer));
-                if (is_real(member->type))
-                    communication.obstacle = "its buffer holds records or complex numbers";
-            }
+            const Var& record = root_of(member);
+            member->intent = record->intent;
+            member->rebinds_argument = false;
+            const auto whole =
+                std::ranges::find_if(communication.buffers, [&](const Communication::Buffer& buffer) {
+                    return routine.parameters[buffer.position] == record;
+                });
+            if (whole == communication.buffers.end()) continue;
+            communication.buffers.push_back({k, whole->is_sent, whole->is_received});
+            if (!is_real(member->type)) continue;
+            if (!lies_in_record(member))
+                communication.obstacle = "its records hold pointers to reals";
+            else if (!is_one_run(member))
+                communication.obstacle = "its records hold arrays of records or of complex numbers";
+            else if (operation.has('o') && record->object->form != ObjectType::Form::Complex)
+                communication.obstacle = "it reduces records";
+            else if (request_.directions > 1)
+                communication.obstacle = "records and complex numbers cannot travel with several directions";
         }
     }
 
     Program& program_;
+    const Request& request_;
 };
 
 } // namespace
 
-void describe_messages(Program& program, const std::string& head, Mode mode) {
+void describe_messages(Program& program, const Request& request) {
     const auto is_mpi = [](const auto& entry) { return !operation_name(entry.second).empty(); };
     if (std::ranges::none_of(program.routines, is_mpi)) return;
-    Describer describer(program);
-    for (const std::string& key : analysis::callees_first(program, head))
+    Describer describer(program, request);
+    for (const std::string& key : analysis::callees_first(program, request.head))
         for_each_block(program.routines.at(key).body, [&](Block& block) { describer.describe(block); });
-    assign_channels(program, head, mode, describer.sites);
+    assign_channels(program, request.head, request.mode, describer.sites);
 }
 
 } // namespace ebbtide::transform

@@ -5,8 +5,8 @@
 
 namespace ebbtide::transform {
 
-/// Gives each call that `head` reaches, and that the table knows, a routine of its own with a Communication.
-/// Needs: spread_members.
-void describe_messages(ir::Program& program, const std::string& head, Mode mode);
+/// Gives each call that the head reaches, and that the table knows, a routine of its own with a
+/// Communication. Needs: spread_members.
+void describe_messages(ir::Program& program, const Request& request);
 
 } // namespace ebbtide::transform

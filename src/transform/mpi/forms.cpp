@@ -3,8 +3,11 @@
 #include "analysis/calls.h"
 #include "analysis/messages.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/mpi/operations.h"
+#include "transform/mpi/record_buffers.h"
+#include "transform/mpi/transfers.h"
 #include "transform/rules/stop.h"
 
 #include <algorithm>
@@ -54,6 +57,28 @@ bool is_in_runtime(const Communication& call) {
     return call.form != Form::Original && call.role != Role::Frame;
 }
 
+bool is_section(const Expr& storage) {
+    const auto is_range = [](const Expr& operand) { return operand->op == Op::Range; };
+    return storage->operands.size() < storage->var->shape.size() ||
+           std::ranges::any_of(storage->operands, is_range);
+}
+
+/// The head's caller may hold the derivative of a record as a record.
+void require_plain_shadows(const Program& program, const std::string& head) {
+    for (const std::string& key : analysis::callees_first(program, head))
+        for_each_stmt(program.routines.at(key).body, [&](const Stmt& stmt) {
+            if (analysis::communication_of(program, stmt) == nullptr) return;
+            const std::vector<Var>& parameters = program.routines.at(stmt.callee).parameters;
+            for (std::size_t k = 0; k < parameters.size(); ++k)
+                if (parameters[k]->owner && parameters[k]->holds_derivative &&
+                    is_scattered(stmt.arguments[k]->var))
+                    throw Refusal(
+                        stmt.position,
+                        "the derivative of this buffer lies in an array of structures of unknown extent",
+                        "declare that array's extent in the head, as in `cell cells[n]`");
+        });
+}
+
 class FormBuilder {
 public:
     FormBuilder(const Routine& original, const Stmt& call, Form form)
@@ -66,9 +91,8 @@ public:
 
     Block build(Program& program, const BufferDerivative& derivative, const Var& tape) {
         for (std::size_t k = 0; k < operation_.arguments.size(); ++k) {
-            const auto buffer = std::ranges::find(given_.buffers, k, &Communication::Buffer::position);
-            if (form_ != Form::Reverse) add_original(k, buffer == given_.buffers.end() ? nullptr : &*buffer);
-            if (buffer != given_.buffers.end() && takes_derivative()) add_derivative(*buffer, derivative);
+            if (form_ != Form::Reverse) add_original(k);
+            if (operation_.is_buffer(k) && takes_derivative()) add_derivative(*buffer_at(k), derivative);
         }
         if (!given_.buffers.empty() && (form_ == Form::Tangent || form_ == Form::Forward))
             add_value(integer(real_bytes()), "real_bytes");
@@ -77,14 +101,16 @@ public:
                 source_text({string_literal(place_of(call_.position), original_.language)}, Type::Object));
         if (tape) add(address(tape), parameter_like(address(tape), original_.language, Intent::InOut));
         for (std::size_t k = 0; form_ != Form::Reverse && k < call_.arguments.size(); ++k)
-            if (original_.parameters[k]->owner) add_original(k, nullptr);
+            if (original_.parameters[k]->owner) add_original(k);
+        for (const auto& [buffer, shadow] : mapped_) add_shadow(buffer, shadow);
 
         const std::string key = call_.callee + " " + routine_.name;
         routine_.communication = std::make_shared<const Communication>(std::move(made_));
         add_routine(program, key, std::move(routine_));
-        Block code{ir::call(key, std::move(arguments_), nullptr, call_.position)};
+        Block code = std::move(guards_);
+        code.push_back(ir::call(key, std::move(arguments_), nullptr, call_.position));
         if (form_ == Form::Reverse) return code;
-        code[0].written = call_.written;
+        code.back().written = call_.written;
         if (const Expr error = error_code()) code.push_back(assign(error, integer(0), call_.position));
         return code;
     }
@@ -130,27 +156,54 @@ private:
     }
 
     /// Fortran's sentinels are addresses that only its own MPI knows.
-    void add_original(std::size_t k, const Communication::Buffer* buffer) {
+    void add_original(std::size_t k) {
         const Expr& argument = call_.arguments[k];
         const std::string name = original_.language == Language::Fortran ? mpi::constant_name(argument) : "";
         if (name == "mpi_in_place") return add_value(sentinel("in_place"));
         if (name == "mpi_status_ignore" || name == "mpi_statuses_ignore")
             return add_value(sentinel("ignore"));
-        if (buffer != nullptr) note_buffer(*buffer, buffer->is_received);
+        if (const Communication::Buffer* buffer = buffer_at(k)) note_buffer(*buffer, buffer->is_received);
         add(argument, original_.parameters[k]);
+    }
+
+    const Communication::Buffer* buffer_at(std::size_t k) const {
+        const auto found = std::ranges::find(given_.buffers, k, &Communication::Buffer::position);
+        return found == given_.buffers.end() ? nullptr : &*found;
     }
 
     void add_derivative(const Communication::Buffer& buffer, const BufferDerivative& derivative) {
         const Expr& argument = call_.arguments[buffer.position];
-        const Expr shadow = argument->op == Op::Address ? derivative(argument, buffer) : nullptr;
+        if (const Expr shadow = argument->op == Op::Address ? derivative(argument, buffer) : nullptr)
+            return add_shadow(buffer, shadow);
+        std::vector<mpi::MappedField> fields;
+        for (const Communication::Buffer& part : given_.buffers) {
+            const Var& pattern = original_.parameters[part.position];
+            const Expr& member = call_.arguments[part.position];
+            if (!pattern->owner || root_of(pattern) != original_.parameters[buffer.position]) continue;
+            if (const Expr shadow = derivative(member, part)) {
+                fields.push_back({pattern, member, shadow});
+                mapped_.emplace_back(part, shadow);
+            }
+        }
+        if (fields.empty())
+            return add_value(original_.language == Language::C ? absent(Type::Object) : sentinel("none"));
+        if (const Expr& shadow = fields.front().shadow;
+            original_.language == Language::Fortran && is_section(shadow))
+            guards_.push_back(require_contiguous(shadow, call_.position));
+        add_value(mpi::field_map(argument, fields, original_.language));
+    }
+
+    /// That of a member is not printed, as the member is not.
+    void add_shadow(const Communication::Buffer& buffer, const Expr& shadow) {
+        const Var& model = original_.parameters[buffer.position];
         const bool is_written = form_ == Form::Reverse || (form_ == Form::Tangent && buffer.is_received);
-        const Var parameter = make_variable(*original_.parameters[buffer.position]);
+        const Var parameter = make_variable(*model);
+        parameter->owner = model->owner;
+        parameter->field = model->field;
         parameter->intent = is_written ? Intent::Unknown : Intent::In;
+        parameter->holds_derivative = true;
         note_buffer(buffer, form_ != Form::Tangent || buffer.is_received);
-        add(shadow                              ? shadow
-            : original_.language == Language::C ? absent(parameter->type)
-                                                : sentinel("none"),
-            parameter);
+        add(shadow, parameter);
     }
 
     void note_buffer(Communication::Buffer buffer, bool is_received) {
@@ -168,6 +221,8 @@ private:
     Communication made_;
     Routine routine_;
     std::vector<Expr> arguments_;
+    std::vector<std::pair<Communication::Buffer, Expr>> mapped_; ///< The members in maps, with their shadows.
+    Block guards_;
 };
 
 /// So that the runtime sees a message which crosses into or out of a loop that may be replayed.
@@ -221,6 +276,7 @@ void enclose_messages(Program& program, const std::string& head) {
     Routine& routine = program.routines.at(head);
     const auto needs_runtime = [](const Communication& call) { return call.form != Form::Original; };
     if (!analysis::reaches_communication(program, routine.body, needs_runtime)) return;
+    require_plain_shadows(program, head);
     const auto is_shared = [](const Communication& call) { return call.operation == "share_loop"; };
     if (analysis::reaches_communication(program, routine.body, is_shared))
         count_passive_messages(program, head);

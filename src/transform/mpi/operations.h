@@ -23,6 +23,9 @@ struct Operation {
     bool has(char letter) const { return arguments.find(letter) != std::string_view::npos; }
     /// The first such argument from `start` on; npos if there is none.
     std::size_t find(char letter, std::size_t start = 0) const { return arguments.find(letter, start); }
+    bool is_buffer(std::size_t k) const {
+        return arguments[k] == 'S' || arguments[k] == 'R' || arguments[k] == 'B';
+    }
     bool is_persistent() const { return name.ends_with("_init"); }
 };
 

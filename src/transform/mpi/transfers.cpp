@@ -7,6 +7,7 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "transform/mpi/operations.h"
+#include "transform/rules/stop.h"
 
 #include <algorithm>
 
@@ -140,6 +141,13 @@ void forget_transfers(Program& program) {
         for_each_stmt(routine.body, [](Stmt& stmt) {
             if (stmt.kind == Kind::Call) stmt.written.clear();
         });
+}
+
+Stmt require_contiguous(const Expr& section, const Position& position) {
+    const std::string message = "ebbtide: " + place_of(position) +
+                                ": a message uses this argument, so it must be contiguous; copy it first";
+    return if_then(negation(source_text({"is_contiguous($0)"}, Type::Bool, {section})),
+                   {stop_with(message, Language::Fortran)}, {}, position);
 }
 
 bool may_be_copied(const Expr& argument, const Var& parameter, Language language) {

@@ -15,6 +15,9 @@ void mark_transfers(ir::Program& program, const std::string& head);
 /// Empties those lists, which printers must not see.
 void forget_transfers(ir::Program& program);
 
+/// Stops the program if a Fortran section would be copied: a message would reach the copy after it is gone.
+ir::Stmt require_contiguous(const ir::Expr& section, const ir::Position& position);
+
 /// Whether a Fortran compiler may pass a copy, which is gone when the call returns.
 bool may_be_copied(const ir::Expr& argument, const ir::Var& parameter, ir::Language language);
 

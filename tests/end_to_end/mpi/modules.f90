@@ -128,3 +128,36 @@ subroutine with_sections(n, x, y)
   end do
   call MPI_Type_free(row, ierr)
 end subroutine
+
+module cell_kinds
+  implicit none
+  type cell
+    sequence
+    real(8) :: density, momentum(2)
+  end type
+end module
+
+subroutine with_records(n, x, y)
+  use mpi
+  use cell_kinds
+  implicit none
+  integer, intent(in) :: n
+  real(8), intent(in) :: x(n)
+  real(8), intent(out) :: y(n)
+  type(cell) :: cells(0:4)
+  complex(8), allocatable :: z(:, :)
+  integer :: rank, ranks, request, ierr, i
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierr)
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierr)
+  do i = 1, 4
+    cells(i)%density = x(i)
+    cells(i)%momentum = x(i)*x(i + 4:i + 5)
+  end do
+  call MPI_Irecv(cells(0), 3, MPI_DOUBLE_PRECISION, mod(rank + 1, ranks), 0, MPI_COMM_WORLD, request, ierr)
+  call MPI_Send(cells(3), 3, MPI_DOUBLE_PRECISION, mod(rank + ranks - 1, ranks), 0, MPI_COMM_WORLD, ierr)
+  call MPI_Wait(request, MPI_STATUS_IGNORE, ierr)
+  allocate (z(n, 2))
+  z(:, 1) = cmplx(x, cells(0)%density*cells(0)%momentum(2), 8)
+  call MPI_Allreduce(z(:, 1), z(:, 2), n, MPI_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD, ierr)
+  y = aimag(z(:, 1)*z(:, 2))
+end subroutine
