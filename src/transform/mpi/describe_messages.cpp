@@ -72,11 +72,29 @@ Expr reach_of(const Operation& operation, std::size_t buffer, const Stmt& call, 
         Type::I64, std::move(operands));
 }
 
+/// A call that stayed text would be taken for input or output, whatever its counterpart does.
+void refuse_if_transfer(const Stmt& text) {
+    const std::string& words = text.snippet->text;
+    const std::size_t start = std::min(words.find("MPI_"), words.find("mpi_"));
+    if (start == none) return;
+    const std::string name = words.substr(start, words.find_first_of(" (", start) - start);
+    const Operation* operation = operation_named(operation_name({.name = name, .origin = Origin::External}));
+    if (operation != nullptr && operation->arguments.find_first_of("SRB") != none &&
+        std::ranges::any_of(text.arguments, [](const Expr& given) { return is_real(given->type); }))
+        throw Refusal(text.position,
+                      "'" + name + "' may carry a derivative, but an argument of it cannot be followed",
+                      "make the call a statement of its own, and give it plain variables");
+}
+
 class Describer {
 public:
     Describer(Program& program, const Request& request) : program_(program), request_(request) {}
 
     void describe(Block& block) {
+        for (const Stmt& stmt : block)
+            if (stmt.kind == Kind::Opaque) refuse_if_transfer(stmt);
+        if (std::ranges::none_of(block, [&](const Stmt& stmt) { return operation_of(stmt) != nullptr; }))
+            return;
         Block result;
         for (Stmt& stmt : block) {
             if (const Operation* operation = operation_of(stmt)) add_site(*operation, stmt, result);
@@ -190,12 +208,10 @@ private:
 } // namespace
 
 void describe_messages(Program& program, const Request& request) {
-    const auto is_mpi = [](const auto& entry) { return !operation_name(entry.second).empty(); };
-    if (std::ranges::none_of(program.routines, is_mpi)) return;
     Describer describer(program, request);
     for (const std::string& key : analysis::callees_first(program, request.head))
         for_each_block(program.routines.at(key).body, [&](Block& block) { describer.describe(block); });
-    assign_channels(program, request.head, request.mode, describer.sites);
+    if (!describer.sites.empty()) assign_channels(program, request.head, request.mode, describer.sites);
 }
 
 } // namespace ebbtide::transform

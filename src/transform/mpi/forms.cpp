@@ -198,7 +198,8 @@ private:
         const Var& model = original_.parameters[buffer.position];
         const bool is_written = form_ == Form::Reverse || (form_ == Form::Tangent && buffer.is_received);
         const Var parameter = make_variable(*model);
-        parameter->owner = model->owner;
+        if (model->owner)
+            parameter->owner = make_variable({.type = Type::Object, .object = model->owner->object});
         parameter->field = model->field;
         parameter->intent = is_written ? Intent::Unknown : Intent::In;
         parameter->holds_derivative = true;

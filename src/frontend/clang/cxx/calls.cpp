@@ -73,6 +73,11 @@ bool is_of_c_library(const Function& function) {
            (function.has_c_linkage || function.name.starts_with("__builtin_"));
 }
 
+/// Its handles are foreign, but lowering knows what it does with its buffers.
+bool is_of_mpi(const Function& function) {
+    return is_of_c_library(function) && function.name.starts_with("MPI_");
+}
+
 } // namespace
 
 bool stays_a_routine(const Function& function, const Layouts& types) {
@@ -259,7 +264,7 @@ Code Expander::kept_call(const Node& node) {
         return x->type->kind == c::Type::Other ||
                (x->kind == Syntax::Text && x->type->kind != c::Type::Scalar);
     };
-    if (function.is_library && std::ranges::any_of(arguments, is_foreign))
+    if (function.is_library && !is_of_mpi(function) && std::ranges::any_of(arguments, is_foreign))
         return b_.text(node.text, arguments, b_.types.of(*node.type),
                        function.name == "printf" || function.name == "puts" ? ir::Effect::Output
                                                                             : ir::Effect::External);
@@ -316,7 +321,8 @@ Code Expander::call(const Node& node, Code target, bool is_read) {
         emit(b_.text("$0 = $1", {target, text}, b_.types.nothing()));
         return target;
     };
-    if (is_of_c_library(function) && !function.is_foreign && !target) return kept_call(node);
+    if (is_of_c_library(function) && (!function.is_foreign || is_of_mpi(function)) && !target)
+        return kept_call(node);
     if (is_of_c_library(function) && is_c_type(*function.type) &&
         function.name.find("time") == std::string::npos)
         return kept_call(node);
