@@ -43,7 +43,7 @@ void ebbtide_mpi_comm_free(MPI_Comm* comm);
  * buffer's derivative, in any form with one direction, and lasts until ebbtide_mpi_end. A field is `reals`
  * reals at byte `offset` of each record; bytes in no field are passive. */
 void* ebbtide_mpi_records(int record_bytes);
-void* ebbtide_mpi_field(void* map, int offset, int reals, void* derivative);
+void* ebbtide_mpi_field(void* map, int offset, int reals, const void* derivative);
 int ebbtide_mpi_offset(const void* record, const void* field);
 
 /* Added to `real_bytes` for each direction beyond the first. The derivative then has that many reals side by

@@ -66,10 +66,11 @@ static const Field* last_field(const void* map) { return (const Field*)((const c
 
 void* ebbtide_mpi_records(int record_bytes) { return as_map((Field){.record_bytes = record_bytes}); }
 
-void* ebbtide_mpi_field(void* map, int offset, int reals, void* derivative) {
+void* ebbtide_mpi_field(void* map, int offset, int reals, const void* derivative) {
     const Field* earlier = last_field(map);
-    return derivative ? as_map((Field){earlier, derivative, earlier->record_bytes, offset, reals, NULL})
-                      : map;
+    return derivative
+               ? as_map((Field){earlier, (void*)derivative, earlier->record_bytes, offset, reals, NULL})
+               : map;
 }
 
 int ebbtide_mpi_offset(const void* record, const void* field) {

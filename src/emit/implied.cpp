@@ -12,7 +12,11 @@ using namespace ir;
 void drop_hidden_arguments(Stmt& call, const Routine& callee) {
     std::vector<Expr> shown;
     for (std::size_t k = 0; k < call.arguments.size(); ++k)
-        if (k >= callee.parameters.size() || !callee.parameters[k]->owner) shown.push_back(call.arguments[k]);
+        if (k >= callee.parameters.size() || !callee.parameters[k]->owner)
+            shown.push_back(call.arguments[k]);
+        else if (callee.communication && callee.parameters[k]->holds_derivative &&
+                 callee.parameters[k]->intent != Intent::In)
+            call.written.insert(call.arguments[k]->var); // Through a map, which only seems to read it.
     call.arguments = std::move(shown);
 }
 

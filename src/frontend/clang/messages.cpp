@@ -155,8 +155,7 @@ bool lower_message_call(Lowering& l, const Node& call, const Expr& target, Block
         return type.kind == Type::Scalar ||
                (type.kind == Type::Pointer && type.element->kind != Type::Function);
     };
-    const bool is_mpi = callee.name.starts_with("MPI_") && !callee.name.starts_with("MPI_Init") &&
-                        callee.position.file && callee.position.file->find("mpi") != std::string::npos;
+    const bool is_mpi = callee.name.starts_with("MPI_") && !callee.name.starts_with("MPI_Init");
     if (!is_mpi || callee.body || callee.is_variadic || callee.result->kind != Type::Scalar ||
         callee.result->scalar != ir::Type::I32 || callee.parameters.size() + 1 != call.children.size() ||
         !std::ranges::all_of(callee.parameters, is_plain))

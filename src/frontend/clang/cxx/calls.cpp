@@ -75,7 +75,7 @@ bool is_of_c_library(const Function& function) {
 
 /// Its handles are foreign, but lowering knows what it does with its buffers.
 bool is_of_mpi(const Function& function) {
-    return is_of_c_library(function) && function.name.starts_with("MPI_");
+    return !function.body && function.has_c_linkage && function.name.starts_with("MPI_");
 }
 
 } // namespace
@@ -321,7 +321,7 @@ Code Expander::call(const Node& node, Code target, bool is_read) {
         emit(b_.text("$0 = $1", {target, text}, b_.types.nothing()));
         return target;
     };
-    if (is_of_c_library(function) && (!function.is_foreign || is_of_mpi(function)) && !target)
+    if ((is_of_mpi(function) || (is_of_c_library(function) && !function.is_foreign)) && !target)
         return kept_call(node);
     if (is_of_c_library(function) && is_c_type(*function.type) &&
         function.name.find("time") == std::string::npos)
