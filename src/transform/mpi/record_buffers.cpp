@@ -53,6 +53,12 @@ VarSet name_buffer_fields(const Program& program) {
     VarSet made;
     for (const auto& [key, routine] : program.routines) {
         const mpi::Operation* operation = mpi::operation_named(mpi::operation_name(routine));
+        // A checkpoint holds only members, and the handles of mpi_f08 are records.
+        for (const Var& parameter :
+             mpi::operation_name(routine).empty() ? std::vector<Var>{} : routine.parameters)
+            if (parameter->object && parameter->object->fields.size() == 1 &&
+                parameter->object->fields[0]->name == "mpi_val")
+                made.insert(member(parameter, parameter->object->fields[0]));
         if (operation == nullptr || routine.parameters.size() < operation->arguments.size()) continue;
         for (std::size_t k = 0; k < operation->arguments.size(); ++k)
             if (operation->is_buffer(k)) add_fields(routine.parameters[k], made);

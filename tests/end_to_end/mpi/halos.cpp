@@ -51,6 +51,7 @@ extern "C" void with_classes(int n, const double* x, double* y) {
         MPI_Isend(&u.back(), 1, MPI_DOUBLE, peer, 1, MPI_COMM_WORLD, &request);
         pending.push_back(request);
     }
-    MPI_Waitall(static_cast<int>(pending.size()), pending.data(), MPI_STATUSES_IGNORE);
-    for (int i = 0; i < n; ++i) y[i] = u[i] * ends[i];
+    std::vector<MPI_Status> statuses(pending.size());
+    MPI_Waitall(static_cast<int>(pending.size()), pending.data(), statuses.data());
+    for (int i = 0; i < n; ++i) y[i] = u[i] * ends[i] * statuses[0].MPI_TAG;
 }

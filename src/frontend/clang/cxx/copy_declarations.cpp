@@ -100,6 +100,10 @@ bool Copier::is_model(const clang::Decl* decl) const {
 
 bool Copier::is_foreign(clang::QualType type) {
     type = type.getCanonicalType();
+    // One of Open MPI's handles is just a value, and so may be an element of a container.
+    if (const auto* handle = type->isPointerType() ? type->getPointeeCXXRecordDecl() : nullptr;
+        handle && handle->getName().starts_with("ompi_"))
+        return false;
     if (type->isPointerType() || type->isReferenceType()) return is_foreign(type->getPointeeType());
     if (type->isArrayType()) return is_foreign(context_.getBaseElementType(type));
     if (const clang::CXXRecordDecl* cls = type->getAsCXXRecordDecl()) return is_foreign(cls);
@@ -127,7 +131,7 @@ bool Copier::is_foreign(const clang::CXXRecordDecl* record) {
                        return is_foreign(base.getType());
                    });
     const std::string name = record->getNameAsString();
-    if (name == "allocator") return false;
+    if (name == "allocator" || name == "ompi_status_public_t" || name == "MPI_Status") return false;
     // A tag or a function object, such as std::plus<>.
     const bool is_empty = is_complete && record->isEmpty() &&
                           (record->isTriviallyCopyable() || name.find("allocator") != std::string::npos) &&
