@@ -4,6 +4,7 @@
 #include "analysis/messages.h"
 #include "analysis/unseen_code.h"
 #include "ir/build.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -33,10 +34,17 @@ VarSet carriers_in(VarSet variables) {
 
 VarSet carried_by(const Expr& expr) {
     if (!expr) return {};
+    if (expr->type == Type::Tape) return {expr->var};
     return expr->type == Type::Object ? carriers_in(variables_of(expr)) : differentiable_reads(expr);
 }
 
 bool is_address(const Expr& expr) { return expr && expr->op == Op::Address; }
+
+/// Whether it is a service that moves values between tapes, or between a tape and an array.
+bool fills_tapes(const Stmt& stmt) {
+    return stmt.runtime != Runtime::None && stmt.runtime != Runtime::CloseTape &&
+           std::ranges::count(info(stmt.runtime).parameters, Passing::Tape) > 0;
+}
 
 Var junction(const std::string& name, Scope scope) {
     return make_variable({.name = name, .type = Type::Object, .scope = scope});
@@ -260,7 +268,22 @@ VarMap<VarSet> ActivityAnalysis::flows_of(const Stmt& stmt) const {
 
 ActivityAnalysis::Graph ActivityAnalysis::graph_of(const Routine& routine, Edges edges) const {
     Graph graph;
-    for_each_stmt(routine.body, [&](const Stmt& stmt) { add_statement(stmt, edges, graph); });
+    const VarSet checkpoints{junction("checkpoints", Scope::Local)};
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        add_statement(stmt, edges, graph);
+        if (stmt.tape) {
+            const Expr& saved = stmt.kind == Kind::Push ? stmt.value : stmt.target;
+            const bool is_handle = saved->op == Op::Address;
+            if (stmt.kind == Kind::Push || is_handle) graph.connect(differentiable_reads(saved), {stmt.tape});
+            if (stmt.kind == Kind::Pop || is_handle) graph.connect({stmt.tape}, differentiable_reads(saved));
+        }
+        if (!fills_tapes(stmt)) return;
+        for (const Expr& argument : stmt.arguments) {
+            if (!is_address(argument)) continue;
+            graph.connect(carried_by(argument), checkpoints);
+            graph.connect(checkpoints, carried_by(argument));
+        }
+    });
     if (edges == AllEdges) graph.connect({last_moments_.at(&routine)}, {files_on_return_});
     return graph;
 }

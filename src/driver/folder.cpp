@@ -63,6 +63,13 @@ void require_free_places(const Path& folder, const Bundle& bundle, const std::op
         throw ir::Refusal(position_of(folder), "-o names a file, not a folder",
                           "name a folder for the derivatives");
     const Inputs inputs(bundle.manifest);
+    for (const Unit& unit : earlier ? earlier->units : std::vector<Unit>{})
+        if ((unit.role == Unit::Role::Derivative || unit.role == Unit::Role::Replacement) &&
+            earlier->hashes.contains(unit.file) && unit.file.find("_example") == std::string::npos &&
+            inputs.contains(folder / unit.file))
+            throw ir::Refusal(position_of(folder / unit.file),
+                              "this derivative is an input, and -o names its own folder",
+                              "name another folder with -o for the second derivative");
     std::vector<ir::Diagnostic> errors;
     for (const auto& [name, text] : bundle.texts) {
         const Path path = folder / name;

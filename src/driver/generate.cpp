@@ -1,5 +1,6 @@
 #include "driver/generate.h"
 
+#include "driver/project/generated_sources.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/support/caller.h"
@@ -85,6 +86,7 @@ Bundle make_bundle(const std::vector<ir::Program>& programs, std::vector<Derivat
         }
     manifest.units.insert(manifest.units.end(), new_files.begin(), new_files.end());
     std::sort(manifest.sources.begin(), manifest.sources.end());
+    adopt_runtime_files(bundle, input);
     return bundle;
 }
 

@@ -15,6 +15,8 @@
 #include "transform/prepare/reuse_allocations.h"
 #include "transform/prepare/settle_arrays.h"
 #include "transform/profile/profile.h"
+#include "transform/schedule/rings.h"
+#include "transform/second_order/second_order.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -57,6 +59,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     ir::Program& program = result.program;
     request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
+    const bool is_second_order = admit_generated_code(program, source, request);
     describe_messages(program, request);
     mark_asynchronous(program, request.head);
     heed_reversals(program, request, result.warnings);
@@ -80,6 +83,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     if (request.directions > 1) repeat_rules(program, request);
     result.head = derive(program, request, result.warnings, &result.stranded);
     settle_boundary(program, result.head);
+    if (is_second_order) settle_generated_code(program, request);
     require_well_formed(program, "derive");
     return result;
 }
@@ -96,6 +100,7 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
     if (revise) revise(result.program, result.head);
     tidy(result.program, result.head);
     schedule_loops(result.program, options);
+    if (request.directions > 1) fold_rows_into_rings(result.program);
     require_well_formed(result.program, "schedule_loops");
     tidy(result.program, result.head);
     forget_transfers(result.program);

@@ -1,10 +1,12 @@
 #include "driver/sources.h"
 
 #include "driver/files.h"
+#include "driver/project/generated_sources.h"
 #include "driver/report.h"
 #include "driver/words.h"
 #include "frontend/frontend.h"
 #include "frontend/shared/link_languages.h"
+#include "frontend/shared/tapes.h"
 
 #include <algorithm>
 
@@ -148,6 +150,7 @@ std::vector<ir::Program> read_sources(const Input& input, const std::vector<std:
     for (const std::string& path : input.files)
         collect_refusal(errors, [&] {
             require_source(path);
+            if (*language_of(path) == Language::C && is_runtime_file(path)) return;
             // Overlapping wildcards name a file twice.
             if (seen.insert(std::filesystem::canonical(path)).second)
                 by_language[*language_of(path)].push_back(path);
@@ -169,6 +172,7 @@ std::vector<ir::Program> read_sources(const Input& input, const std::vector<std:
                                                           : frontend::read_fortran(sources));
         });
     refuse_if_any(errors);
+    std::ranges::for_each(programs, frontend::adopt_tapes);
     if (programs.size() == 2) {
         programs[0] = frontend::link_languages(std::move(programs[0]), std::move(programs[1]));
         programs.pop_back();

@@ -24,8 +24,8 @@ add_library(ebbtide_frontend INTERFACE)
 target_include_directories(ebbtide_frontend INTERFACE ${visible})
 target_link_libraries(ebbtide_frontend INTERFACE ebbtide_ir)
 
-add_library(ebbtide_frontend_shared STATIC shared/folders.cpp shared/link_languages.cpp shared/thread_arrays.cpp
-                                           shared/thread_numbers.cpp)
+add_library(ebbtide_frontend_shared STATIC shared/folders.cpp shared/link_languages.cpp shared/tapes.cpp
+                                           shared/thread_arrays.cpp shared/thread_numbers.cpp)
 target_include_directories(ebbtide_frontend_shared PUBLIC ${visible})
 target_link_libraries(ebbtide_frontend_shared PUBLIC ebbtide_ir)
 target_link_libraries(ebbtide_frontend INTERFACE ebbtide_frontend_shared)

@@ -6,9 +6,11 @@
 #include "driver/generate.h"
 #include "driver/load.h"
 #include "driver/own/in_check.h"
+#include "driver/project/generated_sources.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
+#include "transform/second_order/second_order.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -52,6 +54,14 @@ Finding examine_jacobian(Subject subject, const Wish& wish, Examine examine) {
     return finding;
 }
 
+/// A derivative with a tape has no adjoint, and a folder of second derivatives need not hold one.
+bool has_only_tangent(const Resolved& head, const std::optional<Bundle>& folder) {
+    if (transform::reaches_tape(*head.program, head.request.head)) return true;
+    const auto& file = head.head().position.file;
+    return folder && file && is_generated_file(*file) &&
+           std::ranges::count(folder->manifest.derivatives, Mode::Adjoint, &Wish::mode) == 0;
+}
+
 void print_table(const std::vector<Finding>& findings) {
     constexpr const char* verdicts[] = {"ok", "ok, at a kink", "FAILED"};
     std::printf("\n%-30s %9s %10s\n", "test", "error", "tolerance");
@@ -87,6 +97,12 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     if (!options.check.folder.empty() && !(owned && owned->completes_folder)) {
         bundle = read_folder(options.check.folder);
         tangent = find_in_folder(programs, options, bundle->manifest, tangent, Mode::Tangent);
+    }
+    if (has_only_tangent(adjoint, bundle)) {
+        adjoint = tangent;
+        std::printf("%s is itself a derivative, and its tangent is checked alone\n",
+                    adjoint.head().name.c_str());
+    } else if (bundle) {
         adjoint = find_in_folder(programs, options, bundle->manifest, adjoint, Mode::Adjoint);
     }
     Subject subject{programs, options, adjoint, adjoint, tangent, adjoint, std::move(bundle)};
@@ -106,7 +122,7 @@ int check_derivatives(const Options& options, const std::string& owned_folder) {
     const auto culprits = !passed && owned ? blame_owned(subject, examine) : std::vector<ir::Diagnostic>{};
     report(culprits, "error");
     // A folder's routines may have been edited, and those that the search generates would not be.
-    if (shows_fault(findings) && culprits.empty() && !subject.folder)
+    if (shows_fault(findings) && culprits.empty() && !subject.folder && adjoint.request.mode == Mode::Adjoint)
         report({find_culprit(subject, examine)}, "error");
     std::printf("\ncheck %s\n", passed ? "passed" : "FAILED");
     return passed ? exit_done : exit_refused;

@@ -123,10 +123,10 @@ void add_wide_entries(Program& program, const Problem& problem, const std::strin
 }
 
 std::vector<Finding> test_directions(const Runner& runner, const Precision& precision, Vectors point,
-                                     int directions) {
+                                     int directions, bool has_adjoint) {
     const Problem& problem = runner.problem;
     const DirectionRunner one(runner, directions);
-    std::vector<Finding> findings = test_promises(one, precision, point);
+    std::vector<Finding> findings = test_promises(one, precision, point, has_adjoint);
     if (std::ranges::count(findings, Verdict::Failed, &Finding::verdict) > 0) return findings;
 
     Vectors seed(problem.slots.size());
@@ -134,8 +134,9 @@ std::vector<Finding> test_directions(const Runner& runner, const Precision& prec
         if (problem.slots[k].of) seed[k].assign(problem.slots[k].size(), 1);
     const Vectors direction = randomised(problem, input_scales(problem, point), Draw::Direction);
     findings.push_back(one.compare_places(Entry::Tangent, point, direction, precision.dot_tolerance));
-    findings.push_back(one.compare_places(Entry::Adjoint, point, randomised(problem, seed, Draw::Seed),
-                                          precision.dot_tolerance));
+    if (has_adjoint)
+        findings.push_back(one.compare_places(Entry::Adjoint, point, randomised(problem, seed, Draw::Seed),
+                                              precision.dot_tolerance));
     return findings;
 }
 

@@ -68,6 +68,7 @@ void choose_inputs(std::vector<Problem>& parts, const RunnerFor& runner_for) {
 
 std::vector<Finding> examine_made_up(const Subject& subject) {
     const Options& options = subject.options;
+    const bool has_adjoint = subject.adjoint.request.mode == transform::Mode::Adjoint;
     const int directions = subject.tangent.request.directions;
     std::vector<Problem> parts = pose_on_ranks(pose_problem, subject.original, options.check);
     const Bundle bundle =
@@ -99,8 +100,9 @@ std::vector<Finding> examine_made_up(const Subject& subject) {
         std::printf("%s, in %s precision%s, at\n%s", problem.head().name.c_str(), precision.name.c_str(),
                     ranks_text(problem, options.check).c_str(), describe_inputs(parts).c_str());
     const std::unique_ptr<Runner> runner = runner_for(problem);
-    std::vector<Finding> findings = directions > 1 ? test_directions(*runner, precision, point, directions)
-                                                   : test_promises(*runner, precision, point);
+    std::vector<Finding> findings = directions > 1
+                                        ? test_directions(*runner, precision, point, directions, has_adjoint)
+                                        : test_promises(*runner, precision, point, has_adjoint);
     if (std::ranges::count(findings, Verdict::Failed, &Finding::verdict) == 0) return findings;
     if (const std::optional<ir::Diagnostic> overrun = find_overrun(parts.front())) {
         for (Finding& finding : findings) finding.proves_nothing = true;

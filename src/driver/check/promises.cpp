@@ -256,7 +256,8 @@ Finding compare_threads(const Trial& trial, const Vectors& incoming, const State
     const auto is_input = [](const Slot& slot) { return slot.wrt; };
     const State tangents = runner.call(Entry::Tangent, trial.point, trial.direction, many_threads);
     if (!tangents.failure.empty()) return failed(test, "the tangent " + tangents.failure);
-    const State adjoints = runner.call(Entry::Adjoint, trial.point, incoming, many_threads);
+    const State adjoints =
+        !incoming.empty() ? runner.call(Entry::Adjoint, trial.point, incoming, many_threads) : adjoint;
     if (!adjoints.failure.empty()) return failed(test, "the adjoint " + adjoints.failure);
 
     if (const auto changed =
@@ -372,7 +373,8 @@ void test_faint_inputs(const Trial& trial, std::vector<Finding>& findings) {
 
 } // namespace
 
-std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point) {
+std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point,
+                                   bool has_adjoint) {
     const Problem& problem = runner.problem;
     const Trial trial = run_trial(runner, precision, std::move(point));
     if (const std::optional<Finding> obstacle = find_obstacle(trial)) return {*obstacle};
@@ -389,6 +391,10 @@ std::vector<Finding> test_promises(const Runner& runner, const Precision& precis
     }
     findings.push_back(test_differences(trial));
     findings.push_back(test_tangent_overwrites(trial));
+    if (!has_adjoint) {
+        findings.push_back(test_threads(trial, {}, {}));
+        return findings;
+    }
 
     const Vectors incoming = incoming_adjoints(trial);
     const State adjoint = runner.call(Entry::Adjoint, trial.point, incoming);

@@ -6,6 +6,7 @@
 namespace ebbtide::driver {
 
 /// The lines of the table. They end early where a failure leaves nothing to compare.
-std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point);
+std::vector<Finding> test_promises(const Runner& runner, const Precision& precision, Vectors point,
+                                   bool has_adjoint);
 
 } // namespace ebbtide::driver

@@ -111,20 +111,21 @@ Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
     const Program& source = *subject.original.program;
     if (subject.owned) grain = subject.owned->grain.value_or(transform::ScheduleOptions().grain);
     const transform::ScheduleOptions schedule{subject.options.grain.value_or(grain)};
-    std::vector<Derivatives> derivatives{
-        differentiate(source, {subject.tangent.request, subject.adjoint.request}, schedule)};
+    std::vector<transform::Request> requests{subject.tangent.request};
+    if (subject.adjoint.request.mode == transform::Mode::Adjoint) requests.push_back(subject.adjoint.request);
+    std::vector<Derivatives> derivatives{differentiate(source, requests, schedule)};
     auto& [program, heads, warnings] = derivatives.front();
     if (!subject.is_quiet) report(warnings, "warning");
     if (subject.folder) {
         Bundle bundle = *subject.folder;
-        add_to_folder(bundle, source, program.routines.at(heads[0]), program.routines.at(heads[1]), add);
+        add_to_folder(bundle, source, program.routines.at(heads[0]), program.routines.at(heads.back()), add);
         return bundle;
     }
     if (subject.options.wish.jacobian)
         verify_jacobian_in(program, heads[0], subject.tangent, subject.options.wish, schedule);
     for (const Resolved* called : {&subject.original, &subject.entrance})
         add_original(program, source, called->request.head);
-    add(program, heads[0], heads[1]);
+    add(program, heads[0], heads.back());
     if (subject.owned) return bundle_with_owned(subject, std::move(derivatives));
     return make_bundle(subject.programs, std::move(derivatives), subject.options);
 }

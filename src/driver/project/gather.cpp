@@ -3,6 +3,7 @@
 #include "driver/manifest.h"
 #include "driver/own/store.h"
 #include "driver/project/compile_commands.h"
+#include "driver/project/generated_sources.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
@@ -159,6 +160,7 @@ void gather_sources(Input& input, const Selection& selection) {
     }
     report(warnings, "warning");
     input.files = std::move(files);
+    complete_generated_sources(input);
 }
 
 } // namespace ebbtide::driver

@@ -1,6 +1,7 @@
 // Calls of the program's own functions, or of copies of them that suit the arguments.
 #include "frontend/clang/lower.h"
 #include "frontend/clang/messages.h"
+#include "frontend/clang/runtime_calls.h"
 #include "frontend/shared/thread_numbers.h"
 
 #include <algorithm>
@@ -322,6 +323,7 @@ void lower_call(Lowering& l, const Node& call, const Receiver& receiver, Block& 
     const Function& callee = *known;
     if (lower_thread_query(l, callee, receiver.target, out)) return;
     if (call[0].function && lower_message_call(l, call, receiver.target, out)) return;
+    if (lower_runtime_call(l, call, receiver.target, out)) return;
     if (call[0].function && lower_opaque(l, call, receiver.target, out)) return;
     if (callee.is_variadic || callee.parameters.size() + 1 != call.children.size())
         refuse(call.position,

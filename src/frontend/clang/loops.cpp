@@ -135,7 +135,8 @@ Block::iterator find_start(const Var& index, Block& before, const WriteAnalysis&
     Writes later;
     for (auto stmt = before.rbegin(); stmt != before.rend() && stmt - before.rbegin() < 8; ++stmt) {
         const bool assigns = stmt->kind == Kind::Assign;
-        if (!assigns && (stmt->kind != Kind::Call || !analysis.is_pure(stmt->callee))) break;
+        if (!assigns && (stmt->kind != Kind::Call || stmt->callee.empty() || !analysis.is_pure(stmt->callee)))
+            break;
         if (assigns && stmt->target->var == index && !stmt->accumulate && later.leave_alone(stmt->value))
             return std::next(stmt).base();
         if (variables_of(*stmt).contains(index)) break;
@@ -227,7 +228,7 @@ private:
     /// In `i < min(a, b)` the call goes ahead of the loop, which then has a plain condition again.
     void hoist_calls_in_condition(Stmt& loop, Block& out) const {
         const auto test =
-            std::ranges::find_if(loop.body, [](const Stmt& stmt) { return stmt.kind != Kind::Call; });
+            std::ranges::find_if(loop.body, [](const Stmt& stmt) { return stmt.callee.empty(); });
         if (!is_constant(loop.value, 1) || test == loop.body.end() || test->kind != Kind::If ||
             !test->otherwise.empty() || test->body.size() != 1 || test->body[0].kind != Kind::Exit ||
             test->body[0].label != loop.label)

@@ -1,6 +1,8 @@
 // C's operators and its maths library, as operations of the IR.
 #include "frontend/clang/lower.h"
 
+#include "frontend/clang/runtime_calls.h"
+
 #include <cmath>
 #include <limits>
 
@@ -171,6 +173,7 @@ std::optional<Op> binary_operator(const std::string& text) {
 
 std::string library_name(const Lowering& l, const Node& call) {
     std::string name = callee_name(call);
+    if (std::string known = runtime_library_name(name); !known.empty()) return known;
     if (name.empty() || l.linker.definition(*call[0].function).body) return "";
     for (const std::string prefix : {"__builtin_", "__tg_"})
         if (name.starts_with(prefix)) return name.substr(prefix.size());

@@ -1,6 +1,7 @@
 // The heap and the byte-wise functions of <string.h>, in terms of typed elements.
 #include "frontend/clang/lower.h"
 
+#include "frontend/clang/runtime_calls.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -179,6 +180,19 @@ void lower_alloca(Lowering& l, const Node& call, const Place& handle, Block& out
     set_pointer(l, handle, block.at, out);
 }
 
+void lower_pooled(Lowering& l, const Node& call, const std::string& name, const Place& handle, Block& out) {
+    const bool is_unbounded = name == "ebbtide_reserve";
+    Expr count = ir::integer(1);
+    if (!is_unbounded) {
+        count = as_index(lower_value(l, call[1], out));
+        count =
+            count_in(l, ir::mul(count, ir::convert(lower_value(l, call[2], out), ir::Type::I64)), handle.at);
+    }
+    out.push_back(allocate(l, handle, count, name != "ebbtide_allocate"));
+    out.back().pooled = true;
+    out.back().unbounded = is_unbounded;
+}
+
 const Var& length_of(Lowering& l, const Var& handle) {
     Var& length = l.lengths[handle];
     if (length) return length;
@@ -221,7 +235,7 @@ Expr length_after(Lowering& l, const ir::Stmt& stmt, const Var& handle) {
     const auto names_it = [&](const Expr& x) {
         return x && x->op == Op::Address && x->var == handle && x->operands.empty();
     };
-    if (stmt.kind == ir::Kind::Call) {
+    if (stmt.kind == ir::Kind::Call && stmt.runtime == ir::Runtime{}) {
         const std::vector<Var>& parameters = l.whole.signatures.at(stmt.callee).parameters;
         for (std::size_t k = 0; k < parameters.size(); ++k)
             if (parameters[k]->rebinds_argument && names_it(stmt.arguments[k])) return ir::integer(-1);
@@ -262,6 +276,11 @@ bool lower_allocation(Lowering& l, const Node& call, const Place& handle, Block&
         lower_alloca(l, call, handle, out);
         return true;
     }
+    if (name.starts_with("ebbtide_")) {
+        lower_pooled(l, call, name, handle, out);
+        return true;
+    }
+    if (lower_popped_pointer(l, call, handle, out)) return true;
     Expr bytes;
     if (name == "malloc" || name == "calloc" || name == "_mm_malloc") bytes = lower_value(l, call[1], out);
     if (name == "calloc") bytes = ir::mul(bytes, lower_value(l, call[2], out));
@@ -280,6 +299,10 @@ bool lower_memory_call(Lowering& l, const Node& call, Block& out) {
     if (is_untyped && (name == "free" || name == "memset") && !is_null_pointer(call[1])) return false;
     if (name == "free" || name == "_mm_free") {
         lower_free(l, call, out);
+    } else if ((name == "ebbtide_free" || name == "ebbtide_unreserve") && !is_untyped) {
+        lower_free(l, call, out);
+        out.back().pooled = true;
+        out.back().unbounded = name == "ebbtide_unreserve";
     } else if (name == "memset") {
         lower_memset(l, call, out);
     } else if (name == "memcpy" || name == "memmove") {

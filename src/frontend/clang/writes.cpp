@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/members.h"
+#include "ir/runtime.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -81,7 +82,8 @@ WriteAnalysis::WriteAnalysis(const Program& program) : program_(program) {
                        writes.unknown_code != summary.unknown_code;
             summary = std::move(writes);
             const bool does_more = any_stmt(routine.body, [&](const Stmt& stmt) {
-                return stmt.kind == Kind::Opaque || (stmt.kind == Kind::Call && !is_pure(stmt.callee));
+                return stmt.kind == Kind::Opaque || stmt.runtime != Runtime::None ||
+                       (stmt.kind == Kind::Call && !is_pure(stmt.callee));
             });
             if (does_more) changed |= impure_.insert(key).second;
         }
@@ -94,6 +96,10 @@ void WriteAnalysis::add(const Block& block, Writes& writes) const {
         if (stmt.index) writes.variables.insert(stmt.index);
         writes.variables.insert(stmt.written.begin(), stmt.written.end());
         if (stmt.kind != Kind::Call) return;
+        if (stmt.runtime != Runtime::None) {
+            for (const Var& var : written_by_service(stmt)) writes.variables.insert(var);
+            return;
+        }
         const Writes& callee = summaries_.at(stmt.callee);
         writes.variables.insert(callee.variables.begin(), callee.variables.end());
         writes.unknown_code |= callee.unknown_code;

@@ -2,6 +2,7 @@
 #include "frontend/fortran/calls.h"
 
 #include "frontend/fortran/passive.h"
+#include "frontend/fortran/runtime_calls.h"
 
 #include <algorithm>
 
@@ -286,6 +287,7 @@ Value lower_call(Context& context, const Node& node) {
     if (!callee)
         unsupported(context, node, "this procedure could not be resolved", "call it by its own name");
     if (context.global.catalogue.statement_functions.contains(callee)) return expand(context, node, *callee);
+    if (std::optional<Value> value = lower_runtime_call(context, node, *callee)) return *value;
     const std::vector<Call> calls = possible_calls(context, node, *callee);
     if (calls.empty()) {
         // An optional procedure that is absent is not called; nor is one that nothing in the program stands

@@ -1,6 +1,8 @@
 // Allocatables and pointers. A local one whose bounds never change gets them as its declared shape.
 #include "frontend/fortran/passive.h"
 
+#include "frontend/fortran/runtime_calls.h"
+
 #include <algorithm>
 
 namespace ebbtide::frontend::fortran {
@@ -229,6 +231,15 @@ void lower_allocate(Context& context, const Node& statement) {
                      }));
         note_allocated(context, handle.var);
     }
+}
+
+void allocate_pooled(Context& context, const Value& handle, const Bounds& bounds, bool zeroed) {
+    note_bounds(context, handle.var, bounds);
+    ir::Stmt allocate = allocation(handle, bounds);
+    allocate.pooled = true;
+    allocate.zeroed = zeroed;
+    emit(context, std::move(allocate));
+    note_allocated(context, handle.var);
 }
 
 void lower_deallocate(Context& context, const Node& statement) {

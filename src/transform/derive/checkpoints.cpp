@@ -299,6 +299,8 @@ void add_checkpoints(ReversedRoutine& routine, const Availability& available, co
     const bool is_directed = wants_checkpoints(loop, forward);
     const bool is_asked = routine.derivation.memory > 0 || is_directed;
     const bool sweeps_arrays = is_directed || is_time_loop(routine, loop, forward);
+    // A journal of generated code clears an element once, and a replay would need that again.
+    if (any_stmt(loop.body, [](const Stmt& stmt) { return stmt.runtime == Runtime::Touch; })) return;
     if (!sweeps_arrays && !(is_asked && !reversed.is_nested && is_small_recurrence(routine, loop, forward)))
         return;
     if (goes_over_peers(routine.derivation.program, routine.original, loop)) {

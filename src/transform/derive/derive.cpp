@@ -17,6 +17,7 @@
 #include "transform/mpi/transfers.h"
 #include "transform/prepare/dead_code.h"
 #include "transform/records/back_pointers.h"
+#include "transform/second_order/second_order.h"
 
 #include <algorithm>
 
@@ -143,6 +144,7 @@ std::string derive(Program& program, const Request& request, std::vector<Diagnos
     const VarMap<Routine> homes = find_homes(program, original);
     const bool has_budget = request.mode == Mode::Adjoint && request.memory != 0;
     Block cleanup = has_budget ? postpone_frees(program, request) : Block{};
+    if (request.mode == Mode::Adjoint) append(cleanup, postpone_closings(program, request));
     Derivation derivation(program, request.head, request.mode);
     derivation.memory = request.memory;
     if (const auto taken = program.routines.find(request.head + suffix);

@@ -148,6 +148,10 @@ private:
                 follow_handle(std::move(stmt), result);
                 continue;
             }
+            // A journal of generated code may set aside what this one has yet to clear.
+            if (stmt.runtime == Runtime::Touch && may_alias(stmt.arguments[1]->var, array_))
+                result.push_back(call(Runtime::Touch, {companion(stmt.arguments[1]->var), stmt.arguments[1],
+                                                       stmt.arguments[2]}));
             if (stmt.runtime == Runtime::None && !touch_regions(stmt, result)) touch_elements(stmt, result);
             result.push_back(std::move(stmt));
         }

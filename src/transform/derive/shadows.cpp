@@ -34,7 +34,7 @@ const Var& Shadows::of(const Var& var) {
                             .rows_may_overlap = var->rows_may_overlap,
                             .is_target = plan_.pointed_at.contains(var),
                             .is_asynchronous = var->is_asynchronous,
-.holds_derivative = true});
+                            .holds_derivative = true});
     const int shift = plan_.boxed.contains(var) ? 1 : 0;
     if (shift > 0) {
         shadow->shape.insert(shadow->shape.begin(), {integer(0), integer(0)});
@@ -103,7 +103,8 @@ Stmt Shadows::mirrored(const Stmt& stmt) {
             // What fills a record or a caller's array may not be seen from here.
             .zeroed = stmt.kind == Kind::Allocate && (mode_ == Mode::Adjoint || stmt.zeroed || !stmt.pooled ||
                                                       std::ranges::any_of(plan_.start_at_zero, is_target)),
-            .pooled = stmt.kind != Kind::Bind};
+            .pooled = stmt.kind != Kind::Bind,
+            .unbounded = stmt.unbounded};
 }
 
 Stmt Shadows::cleared(const Expr& place) {

@@ -8,6 +8,7 @@
 #include "transform/derive/messages.h"
 #include "transform/derive/steady/tangent.h"
 #include "transform/derive/windows.h"
+#include "transform/second_order/second_order.h"
 
 #include <utility>
 
@@ -71,6 +72,7 @@ private:
     Block derive(const Block& block) {
         Block out;
         for (const Stmt& stmt : block) {
+            if (add_runtime_tangent(stmt, shadows_, out)) continue;
             if (stmt.kind == Kind::Call || stmt.kind == Kind::Opaque) {
                 derive_call(stmt, out);
             } else if (is_steady(stmt, derivation_, shadows_)) {

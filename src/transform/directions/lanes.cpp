@@ -52,6 +52,29 @@ VarSet changed_by(const Stmt& loop) {
     return changed;
 }
 
+/// A name for what is the same in every iteration would be stored for each.
+void write_out_invariants(Stmt& loop) {
+    const VarSet changing = changed_by(loop);
+    VarMap<int> assignments;
+    for_each_stmt(std::as_const(loop.body), [&](const Stmt& stmt) {
+        if (stmt.target) ++assignments[stmt.target->var];
+    });
+    VarMap<Expr> values;
+    std::erase_if(loop.body, [&](const Stmt& stmt) {
+        const Var var = stmt.kind == Kind::Assign && !stmt.accumulate ? stmt.target->var : nullptr;
+        const auto varies = [&](const Expr& node) {
+            return node->var &&
+                   (changing.contains(node->var) || is_array(node->var) || node->var->alias_class != 0);
+        };
+        if (!var || !var->generated || is_varying(var) || !loop.parallel.privates.contains(var) ||
+            assignments[var] != 1 || any_node(stmt.value, varies))
+            return false;
+        values[var] = stmt.value;
+        return true;
+    });
+    substitute(loop.body, values);
+}
+
 class Lanes {
 public:
     Lanes(const Program& program, int directions, Language language, const VarSet& tables)
@@ -166,6 +189,7 @@ private:
     Stmt with_lanes_inside(Stmt loop) {
         const std::size_t first_made = made_.size();
         if (loop.parallel.simd && !any_stmt(loop.body, assigns_varying)) return loop;
+        if (loop.parallel.simd) write_out_invariants(loop);
         const VarSet changing = changed_by(loop);
         Surroundings around{&changing, loop.parallel.disjoint, true};
         Phases phases;
@@ -192,15 +216,18 @@ private:
         const Expr start = load(temporary(loop.index->name + "_strip", type));
         const Expr place = divide(sub(load(loop.index), start), loop.step);
         VarMap<Expr> stored;
+        Block fetching;
         for (const Var& scalar : phases.handed_on) {
-            made_.push_back(make_variable({.name = scalar->name,
+            made_.push_back(make_variable({.name = scalar->name + "_strip",
                                            .type = scalar->type,
                                            .shape = {{integer(0), integer(strip_length - 1)}},
                                            .generated = true}));
             stored[scalar] = load(made_.back(), {place});
+            fetching.push_back(assign(load(scalar), stored[scalar], loop.position));
         }
         substitute(phases.uniform, stored);
-        substitute(phases.varying, stored);
+        note(phases.handed_on);
+        append(fetching, in_lanes(std::move(phases.varying)));
 
         Stmt strips = for_loop(start->var, loop.first, loop.last, integer(step * strip_length, type), {},
                                loop.position);
@@ -212,8 +239,8 @@ private:
 
         loop.first = start;
         loop.last = apply(step > 0 ? Op::Min : Op::Max, {add_steps(start, step), loop.last});
-        Stmt second = for_loop(loop.index, loop.first, loop.last, loop.step,
-                               in_lanes(std::move(phases.varying)), loop.position);
+        Stmt second =
+            for_loop(loop.index, loop.first, loop.last, loop.step, std::move(fetching), loop.position);
         second.remark = "the directions";
         loop.body = std::move(phases.uniform);
         loop.remark = "what the directions share";

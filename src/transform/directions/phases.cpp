@@ -27,6 +27,47 @@ bool may_fail(const Expr& expr) {
     });
 }
 
+/// The uniform value that `expr` multiplies `weight` by, in one operation at most; or null.
+Expr coefficient_in(const Expr& expr, const Expr& weight) {
+    const std::vector<Expr>& operands = expr->operands;
+    if (same(expr, weight)) return number(1, expr->type);
+    if (is_constant(expr, 0)) return expr;
+    if (expr->op == Op::Neg) {
+        const Expr inner = coefficient_in(operands[0], weight);
+        return inner ? neg(inner) : nullptr;
+    }
+    if (expr->op == Op::Select && !is_varying(operands[0])) {
+        const Expr then = coefficient_in(operands[1], weight);
+        const Expr otherwise = coefficient_in(operands[2], weight);
+        return then && otherwise ? select(operands[0], then, otherwise) : nullptr;
+    }
+    if (expr->op != Op::Mul && expr->op != Op::Div) return nullptr;
+    const std::size_t side = expr->op == Op::Mul && !is_varying(operands[0]) ? 1 : 0;
+    const Expr sign = operands[side]->op <= Op::Load || operands[side]->op == Op::Neg
+                          ? coefficient_in(operands[side], weight)
+                          : nullptr;
+    if (!sign || sign->op != Op::Real || is_varying(operands[1 - side])) return nullptr;
+    return expr->op == Op::Div ? divide(sign, operands[1]) : mul(sign, operands[1 - side]);
+}
+
+/// `weight == 0 ? 0 : coefficient*weight`, where the coefficient is zero at a kink.
+struct Guard {
+    Expr weight, coefficient;
+};
+
+/// Compilers do not vectorise a loop over the directions that mixes their tests with uniform ones.
+std::optional<Guard> guard_with_kink(const Expr& expr) {
+    if (expr->op != Op::Select || !is_constant(expr->operands[1], 0)) return std::nullopt;
+    Expr test = expr->operands[0];
+    Expr kink = boolean(false);
+    for (; test->op == Op::Or && !is_varying(test->operands[1]); test = test->operands[0])
+        kink = apply(Op::Or, {test->operands[1], kink});
+    if (test->op != Op::Equal || !is_constant(test->operands[1], 0) || !is_varying(test)) return std::nullopt;
+    const Expr coefficient = coefficient_in(expr->operands[2], test->operands[0]);
+    if (!coefficient || (is_constant(kink, 0) && expr->operands[2]->op != Op::Select)) return std::nullopt;
+    return Guard{test->operands[0], select(kink, expr->operands[1], coefficient)};
+}
+
 class Splitter {
 public:
     Splitter(const Block& code, const Surroundings& around) : around_(around) {
@@ -124,6 +165,12 @@ private:
             // Sums of subscripts are cheap to repeat, and the compiler sees how they step.
             const bool is_linear = is_integer(expr->type) && expr->op >= Op::Neg && expr->op <= Op::Mul;
             if (!is_linear && expr->op != Op::Neg) return named(expr, place);
+        } else if (const std::optional<Guard> guard = guard_with_kink(expr)) {
+            const Expr weight = prepared(guard->weight, place);
+            const Expr coefficient = named(guard->coefficient, place);
+            const Expr smaller = apply(Op::Min, {apply(Op::Abs, {weight}), apply(Op::Abs, {coefficient})});
+            const Expr zero = operands[1];
+            return select(apply(Op::LessEqual, {smaller, zero}), zero, mul(coefficient, weight));
         } else if (expr->op == Op::Div && is_real(expr->type) && !is_varying(operands[1])) {
             const Expr numerator = prepared(operands[0], place);
             return mul(numerator, prepared(divide(number(1, expr->type), operands[1]), place));

@@ -226,6 +226,10 @@ private:
     /// Whether the runtime passes a message here. It learns of the directions with the size of a real.
     bool widen_message(Stmt& call, const Routine& callee) const {
         if (callee.origin != Origin::External || !callee.name.starts_with("ebbtide_mpi_")) return false;
+        if (callee.name == "ebbtide_mpi_get_count_d")
+            throw Refusal(call.position,
+                          "the length of a message with several directions cannot be asked for",
+                          "send the length in a message of its own, or leave out --directions");
         for (std::size_t k = 0; k < std::min(call.arguments.size(), callee.parameters.size()); ++k)
             if (callee.parameters[k]->name == "real_bytes")
                 call.arguments[k] = add(call.arguments[k], message_direction * (directions_ - 1));

@@ -36,7 +36,7 @@ VarSet escaping_arrays(const Program& program, const Routine& routine, const Hab
     VarSet allocated;
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (stmt.kind == Kind::Allocate) allocated.insert(stmt.target->var);
-        if (stmt.kind == Kind::Opaque) collect_variables(stmt, escaping);
+        if (stmt.kind == Kind::Opaque || stmt.tape || stmt.unbounded) collect_variables(stmt, escaping);
         for_each_expr(stmt, [&](const Expr& expr) {
             for_each_node(expr, [&](const Expr& node) {
                 if (node->op == Op::Text) collect_variables(node, escaping);
@@ -154,9 +154,11 @@ VarSet allocated_once(const Block& body) {
         if (stmt.target && stmt.target->op == Op::Address && !releases(stmt)) ++settings[stmt.target->var];
         if (stmt.kind == Kind::Allocate && stmt.pooled && stmt.target->var->alias_class == 0)
             once.insert(stmt.target->var);
+        // In generated code, the runtime may keep an array's address.
+        const bool is_kept = stmt.tape || stmt.runtime != Runtime{} || stmt.unbounded;
         for_each_expr(stmt, [&](const Expr& expr) {
             for_each_node(expr, [&](const Expr& node) {
-                if (node->op == Op::IsBound) settings[node->var] += 2;
+                if (node->op == Op::IsBound || (is_kept && node->op == Op::Address)) settings[node->var] += 2;
             });
         });
     });

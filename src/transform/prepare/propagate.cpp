@@ -91,7 +91,7 @@ private:
 
     bool keeps_handle(const Stmt& stmt, const Expr& argument) const {
         return (stmt.kind == Kind::Call && effects_.changes_of(stmt).rebinds.contains(argument->var)) ||
-               analysis::moves_allocation(stmt);
+               analysis::moves_allocation(stmt) || stmt.kind == Kind::Push;
     }
 
     Expr known(const Expr& node) const {

@@ -133,7 +133,8 @@ std::vector<Finding> examine_live(const Subject& subject) {
     }
     if (runner.overlap.verdict == Verdict::Failed) return {runner.overlap};
     if (const std::optional<Finding> drift = find_drift(runner, precision)) return {*drift};
-    std::vector<Finding> findings = test_promises(runner, precision, runner.on_arrival);
+    const bool has_adjoint = subject.adjoint.request.mode == transform::Mode::Adjoint;
+    std::vector<Finding> findings = test_promises(runner, precision, runner.on_arrival, has_adjoint);
     findings.insert(findings.begin(), runner.overlap);
     return findings;
 }
@@ -162,6 +163,8 @@ void print_times(const Subject& subject) {
     for (const auto& [name, timing] : {std::pair("original", original),
                                        std::pair("tangent", runner.time(Entry::Tangent, direction, threads)),
                                        std::pair("adjoint", runner.time(Entry::Adjoint, seed, threads))}) {
+        if (name == std::string("adjoint") && subject.adjoint.request.mode != transform::Mode::Adjoint)
+            continue;
         if (!timing.failure.empty())
             throw ir::Refusal({}, std::string("while it was timed, the ") + name + " " + timing.failure,
                               "timing calls it several times in a row");
