@@ -46,7 +46,7 @@ class Directions(Project):
             self.check("second_order/" + source, *HEAD, "--set", "n=9", "--memory", "1M")
 
     def test_structures_and_rules(self):
-        self.check("second_order/members.c", "--head", "f(f)/(m,a,x)", "--rule", "twist(u)/(u)")
+        self.check("second_order/members.c", "--head", "f(f,x)/(m,a,x)", "--rule", "twist(u)/(u)")
         self.check("second_order/members.f90", "--head", "f(y)/(m,x)")
 
     def test_fixed_point_loops(self):
