@@ -192,7 +192,8 @@ std::vector<Definition> definitions_in_fortran(const std::string& code,
         } else if (words[0] == "end" &&
                    (words.size() == 1 || is_kind_of_procedure(second) || second == "procedure")) {
             open.end = std::min(end + 1, code.size());
-            if (depth > 0 && --depth == 0) found.push_back(open);
+            if (depth == 1) found.push_back(open);
+            depth = std::max(depth - 1, 0);
         } else if (words.size() == 2 && words[0] == "module") {
             open.scope = second;
         } else if (words.size() == 2 && words[0] == "submodule") {

@@ -67,6 +67,18 @@ bool is_unedited(const Manifest& manifest, const Path& dir) {
     });
 }
 
+void warn_of_other_derivatives(const Store& store, const Resolved& wanted) {
+    const std::string stem = qualified(wanted.head().container, users_name(wanted.head()));
+    const bool is_wide = wanted.request.directions > 1;
+    for (const Owned& routine : store.routines)
+        for (const std::string suffix : {"_j", is_wide ? "_d" : "_dv", is_wide ? "_b" : "_bv"})
+            if (routine.imprint.identity.head == stem + suffix)
+                report({{position_of(routine.path), "your " + in_quotes(routine.name()) +
+                                                        " is not tested, since it belongs to " +
+                                                        in_quotes(stem + suffix)}},
+                       "warning");
+}
+
 OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs, const Options& options,
                       const std::string& owned_folder, const Resolved& wanted) {
     const std::optional<Manifest> manifest = read_manifest(dir);
@@ -78,6 +90,7 @@ OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs,
         lacks_one |= !there;
         Wish wish = there ? there->first : expand_head(options.wish);
         wish.mode = mode;
+        wish.jacobian = false;
         if (!there) wish.directions = wanted.request.directions;
         wish.keep_value &= mode == Mode::Adjoint;
         const bool is_same = !there || (there->second.request.wrt == wanted.request.wrt &&
@@ -104,6 +117,7 @@ OwnedInCheck owned_in(const Path& dir, const std::vector<ir::Program>& programs,
         }
         if (owned.routines.size() > before) owned.wishes.push_back(wish);
     }
+    warn_of_other_derivatives(store, wanted);
     if (owned.routines.empty()) return owned;
     owned.grain = owned.routines[0].grain;
     owned.completes_folder =

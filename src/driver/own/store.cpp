@@ -80,7 +80,7 @@ Path folder_for(const Path& dir, const std::string& given, const std::optional<M
                 const Words& sources) {
     if (!given.empty()) return given;
     if (manifest && !manifest->owned_folder.empty()) return manifest->owned_folder;
-    const Path usual = usual_folder(dir, sources);
+    Path usual = usual_folder(dir, sources);
     // DIR may have been renamed.
     if (manifest && !manifest->owned.empty() && !is_store(usual))
         if (const Path earlier = Path(manifest->owned[0].path).parent_path(); is_store(earlier))
