@@ -99,18 +99,13 @@ def main() -> int:
     residual, jacobian = (min(times) for times in zip(*rounds, strict=True))
     matrix = channel.matrix
     print(f"channel Jacobian, {COMPARED_SIZE}²: within {error:.0e} of the tangent's columns")
-    print(
-        f"channel Jacobian, {SIZE}²: {matrix.nonzeros} entries, {matrix.colours} colours (limit {MOST_COLOURS})"
-    )
+    ratio = jacobian / residual
+    print(f"at {SIZE}²: {matrix.nonzeros} entries, {matrix.colours} colours (limit {MOST_COLOURS})")
     print(f"  residual    {1e3 * residual:6.1f} ms")
-    print(
-        f"  Jacobian    {1e3 * jacobian:6.1f} ms, {jacobian / residual:.1f} residuals (limit {MOST_EVALUATIONS})"
-    )
-    print(
-        f"  first call  {1e3 * first:6.1f} ms, {first / residual:.0f} residuals; the peak grew by {grown:.0f} MB"
-    )
+    print(f"  Jacobian    {1e3 * jacobian:6.1f} ms, {ratio:.1f} residuals (limit {MOST_EVALUATIONS})")
+    print(f"  first call  {1e3 * first:6.1f} ms, {first / residual:.0f} residuals, {grown:.0f} MB more")
     is_right = error < 1e-13 and matrix.patterns == 1
-    return int(not is_right or matrix.colours > MOST_COLOURS or jacobian > MOST_EVALUATIONS * residual)
+    return int(not is_right or matrix.colours > MOST_COLOURS or ratio > MOST_EVALUATIONS)
 
 
 if __name__ == "__main__":

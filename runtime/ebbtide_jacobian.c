@@ -78,7 +78,6 @@ void ebbtide_jacobian_begin(ebbtide_jacobian* jacobian, const char* name, int32_
 }
 
 void ebbtide_jacobian_count(ebbtide_jacobian* jacobian, int32_t is_output, int64_t elements) {
-    if (elements < 0) ebbtide_stop_with("%s was given a negative extent", jacobian->plan->name);
     (is_output ? &jacobian->plan->outputs : &jacobian->plan->inputs)->elements += elements;
     ebbtide_note(elements);
 }

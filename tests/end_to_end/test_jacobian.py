@@ -24,11 +24,13 @@ chosen_pointer: 20 by 20, 54 entries, 3 colours, 2 patterns
 limiter: 20 by 20, 54 entries, 3 colours, 2 patterns
 reused_work: 20 by 20, 54 entries, 3 colours, 2 patterns
 early_exit: 20 by 20, 54 entries, 3 colours, 2 patterns
+counting_while: 20 by 20, 54 entries, 3 colours, 2 patterns
 settling: 20 by 20, 54 entries, 3 colours, 2 patterns
 mixed_test: 20 by 20, 39 entries, 2 colours, 2 patterns
 passive_table: 20 by 20, 20 entries, 1 colours, 2 patterns
 departure: 20 by 20, .* 12 patterns
 long_sum: 300 by 300, 599 entries, 300 colours, 2 patterns
+with_blas: 20 by 20, 34 entries, 5 colours, 2 patterns
 call 1
 call 2
 stateful: 2 by 2, 2 entries, 1 colours, 1 patterns
@@ -43,6 +45,32 @@ call 1
 call 2
 advance: 5 by 4, 11 entries, 4 colours, 2 patterns
 """
+NONLINEAR_RULE = """\
+void g(double x, double *y) { *y = x; }
+void g_d(double x, double xd, double *y, double *yd) { *y = x, *yd = xd * xd; }
+void f(const double *x, double *y) { g(x[0], y); }
+"""
+VERIFYING = """\
+#include "f_j.h"
+#include <stdio.h>
+int main(void)
+{
+    ebbtide_jacobian matrix = {0};
+    double x[1] = {1}, y[1];
+    f_j(x, y, 1, 1, &matrix);
+    printf("%ld entries\\n", (long)matrix.nonzeros);
+    ebbtide_jacobian_verify(&matrix, 1);
+    f_j(x, y, 1, 1, &matrix);
+}
+"""
+COUNTED_FIXED_POINT = """\
+void f(int n, const double x[n], double y[n])
+{
+    // $AD FP-LOOP y
+    for (int round = 0; round < 2; round++)
+        for (int i = 1; i < n; i++) y[i] = 0.5 * y[i - 1] + x[i];
+}
+"""
 
 
 class Jacobians(Project):
@@ -51,7 +79,7 @@ class Jacobians(Project):
         self.write(
             "ebbtide.toml",
             f'files = {[str(source) for source in sources]}\noutput = "out"\nlibrary = "libheads.so"\n'
-            f'grain = 2\nmode = ["tangent", "jacobian"]\n{tables}',
+            f'link = "blas"\ngrain = 2\nmode = ["tangent", "jacobian"]\n{tables}',
         )
         return self.ebbtide(**{**STRICT, **environment})
 
@@ -69,7 +97,7 @@ class Jacobians(Project):
         return done.stdout
 
     def test_c_patterns_hold_for_every_branch_and_follow_the_mesh(self):
-        plain = [line.split(":")[0] for line in C_SHAPES.splitlines()[:11]]
+        plain = [line.split(":")[0] for line in C_SHAPES.splitlines()[:13]]
         heads = [f'"{name}(y)/(x)"' for name in (*plain, "single")]
         heads += ['"stateful(y)/(x)"\nextent = ["x=n", "y=n"]', '"on_mesh(r,on_mesh)/(u,viscosity)"']
         said = self.generate([HERE / "branches.c"], heads)
@@ -133,6 +161,18 @@ class Jacobians(Project):
     def test_check_compares_the_jacobian_with_the_tangent(self):
         said = self.ebbtide("check", self.write("f.c", C_KERNEL), *HEAD, "--jacobian")
         self.assertRegex(said, r"Jacobian against the tangent +ok")
+
+    def test_verifying_stops_at_a_matrix_that_is_not_the_tangents(self):
+        source = self.write("f.c", NONLINEAR_RULE)
+        self.ebbtide("jacobian", source, *HEAD, *OUTPUT, "--rule", "g(y)/(x)", CFLAGS="-O0")
+        self.execute("gcc", "-Iout", self.write("main.c", VERIFYING), "-o", "main", *LINKING)
+        done = subprocess.run("./main", cwd=self.root, capture_output=True, text=True, check=False)
+        self.assertEqual((done.returncode, done.stdout), (1, "1 entries\n"))
+        self.assertIn("f_j is wrong in row 0", done.stderr)
+
+    def test_a_fixed_point_whose_rounds_must_be_followed_is_refused(self):
+        said = self.refused("jacobian", self.write("f.c", COUNTED_FIXED_POINT), *HEAD, "-o", "out")
+        self.assertRegex(said, r"f\.c:4:\d+: error: the sparsity of this fixed point cannot be told")
 
     def test_input_that_each_colour_would_repeat_is_refused(self):
         source = self.write("f.c", "#include <stdlib.h>\n" + C_KERNEL.replace("sin(x[i])", "rand() * x[i]"))

@@ -192,13 +192,16 @@ private:
     void add_pattern(const transform::Request& request) {
         // A fixed point depends on all that its iterations can reach.
         Program source = *source_.program;
+        std::vector<Position> fixed_points;
         for (auto& [key, routine] : source.routines)
-            for_each_stmt(routine.body, [](Stmt& stmt) { stmt.directive = nullptr; });
+            for_each_stmt(routine.body, [&](Stmt& stmt) {
+                if (std::exchange(stmt.directive, nullptr)) fixed_points.push_back(stmt.position);
+            });
         transform::sparse::model_unreadable_rules(source);
         Derivatives tangent = differentiate_one(source, request, std::nullopt, copies_);
         const std::string& head = tangent.heads.front();
-        auto [pattern, key] = transform::make_pattern_routines(std::move(tangent.program), head,
-                                                               in_copy(request.wrt, copies_), warnings_);
+        auto [pattern, key] = transform::make_pattern_routines(
+            std::move(tangent.program), head, in_copy(request.wrt, copies_), fixed_points, warnings_);
         for (const auto& [name, routine] : pattern.routines) {
             parts_.is_single |= std::ranges::any_of(variables_of(routine), [](const Var& var) {
                 return var->type == Type::F32 && transform::sparse::is_derivative(var);

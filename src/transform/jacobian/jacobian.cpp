@@ -38,7 +38,11 @@ void keep_only_derivatives(Program& program, const std::string& head, const std:
 }
 
 PatternRoutines make_pattern_routines(Program tangent, const std::string& head, const VarSet& inputs,
+                                      const std::vector<Position>& fixed_points,
                                       std::vector<Diagnostic>& warnings) {
+    // The tangents of rules are called by name now, and may call their originals.
+    for (auto& [key, routine] : tangent.routines)
+        if (routine.rule) routine.rule = Rule{};
     mark_derivatives(tangent, head);
     drop_stops_on_data(tangent, head);
     count_on_every_path(tangent);
@@ -48,6 +52,7 @@ PatternRoutines make_pattern_routines(Program tangent, const std::string& head, 
     do {
         pattern = slice(tangent, head, find_needs(tangent, head, Goal::Sets, forks), "_sets");
     } while (drop_endless_forks(pattern.program, forks));
+    require_settling(pattern.program, forks, fixed_points);
     compute_with_sets(pattern.program, head, forks);
 
     Slice noting = pattern;

@@ -16,8 +16,10 @@ struct PatternRoutines {
     ir::Program key;     ///< Notes all that this pattern depends on.
 };
 
-/// Both have their heads at `head`. Needs: the same, with one direction and no fixed-point loop.
+/// Both have their heads at `head`. Needs: the same, with one direction, of a program in which the loops at
+/// `fixed_points` have lost their directives.
 PatternRoutines make_pattern_routines(ir::Program tangent, const std::string& head, const ir::VarSet& inputs,
+                                      const std::vector<ir::Position>& fixed_points,
                                       std::vector<ir::Diagnostic>& warnings);
 
 } // namespace ebbtide::transform

@@ -310,6 +310,23 @@ bool drop_endless_forks(const Program& program, Forks& forks) {
     return !endless.empty();
 }
 
+void require_settling(const Program& program, const Forks& forks, const std::vector<Position>& fixed_points) {
+    for (const auto& [key, routine] : program.routines)
+        for_each_stmt(routine.body, [&](const Stmt& loop) {
+            const auto is_here = [&](const Position& at) {
+                return at.file && loop.position.file && *at.file == *loop.position.file &&
+                       at.line == loop.position.line && at.column == loop.position.column;
+            };
+            if (!is_loop(loop) || std::ranges::none_of(fixed_points, is_here) ||
+                std::ranges::none_of(variables_of(loop), is_derivative) ||
+                (is_fork(forks, loop) && settles(program, forks, loop)))
+                return;
+            throw Refusal(loop.position, "the sparsity of this fixed point cannot be told",
+                          "take the Jacobian of its residual; or end it by a test of convergence, with no "
+                          "message or swap of pointers in it");
+        });
+}
+
 void compute_with_sets(Program& program, const std::string& head, const Forks& forks) {
     std::set<std::string> doubtful;
     const std::vector<std::string> keys = analysis::callees_first(program, head);

@@ -83,6 +83,20 @@ void early_exit(int n, const double *x, double *y)
     }
 }
 
+void counting_while(int n, const double *x, double *y)
+{
+    for (int i = 1; i < n - 1; i++) {
+        double sum = 0;
+        int k = i - 1;
+        while (k <= i + 1) {
+            sum += x[k] * x[k];
+            if (sum > 0.5) break;
+            k++;
+        }
+        y[i] = sum;
+    }
+}
+
 /* Each round hands a value on by one place, so the last comes in only with the third. */
 void settling(int n, const double *x, double *y)
 {
@@ -127,6 +141,24 @@ void long_sum(int n, const double *x, double *y)
     for (int i = 0; i < n; i++) sum += x[i] * x[i];
     y[0] = sum;
     for (int i = 1; i < n; i++) y[i] = sin(x[i]);
+}
+
+double cblas_ddot(int n, const double *x, int incx, const double *y, int incy);
+void cblas_daxpy(int n, double alpha, const double *x, int incx, double *y, int incy);
+void dgemv_(const char *trans, const int *m, const int *n, const double *alpha, const double *a, const int *lda,
+            const double *x, const int *incx, const double *beta, double *y, const int *incy);
+
+void with_blas(int n, const double *x, double *y)
+{
+    const int one = 1, two = 2;
+    const double a[] = {1, 2, 3, 4}, alpha = 1, beta = 0;
+    double pair[2] = {0, 0};
+    for (int i = 0; i < n - 1; i += 2) {
+        dgemv_("N", &two, &two, &alpha, a, &two, x + i, &one, &beta, pair, &one);
+        y[i] = pair[0] * pair[1];
+    }
+    cblas_daxpy(n, 2, x, 1, y, 1);
+    y[1] += cblas_ddot(2, x + 4, 1, x + 8, 1);
 }
 
 int calls;

@@ -135,11 +135,13 @@ int main(void)
     COMPARE(limiter, 20);
     compare("reused_work", reused_work_d, sized_reused_work, 20);
     COMPARE(early_exit, 20);
+    COMPARE(counting_while, 20);
     COMPARE(settling, 20);
     COMPARE(mixed_test, 20);
     COMPARE(passive_table, 20);
     COMPARE(departure, 20);
     COMPARE(long_sum, MOST);
+    COMPARE(with_blas, 20);
     keep_state();
     use_floats();
     use_mesh();
