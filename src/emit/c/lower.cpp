@@ -44,6 +44,8 @@ VarMap<Var> flat_twins(const Routine& routine, bool is_cxx) {
     const auto flatten = [&](const Var& var) {
         Variable flat = *var;
         flat.shape = {{integer(0), nullptr}};
+        // It would pass for the directions of one element.
+        flat.holds_derivative = false;
         twins[var] = make_variable(std::move(flat));
     };
     VarSet undeclared(routine.parameters.begin(), routine.parameters.end());
