@@ -110,7 +110,6 @@ private:
 
     void add_plain(const Var& root, const std::string& name, Seeds& all) {
         const Var local = all.locals[root] = temporary(name, root->type);
-        local->holds_derivative = true;
         local->shape = root->shape;
         const int first = language_ == Language::C ? 0 : 1;
         Bounds bounds = bounds_of(root);

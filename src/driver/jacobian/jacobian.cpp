@@ -37,6 +37,15 @@ VarSet in_copy(const VarSet& variables, const VarMap<Var>& copies) {
     return found;
 }
 
+std::vector<Extents::Unknown> outermost_first(const std::vector<Extents::Unknown>& extents) {
+    std::vector<Extents::Unknown> sorted = extents;
+    std::ranges::sort(sorted, {}, [&](const Extents::Unknown& extent) {
+        return std::pair(std::ranges::find(extents, extent.path, &Extents::Unknown::path) - extents.begin(),
+                         extent.ordinal);
+    });
+    return sorted;
+}
+
 class JacobianMaker {
 public:
     JacobianMaker(Program& printed, const Resolved& source, const Wish& wish,
@@ -78,7 +87,7 @@ public:
         const Block filling = fill_jacobian(parts_, wish_, name_, jacobian, extents);
         routine.parameters = own_parameters(head);
         routine.body.clear();
-        for (const Extents::Unknown& extent : extents.unknown())
+        for (const Extents::Unknown& extent : outermost_first(extents.unknown()))
             if (const std::optional<std::string> text = given_extent(extent))
                 routine.body.push_back(
                     set_extent(extent, source_text({escaped(*text)}, extent.parameter->type)));
