@@ -43,7 +43,7 @@ masked: 144 by 144, 544 entries, 5 colours, 1 patterns
 transport: 12 by 24, 30 entries, 3 colours, 1 patterns
 call 1
 call 2
-advance: 5 by 4, 11 entries, 4 colours, 2 patterns
+advance: 5 by 4, 11 entries, 3 colours, 2 patterns
 """
 NONLINEAR_RULE = """\
 void g(double x, double *y) { *y = x; }

@@ -48,27 +48,26 @@ void limiter(int n, const double *x, double *y)
 }
 
 /* Recursion keeps it a routine of its own. */
-static void fill(int depth, int count, const double *from, double *flux)
+static void fill(int depth, int count, const double *from, double flux[count][count])
 {
     if (depth > 0) {
         fill(depth - 1, count, from, flux);
         return;
     }
-    for (int k = 0; k < count; k++) flux[k] = from[0] * from[0] + k;
+    for (int k = 0; k < count; k++) flux[k][0] = from[0] * from[0] + k;
 }
 
 void reused_work(int n, const double x[n], double y[n])
 {
     int count = n / 8;
-    double *flux = malloc(count * sizeof *flux);
+    double flux[count][count];
     for (int i = 1; i < n - 1; i++) {
         if (x[i] > 0)
             fill(1, count, &x[i - 1], flux);
         else
             fill(1, count, &x[i + 1], flux);
-        y[i] = flux[count - 1] * x[i];
+        y[i] = flux[count - 1][0] * x[i];
     }
-    free(flux);
 }
 
 void early_exit(int n, const double *x, double *y)
@@ -148,7 +147,7 @@ void cblas_daxpy(int n, double alpha, const double *x, int incx, double *y, int 
 void dgemv_(const char *trans, const int *m, const int *n, const double *alpha, const double *a, const int *lda,
             const double *x, const int *incx, const double *beta, double *y, const int *incy);
 
-void with_blas(int n, const double *x, double *y)
+void with_blas(int n, const double x[n], double y[n])
 {
     const int one = 1, two = 2;
     const double a[] = {1, 2, 3, 4}, alpha = 1, beta = 0;

@@ -62,11 +62,15 @@ static void compare(const char *name, Tangent *tangent, Jacobian *jacobian, int 
 }
 #define COMPARE(name, size) compare(#name, name##_d, name##_j, size)
 
-static void sized_reused_work(int n, const double *x, double *y, long n_x, long n_y, ebbtide_jacobian *matrix)
-{
-    (void)n_x, (void)n_y;
-    reused_work_j(n, x, y, matrix);
-}
+/* For a head that declares its extents. */
+#define SIZED(name)                                                                                          \
+    static void sized_##name(int n, const double *x, double *y, long n_x, long n_y, ebbtide_jacobian *matrix) \
+    {                                                                                                        \
+        (void)n_x, (void)n_y;                                                                                \
+        name##_j(n, x, y, matrix);                                                                           \
+    }
+SIZED(reused_work)
+SIZED(with_blas)
 
 extern int calls;
 
@@ -141,7 +145,7 @@ int main(void)
     COMPARE(passive_table, 20);
     COMPARE(departure, 20);
     COMPARE(long_sum, MOST);
-    COMPARE(with_blas, 20);
+    compare("with_blas", with_blas_d, sized_with_blas, 20);
     keep_state();
     use_floats();
     use_mesh();
