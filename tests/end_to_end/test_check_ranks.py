@@ -77,6 +77,26 @@ contains
 end module
 """
 
+# The sum has the order in which the ranks happen to report.
+REPORTS = """\
+#include <mpi.h>
+#include <unistd.h>
+void f(MPI_Comm comm, const double *x, double *y)
+{
+    int rank, ranks;
+    double part[8];
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
+    for (int i = 0; i < 8; i++) y[i] = part[i] = x[i] * x[i];
+    usleep(getpid() * 7919 % 5 * 1000);
+    if (rank > 0) MPI_Send(part, 8, MPI_DOUBLE, 0, 0, comm);
+    for (int k = 1; rank == 0 && k < ranks; k++) {
+        MPI_Recv(part, 8, MPI_DOUBLE, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+        for (int i = 0; i < 8; i++) y[i] += part[i];
+    }
+}
+"""
+
 LOADER = """\
 #include <dlfcn.h>
 #include <mpi.h>
@@ -123,6 +143,11 @@ class Ranks(Project):
         report = self.ebbtide("check")
         self.assertIn("on 2 ranks", report)
         self.assertIn("team%comm = MPI_COMM_WORLD", report)
+
+    def test_the_order_of_messages_may_change_the_rounding(self):
+        report = self.ebbtide("check", self.write("k.cpp", REPORTS), *HEAD, "--ranks", "3")
+        self.assertIn("comm = MPI_COMM_WORLD", report)
+        self.assertIn("the head takes messages in any order", report)
 
     def test_trouble_on_one_rank_ends_them_all(self):
         self.assertIn("the original on rank 1 was killed by signal 6", self.in_trouble(1))
