@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Reading the clock would slow down a site that takes under SHORT nanoseconds. After PATIENCE such entries in
- * a row, one in STRIDE is timed: a prime, so as not to keep step with a loop. */
+/* Reading the clock would slow down an innermost site that takes under SHORT nanoseconds on average. After
+ * PATIENCE entries of such a site, one in STRIDE is timed: a prime, so as not to keep step with a loop. */
 enum { SHORT = 2000, PATIENCE = 64, STRIDE = 37 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -104,6 +104,10 @@ static int32_t sweep_within(const ProfileSheet* own, int32_t how) {
                                                                                       : sweep;
 }
 
+static bool is_sampled(const ProfileCell* cell) {
+    return !cell->has_inner_sites && cell->timings >= PATIENCE && cell->timed < cell->timings * SHORT;
+}
+
 void ebbtide_profile_enter(int32_t site, int32_t how) {
     ProfileSheet* own = sheet;
     if (!own) return;
@@ -113,6 +117,12 @@ void ebbtide_profile_enter(int32_t site, int32_t how) {
     }
     const int32_t sweep = sweep_within(own, how);
     ProfileCell* cell = &own->cells[EBBTIDE_SWEEPS * site + sweep];
+    ProfileFrame* outer = &own->frames[own->depth];
+    /* This site's time will be taken from the outer one, which must therefore have it. */
+    if (outer->weight == 0) outer->start = now();
+    outer->weight = 1;
+    outer->cell->has_inner_sites = true;
+    outer->cell->skipping = 0;
     ProfileFrame* frame = &own->frames[++own->depth];
     frame->cell = cell;
     frame->how = sweep | (how & EBBTIDE_AS_A_WHOLE);
@@ -121,7 +131,7 @@ void ebbtide_profile_enter(int32_t site, int32_t how) {
         frame->weight = 0;
         return;
     }
-    frame->weight = cell->shorts == PATIENCE ? STRIDE : 1;
+    frame->weight = is_sampled(cell) ? STRIDE : 1;
     frame->start = now();
 }
 
@@ -137,15 +147,13 @@ void ebbtide_profile_leave(void) {
     if (frame->weight == 0) return;
     ProfileCell* cell = frame->cell;
     const int64_t elapsed = now() - frame->start;
-    if (elapsed < SHORT) {
-        cell->typical = elapsed > cost_of_clock ? elapsed - cost_of_clock : 0;
-        if (cell->shorts < PATIENCE) cell->shorts++;
-    } else {
-        cell->shorts = 0;
-    }
-    cell->skipping = cell->shorts == PATIENCE ? STRIDE - 1 : 0;
     /* A long entry, such as one that was interrupted, does not stand for those that were skipped. */
-    const int64_t estimate = elapsed + (frame->weight - 1) * cell->typical;
+    const int64_t typical = elapsed < SHORT || frame->weight == 1 ? elapsed : cell->timed / cell->timings;
+    const int64_t estimate =
+        elapsed + (frame->weight - 1) * (typical > cost_of_clock ? typical - cost_of_clock : 0);
+    cell->timings++;
+    cell->timed += elapsed;
+    cell->skipping = is_sampled(cell) ? STRIDE - 1 : 0;
     cell->nanoseconds += estimate;
     own->frames[own->depth].cell->nanoseconds -= estimate;
 }

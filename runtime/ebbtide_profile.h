@@ -10,9 +10,9 @@ enum { EBBTIDE_SWEEPS = 3, EBBTIDE_DEEPEST_SITE = 128 };
 typedef struct {
     int64_t nanoseconds; /* without those of the sites inside it */
     int64_t bytes;
-    int64_t typical;  /* the last short time that was measured */
-    int32_t shorts;   /* how many in a row were short */
-    int32_t skipping; /* entries until the next that is timed */
+    int64_t timings, timed; /* how many entries were timed, and their sum */
+    int32_t skipping;       /* entries until the next that is timed */
+    bool has_inner_sites;
 } ProfileCell;
 
 typedef struct {

@@ -40,8 +40,11 @@ Chains::Way Chains::way_through(const Transit& transit) const {
 void Chains::add_carriers(int part, const std::function<std::string(const Var&)>& name_of,
                           std::vector<Carrier>& carriers) const {
     // Where a variable gets its derivative tells more than where it is read, or passes that to itself.
-    const auto rank = [](const Transit& transit, const Var& var) {
-        return transit.from == transit.to ? 2 : transit.to == var ? 0 : 1;
+    const auto rank = [&](const Transit& transit, const Var& var) {
+        return std::pair(transit.from == transit.to ? 2
+                         : transit.to == var        ? 0
+                                                    : 1,
+                         way_through(transit).size());
     };
     VarMap<const Transit*> best;
     std::vector<Var> order;

@@ -70,7 +70,16 @@ struct Recomputed {
 /// A routine or a loop. `stored` and `recomputed` leave out those of the loops inside it; all else has them.
 struct Section {
     enum class Kind { Routine, Counted, While, ArrayStatement } kind = Kind::Routine;
-    enum class Treatment { Derived, Unchanged, Passive, ByRule, WithoutSource, Inlined, Dropped } treatment{};
+    enum class Treatment {
+        Derived,
+        Unchanged,
+        Passive,
+        ByRule,
+        WithoutSource,
+        Messages,
+        Inlined,
+        Dropped
+    } treatment{};
     std::string name; ///< Of the routine, or of the loop's index.
     ir::Position position;
     std::string written_in; ///< Of a loop that was inlined.

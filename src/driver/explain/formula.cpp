@@ -212,10 +212,13 @@ std::string to_text(const Formula& formula, Language language) {
         std::vector<std::string> words;
         if (std::abs(term.numerator) != 1 || term.factors.empty())
             words.push_back(std::to_string(std::abs(term.numerator)));
+        std::map<std::string, int> powers;
         for (const Polynomial& factor : term.factors) {
             const std::string word = spelled(to_expr(factor, Type::I64), language);
-            words.push_back(factor.terms.size() > 1 ? "(" + word + ")" : word);
+            ++powers[factor.terms.size() > 1 ? "(" + word + ")" : word];
         }
+        for (const auto& [word, power] : powers)
+            words.push_back(word + (power > 1 ? "**" + std::to_string(power) : ""));
         text += term.numerator < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
         text += joined(words, "*") + (term.denominator == 1 ? "" : "/" + std::to_string(term.denominator));
     }

@@ -4,6 +4,7 @@
 #include "driver/explain/chains.h"
 #include "driver/explain/read_code.h"
 #include "driver/explain/storage.h"
+#include "driver/words.h"
 #include "ir/build.h"
 #include "ir/members.h"
 #include "ir/walk.h"
@@ -25,28 +26,60 @@ Place place_of(const Position& position) {
 
 std::string home_of(const Var& root) {
     if (root->common) return "COMMON /" + root->common->name + "/";
-    if (!root->host.empty()) return "saved in " + root->host;
+    if (!root->host.empty()) return "saved in " + root->host.substr(root->host.rfind(':') + 1);
     return root->container.empty() ? "global" : "module " + root->container;
+}
+
+/// One item for the pointers and bounds of each loop, which would otherwise crowd out its values.
+std::vector<Item> with_bookkeeping_joined(const std::vector<Item>& items) {
+    std::vector<Item> values;
+    std::map<std::pair<int, Holding>, Item> books;
+    for (const Item& item : items) {
+        if (!item.is_bookkeeping || !item.is_measured) {
+            values.push_back(item);
+            continue;
+        }
+        const Account& account = *item.account;
+        Item& book = books
+                         .try_emplace({account.part, item.holding},
+                                      Item{item.holding, item.account, "pointers and bounds"})
+                         .first->second;
+        book.position = account.ledger->parts[account.part].position;
+        book.each.add(item.each);
+        book.total.add(item.total);
+    }
+    for (auto& [where, book] : books) values.push_back(std::move(book));
+    return values;
 }
 
 class Gatherer {
 public:
     Gatherer(const Resolved& source, const Program& derived, const Ledger& ledger)
         : source_(source), derived_(derived), ledger_(ledger), sections_(ledger.parts.size()) {
-        for (const std::string& key : analysis::callees_first(*source.program, source.request.head)) {
-            const Routine& routine = source.program->routines.at(key);
-            originals_.push_back(&routine);
+        // What only a rule calls is no part of the user's program.
+        originals_.push_back(&source.head());
+        reached_.insert(&source.head());
+        for (std::size_t k = 0; k < originals_.size(); ++k) {
+            const Routine& routine = *originals_[k];
+            if (routine.rule && routine.origin == Origin::Generated) continue;
             for_each_stmt(routine.body, [&](const Stmt& stmt) {
                 if (is_loop(stmt)) authors_.try_emplace(place_of(stmt.position), &routine);
+                if (!analysis::calls_routine(stmt)) return;
+                const Routine& callee = source.program->routines.at(stmt.callee);
+                if (reached_.insert(&callee).second) originals_.push_back(&callee);
             });
         }
-        std::ranges::reverse(originals_);
+        for (const Version& version : ledger.versions)
+            for (const Transit& transit : version.transits) carrying_calls_.insert(transit.callee);
     }
 
     void run(const std::string& head, Explanation& explanation) {
         for (std::size_t part = 0; part < sections_.size(); ++part) open_section(static_cast<int>(part));
         for (const Version& version : ledger_.versions) add_version(version);
-        for (const auto& [key, storage] : measure_storage(derived_, head, explanation.mode, glossary_)) {
+        const std::map<std::string, Storage> storages =
+            measure_storage(derived_, head, explanation.mode, glossary_);
+        for (const std::string& key : transform::derived_routines(derived_, head)) {
+            const Storage& storage = storages.at(key);
             const Routine& routine = derived_.routines.at(key);
             read_code(derived_, routine, [&](int part) -> Section& { return section_of(part); });
             add_storage(routine, storage);
@@ -68,8 +101,9 @@ private:
     const Routine* original_of(const Part& part) const {
         const auto& routines = source_.program->routines;
         if (const auto found = routines.find(part.routine); found != routines.end()) return &found->second;
-        const auto twin = std::ranges::find(originals_, place_of(part.position), [](const Routine* routine) {
-            return place_of(routine->position);
+        const auto twin = std::ranges::find_if(originals_, [&](const Routine* routine) {
+            return place_of(routine->position) == place_of(part.position) &&
+                   part.routine.find(routine->name) != std::string::npos;
         });
         return twin == originals_.end() ? nullptr : *twin;
     }
@@ -106,13 +140,16 @@ private:
         section.dependence = cause_of_order(part.remark);
     }
 
-    static void open_routine(const Routine* original, const Part& part, Section& section) {
+    void open_routine(const Routine* original, const Part& part, Section& section) const {
         section.name = original != nullptr ? users_name(*original) : part.routine;
         section.treatment = original == nullptr              ? Treatment::Unchanged
                             : original->is_passive           ? Treatment::Passive
                             : original->rule                 ? Treatment::ByRule
                             : !analysis::has_body(*original) ? Treatment::WithoutSource
                                                              : Treatment::Unchanged;
+        if (section.treatment == Treatment::WithoutSource && carrying_calls_.contains(section.name) &&
+            lower_case(section.name).starts_with("mpi_"))
+            section.treatment = Treatment::Messages;
     }
 
     void add_version(const Version& version) {
@@ -144,13 +181,10 @@ private:
     Bytes bytes_of(const Formula& formula, Language language) const {
         if (formula.terms.empty()) return {};
         Bytes bytes{to_text(formula, language), formula.accuracy};
-        for (const analysis::Polynomial& condition : formula.conditions) {
-            // A symbol for a count is never negative.
-            const std::vector<Expr> atoms = atoms_of(condition);
-            const bool is_symbol = condition.terms.size() == 1 && atoms.size() == 1 && atoms[0]->var &&
-                                   glossary_.meanings.contains(atoms[0]->var);
-            if (!is_symbol) bytes.conditions.push_back(condition_text(condition, language));
-        }
+        // No size is negative.
+        for (const analysis::Polynomial& condition : formula.conditions)
+            if (std::ranges::any_of(condition.terms, [](const auto& term) { return term.second < 0; }))
+                bytes.conditions.push_back(condition_text(condition, language));
         for (const Var& var : variables_in(formula))
             if (glossary_.meanings.contains(var)) bytes.symbols[var->name] = glossary_.meanings.at(var);
         return bytes;
@@ -158,10 +192,9 @@ private:
 
     void add_storage(const Routine& routine, const Storage& storage) {
         std::map<int, Formula> totals, checkpoints;
-        for (const Item& item : storage.items) {
+        for (const Item& item : with_bookkeeping_joined(storage.items)) {
             const int own = standing_for_[item.account->part];
-            Stored stored{item.holding,           item.name,   item.holds, routine.name,
-                          item.account->position, item.is_call};
+            Stored stored{item.holding, item.name, item.holds, routine.name, item.position, item.is_call};
             if (item.is_measured) {
                 stored.each = bytes_of(item.each, routine.language);
                 stored.total = bytes_of(item.total, routine.language);
@@ -213,10 +246,7 @@ private:
             return;
         }
         const Routine* original = original_of(part);
-        // The routines of a rule are no part of the user's program.
-        if (original != nullptr && original->origin == Origin::Generated &&
-            section.treatment != Treatment::Derived)
-            return;
+        if (!reached_.contains(original) && section.treatment != Treatment::Derived) return;
         if (section.treatment != Treatment::Derived) section.loops.clear();
         if (section.treatment == Treatment::Derived && original != nullptr)
             note_vanished_loops(*original, section);
@@ -262,6 +292,8 @@ private:
     const Ledger& ledger_;
     std::vector<const Routine*> originals_;   ///< Callers first.
     std::map<Place, const Routine*> authors_; ///< Of loops.
+    std::set<const Routine*> reached_;
+    std::set<std::string> carrying_calls_; ///< The names of the routines that a derivative passes through.
     std::set<Place> prepared_loops_;
     std::vector<Section> sections_; ///< By part.
     std::vector<int> standing_for_; ///< The part whose section describes each.

@@ -49,10 +49,10 @@ public:
         for (std::size_t k = 0; k < explanation.sources.size(); ++k)
             files_[explanation.sources[k]] = static_cast<int>(k);
         // An inner loop comes after the outer ones, and takes the lines that they share.
-        for (std::size_t k = 0; k < paragraphs_.size(); ++k)
-            if (const Section* section = paragraphs_[k].section)
-                for (const auto& [file, line] : section->lines)
-                    if (files_.contains(file)) notes_[{files_.at(file), line}] = k;
+        for (std::size_t k = 1; k < paragraphs_.size(); ++k) {
+            if (paragraphs_[k].section != nullptr) note_lines(*paragraphs_[k].section, k);
+            for (const Section* row : paragraphs_[k].rows) note_lines(*row, k);
+        }
         for (const GeneratedFile& file : explanation.files)
             for (const emit::MarkedLine& line : file.lines)
                 if (line.file >= 0) notes_.try_emplace({line.file, line.line}, 0);
@@ -75,6 +75,11 @@ private:
 
     static std::string text_of(const Key& key) {
         return std::to_string(key.first) + ":" + std::to_string(key.second);
+    }
+
+    void note_lines(const Section& section, std::size_t paragraph) {
+        for (const auto& [file, line] : section.lines)
+            if (files_.contains(file)) notes_[{files_.at(file), line}] = paragraph;
     }
 
     void open_pane(const std::string& kind, const std::string& label) {
@@ -125,7 +130,8 @@ private:
             title = "<button data-goes-to=\"" +
                     text_of({files_.at(*section->position.file), section->position.line}) + "\">" + title +
                     "</button>";
-        html_ += "<article style=\"margin-left:" + std::to_string(std::min(paragraph.depth, deepest_indent)) +
+        html_ += paragraph.depth > 0 ? "<article class=\"loop\"" : "<article";
+        html_ += " style=\"margin-left:" + std::to_string(std::min(paragraph.depth, deepest_indent)) +
                  "rem\"><h3>" + title + "</h3><dl>\n";
         for (const Fact& fact : paragraph.facts) {
             html_ += "<dt>" + escaped(fact.label) + "</dt>";

@@ -1,5 +1,5 @@
 // The explanation for programs. docs/explain.md has the format.
-#include "driver/explain/prose.h"
+#include "driver/explain/rung_words.h"
 #include "driver/options.h"
 
 #include <nlohmann/json.hpp>
@@ -14,7 +14,7 @@ const Words holding_names{"tape", "array", "checkpoint", "set aside", "log", "sc
 const Words accuracy_names{"exact", "at most", "about"};
 const Words kind_names{"routine", "counted", "while", "array"};
 const Words treatment_names{"differentiated", "unchanged", "passive", "rule",
-                            "without source", "inlined",   "dropped"};
+                            "without source", "messages",  "inlined", "dropped"};
 
 template <class Enum> const std::string& name_in(const Words& names, Enum value) {
     return names.at(static_cast<std::size_t>(value));

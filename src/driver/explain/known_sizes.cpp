@@ -3,6 +3,7 @@
 #include "ir/account.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/prepare/views.h"
 
 #include <algorithm>
 #include <utility>
@@ -31,8 +32,25 @@ int sign_when_large(const Polynomial& p) {
     return signs.size() == 1 ? *signs.begin() : 0;
 }
 
+/// The IR truncates a quotient and a formula rounds it down, so both sides are made positive.
+Expr quotient(const Expr& node, Formula& formula) {
+    Polynomial above(node->operands[0]), below(node->operands[1]);
+    if (sign_when_large(below) < 0) above = -above, below = -below;
+    const std::int64_t divisor = constant_value(below).value_or(0);
+    if (divisor > 0 &&
+        std::ranges::all_of(above.terms, [&](const auto& term) { return term.second % divisor == 0; })) {
+        for (auto& [monomial, coefficient] : above.terms) coefficient /= divisor;
+        return to_expr(above, node->type);
+    }
+    const int sign = sign_when_large(above) < 0 ? -1 : 1;
+    formula.require(sign * above);
+    const Expr positive = divide(to_expr(sign * above, node->type), to_expr(below, node->type));
+    return sign < 0 ? neg(positive) : positive;
+}
+
 Expr settled(const Expr& node, Formula& formula) {
     if (!is_integer(node->type)) return node;
+    if (node->op == Op::Div && is_signed(node->type)) return quotient(node, formula);
     if (node->op == Op::Select)
         return KnownSizes::holds_when_large(node->operands[0], formula) ? node->operands[1] : node;
     if (node->op != Op::Min && node->op != Op::Max) return node;
@@ -45,14 +63,47 @@ Expr settled(const Expr& node, Formula& formula) {
     return node->operands[(sign > 0) == (node->op == Op::Max) ? 0 : 1];
 }
 
+Expr bound_through(const Expr& query, const Expr& argument) {
+    const Var& parameter = query->var;
+    if (argument->op != Op::Address || !query->operands.empty()) return query;
+    const int dimension = static_cast<int>(query->integer);
+    if (query->op == Op::UpperBound && parameter->assumed_shape && parameter->shape[dimension].lower)
+        return convert(
+            add(transform::extent_through(argument, dimension), add(parameter->shape[dimension].lower, -1)),
+            query->type);
+    if (!argument->operands.empty() || argument->var->shape.size() != parameter->shape.size()) return query;
+    return convert((query->op == Op::UpperBound ? upper_bound : lower_bound)(argument->var, dimension, {}),
+                   query->type);
+}
+
 } // namespace
 
-Var Glossary::symbol(const std::string& wish, const std::string& meaning, Type type) {
-    Var& var = by_meaning_[{meaning, type}];
+Expr in_terms_of_call(const Expr& expr, const VarMap<Expr>& arguments) {
+    return rewrite(expr, [&](const Expr& node) {
+        const auto found = node->var ? arguments.find(node->var) : arguments.end();
+        if (found == arguments.end() || !found->second) return node;
+        const Expr& given = found->second;
+        if (node->op == Op::LowerBound || node->op == Op::UpperBound) return bound_through(node, given);
+        if (node->op == Op::IsBound && node->var->is_optional)
+            return given->op == Op::Address && given->var->is_optional ? is_bound(given->var)
+                                                                       : boolean(given->op != Op::Absent);
+        if (node->op != Op::Load || given->op == Op::Absent || given->type != node->type) return node;
+        if (given->op != Op::Address) return given;
+        const std::vector<Expr>& subscripts = is_array(node->var) ? node->operands : given->operands;
+        const bool is_alike =
+            subscripts.size() == given->var->shape.size() &&
+            (!is_array(node->var) ||
+             std::ranges::all_of(given->operands, [](const Expr& at) { return is_constant(at, 0); }));
+        return is_alike ? load(given->var, subscripts) : node;
+    });
+}
+
+Var Glossary::symbol(const std::string& wish, const std::string& meaning, const Var& of) {
+    Var& var = by_meaning_[{meaning, of ? of->id : 0}];
     if (var) return var;
     std::string name = wish;
     for (int k = 2; !names_.insert(name).second; ++k) name = wish + "_" + std::to_string(k);
-    var = temporary(name, type);
+    var = temporary(name, of ? of->type : Type::I64);
     meanings[var] = meaning;
     return var;
 }
@@ -100,7 +151,7 @@ void KnownSizes::forget(const Var& var, const Position& position) {
     if (!is_followed(var)) return;
     const std::string line = std::to_string(position.line);
     unknowns_->push_back(glossary_->symbol(var->name + "_" + line,
-                                           "the value that line " + line + " gives " + var->name, var->type));
+                                           "the value that line " + line + " gives " + var->name, var));
     values_[var] = load(unknowns_->back());
 }
 

@@ -10,13 +10,16 @@ namespace ebbtide::driver::explain {
 struct Glossary {
     ir::VarMap<std::string> meanings;
 
-    /// One meaning has one name, which begins with `wish`.
-    ir::Var symbol(const std::string& wish, const std::string& meaning, ir::Type type = ir::Type::I64);
+    /// One meaning, `of` one variable if any, has one name. It begins with `wish`.
+    ir::Var symbol(const std::string& wish, const std::string& meaning, const ir::Var& of = nullptr);
 
 private:
-    std::map<std::pair<std::string, ir::Type>, ir::Var> by_meaning_;
+    std::map<std::pair<std::string, int>, ir::Var> by_meaning_;
     std::set<std::string> names_;
 };
+
+/// A callee's expression, with the `arguments` of a call for its parameters.
+ir::Expr in_terms_of_call(const ir::Expr& expr, const ir::VarMap<ir::Expr>& arguments);
 
 class KnownSizes {
 public:
@@ -34,6 +37,7 @@ public:
     /// Steps over a statement without a body, which `changes` these.
     void pass(const ir::Stmt& stmt, const analysis::Effects& changes);
     void forget(const analysis::Effects& changes, const ir::Position& position);
+    void set(const ir::Var& var, ir::Expr value) { values_[var] = std::move(value); }
     void enter_loop(const ir::Var& index) { values_.erase(index); }
     /// Keeps what is the same after the `other` arm of a branch.
     void join(const KnownSizes& other, const ir::Position& position);

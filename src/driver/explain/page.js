@@ -32,8 +32,8 @@ function link(main) {
   }
 
   function clear() {
-    for (const lit of main.querySelectorAll(".lit")) {
-      lit.classList.remove("lit");
+    for (const lit of main.querySelectorAll(".lit, .near")) {
+      lit.classList.remove("lit", "near");
       lit.removeAttribute("aria-selected");
     }
     for (const pane of panes) setCurrent(pane, undefined);
@@ -46,10 +46,14 @@ function link(main) {
       partner.classList.add("lit");
       partner.setAttribute("aria-selected", "true");
     }
+    // One generated statement may sum the terms of several, so the rest of the loop is tinted too.
+    const note = notes.children[line.dataset.note];
+    const near = note.matches(".loop") ? main.querySelectorAll(`[data-note="${line.dataset.note}"]`) : [];
+    for (const neighbour of near) neighbour.classList.add("near");
     setCurrent(pane, line);
     const opposite = partnersIn(otherThan(pane), line.dataset.at);
-    setCurrent(otherThan(pane), opposite.find(isInView) ?? opposite[0]);
-    const note = notes.children[line.dataset.note];
+    const reversed = opposite.find(partner => partner.matches(".reverse"));
+    setCurrent(otherThan(pane), opposite.find(isInView) ?? reversed ?? opposite[0]);
     note.classList.add("lit");
     if (showsNote) notes.scrollTop = note.offsetTop - 8;
   }

@@ -1,5 +1,6 @@
 #include "driver/explain/prose.h"
 
+#include "driver/explain/rung_words.h"
 #include "driver/options.h"
 #include "driver/words.h"
 
@@ -12,30 +13,6 @@ using transform::Holding;
 using transform::Mode;
 using Treatment = Section::Treatment;
 namespace {
-
-struct RungWords {
-    const char *name, *meaning, *refusal;
-};
-
-const RungWords& words_of(Rung rung) {
-    static const RungWords table[] = {
-        {"parallel", "the iterations do not touch each other's results", "not simply parallel"},
-        {"gather", "each point collects what its neighbours would have added to it", "no gather"},
-        {"partials, then gather", "one pass stores the costly factors, and a second collects them",
-         "no partials"},
-        {"coloured blocks", "blocks that lie too far apart to collide run at the same time",
-         "no coloured blocks"},
-        {"gather, with another loop outermost",
-         "threads share out an inner loop, along which nothing collides", "no other loop outermost"},
-        {"partials, then gather, by block",
-         "each block sums into a copy of its own, and the copies are added", "no copies by block"},
-        {"split", "each pattern of subscripts has a loop of its own", "no split"},
-        {"coloured blocks, by inspection",
-         "a first pass finds the blocks that do not overlap, and those run at the same time",
-         "no inspection"},
-        {"serial", "one iteration after another", ""}};
-    return table[static_cast<int>(rung)];
-}
 
 /// Long lists are cut; the JSON has them whole.
 Words shortened(Words words, std::size_t most) {
@@ -54,7 +31,8 @@ std::string place_of(const ir::Position& position) {
 
 std::string amount(const Bytes& bytes) {
     static const char* const hedges[] = {"", "at most ", "about "};
-    return hedges[static_cast<int>(bytes.accuracy)] + bytes.formula + " bytes";
+    return hedges[static_cast<int>(bytes.accuracy)] + bytes.formula +
+           (bytes.formula == "1" ? " byte" : " bytes");
 }
 
 class Writer {
@@ -64,7 +42,19 @@ public:
 
     std::vector<Paragraph> run() {
         add_summary();
-        for (const Section& routine : explanation_.routines) add_section(routine, nullptr, 0);
+        std::map<std::string, Words> others;
+        for (const Section& routine : explanation_.routines) {
+            const bool has_state = !routine.hidden.empty() && routine.treatment != Treatment::WithoutSource &&
+                                   routine.treatment != Treatment::Messages;
+            if (routine.treatment == Treatment::Derived || has_state || !routine.vanished_loops.empty())
+                add_section(routine, nullptr, 0);
+            else
+                others[treatment_of(routine)].push_back(routine.name);
+        }
+        Words lines;
+        for (const auto& [treatment, names] : others) lines.push_back(listed(names) + ": " + treatment);
+        if (!lines.empty()) paragraphs_.push_back({"Other routines"});
+        say("Treatment", lines);
         return std::move(paragraphs_);
     }
 
@@ -128,6 +118,8 @@ private:
                     return has_time_loop(has_time_loop, routine);
                 }))
                 lines[0] += ", if every time step fits in memory";
+            if (explanation_.totals.contains(Holding::Tape))
+                lines.emplace_back("single values go on a stack, the tape; the others in arrays");
             add_symbols(stored, lines);
             if (!stored.conditions.empty()) lines.push_back("for " + listed(stored.conditions));
             say("Stores", lines);
@@ -141,11 +133,16 @@ private:
                                (warning.remedy.empty() ? "" : "; " + warning.remedy));
     }
 
-    static std::string title_of(const Section& section) {
-        const std::string what = section.kind == Section::Kind::Routine   ? "Routine " + section.name
-                                 : section.kind == Section::Kind::Counted ? "Loop over " + section.name
-                                 : section.kind == Section::Kind::While   ? "While loop"
-                                                                          : "Loop over an array";
+    static std::string title_of(const std::vector<const Section*>& nest) {
+        const Section& section = *nest.front();
+        Words indices;
+        indices.reserve(nest.size());
+        for (const Section* loop : nest) indices.push_back(loop->name);
+        const std::string what = section.kind == Section::Kind::Routine ? "Routine " + section.name
+                                 : section.kind == Section::Kind::Counted
+                                     ? (nest.size() > 1 ? "Loops over " : "Loop over ") + joined(indices)
+                                 : section.kind == Section::Kind::While ? "While loop"
+                                                                        : "Loop over an array";
         return what + (section.position.file ? ", " + place_of(section.position) : "") +
                (section.written_in.empty() ? "" : ", inlined from " + section.written_in);
     }
@@ -159,11 +156,13 @@ private:
         case Treatment::Passive: return "marked passive: what it writes has no derivative";
         case Treatment::ByRule: return "its derivative comes from a rule, not from its source";
         case Treatment::WithoutSource:
-            return "called as it is; its source was not given or cannot be read, and it carries no "
-                   "derivative";
+            return "without source that can be read; carries no derivative, and is called as it is";
+        case Treatment::Messages:
+            return "passes messages, and the runtime passes their derivatives (docs/mpi.md)";
         case Treatment::Inlined:
             return "inlined into " + listed(routine.generated) + ", where its loops are described";
-        default: return "not called: its work was folded into its callers, or nothing needs it";
+        default:
+            return "no call of it is left: its formula was written into its callers, or nothing needs it";
         }
     }
 
@@ -199,25 +198,6 @@ private:
         say("Chains", shortened(chains, 8));
     }
 
-    static Words lines_of(const Run& run, bool names_routine) {
-        const std::string routine = names_routine ? "in " + run.routine + ", " : "";
-        if (run.within != 0)
-            return {routine + "runs as a part of the loop at line " + std::to_string(run.within)};
-        const RungWords& rung = words_of(run.rung);
-        Words means, parts;
-        if (run.has_threads)
-            means.push_back("threads" + (run.threads_if.empty() ? "" : " if " + run.threads_if));
-        if (run.has_simd) means.emplace_back("vector instructions (SIMD)");
-        for (const Rung part : run.parts) parts.emplace_back(words_of(part).name);
-        Words lines{routine + rung.name + ": " + rung.meaning +
-                    (parts.empty() ? "" : " (" + joined(parts, "; ") + ")")};
-        if (!means.empty()) lines.push_back("uses " + joined(means, ", and "));
-        for (const auto& [better, cause] : run.obstacles)
-            lines.push_back(words_of(better).refusal + (": " + cause));
-        lines.insert(lines.end(), run.notes.begin(), run.notes.end());
-        return lines;
-    }
-
     void say_runs(const Section& loop, const Section& outer) {
         if (!loop.is_independent)
             say("Original",
@@ -236,7 +216,8 @@ private:
                 if (!loop.is_independent && run.rung == Rung::Serial && run.obstacles.size() == 1 &&
                     (loop.dependence.empty() || run.obstacles[0].second == loop.dependence))
                     run.obstacles.clear();
-                for (std::string& line : lines_of(run, routines.size() > 1)) lines.push_back(std::move(line));
+                for (std::string& line : describe_run(run, routines.size() > 1))
+                    lines.push_back(std::move(line));
             }
             const bool is_missed =
                 outer.kind == Section::Kind::Routine || std::ranges::any_of(outer.runs, in_sweep);
@@ -274,8 +255,13 @@ private:
         const bool is_brief = stored.holding == Holding::Work;
         const std::optional<Bytes>& bytes = is_brief ? stored.each : stored.total;
         const std::string what =
-            stored.is_call ? "what " + stored.name + " stores"
-                           : stored.name + (stored.holds.empty() ? "" : ", which is " + stored.holds);
+            stored.is_call
+                ? "what " + stored.name +
+                      (stored.holding == Holding::Tape ? " puts on the tape" : " keeps in arrays")
+                : stored.name +
+                      (stored.holds.empty()
+                           ? ""
+                           : (stored.holds.starts_with("copied ") ? ", " : ", which is ") + stored.holds);
         return what + " (" + line_of(stored.position) +
                (stored.holding == Holding::Tape && !stored.is_call ? ", on the tape" : "") +
                "): " + (bytes ? amount(*bytes) : "as much as is reached when it runs");
@@ -334,18 +320,35 @@ private:
         say("If replayed", lines_of(section, {Holding::SetAside}));
     }
 
-    void say_recomputed(const Section& section) {
-        Words names;
-        for (const Recomputed& again : section.recomputed)
-            names.push_back((again.is_call ? "the call of " : "") + again.name + " (" +
-                            line_of(again.position) + ")");
+    void say_recomputed(const std::vector<const Section*>& nest) {
+        Words names, arrays;
+        for (const Section* section : nest) {
+            for (const Recomputed& again : section->recomputed)
+                names.push_back((again.is_call ? "the call of " : "") + again.name + " (" +
+                                line_of(again.position) + ")");
+            for (const std::string& array : section->reread)
+                if (std::ranges::count(arrays, array) == 0) arrays.push_back(array);
+        }
         say("Recomputes", listed(names));
-        if (!section.reread.empty())
-            say("Reads again", listed(section.reread) + ", which the reverse sweep finds as it was");
+        if (!arrays.empty()) say("Reads again", listed(arrays) + " (still in memory, so no copy is needed)");
+    }
+
+    /// Whether its one inner loop has nothing to tell that it has not.
+    static bool has_plain_row(const Section& loop) {
+        if (loop.kind != Section::Kind::Counted || !loop.is_independent || loop.loops.size() != 1)
+            return false;
+        const Section& row = loop.loops.front();
+        const auto is_plain = [](const Run& run) {
+            return run.within != 0 || (run.rung == Rung::Parallel && !run.has_threads && run.notes.empty());
+        };
+        return row.kind == Section::Kind::Counted && row.is_independent && row.stored.empty() &&
+               row.written_in == loop.written_in && std::ranges::all_of(row.runs, is_plain);
     }
 
     void add_section(const Section& section, const Section* outer, int depth) {
-        paragraphs_.push_back({title_of(section), depth, &section});
+        std::vector<const Section*> nest{&section};
+        while (has_plain_row(*nest.back())) nest.push_back(&nest.back()->loops.front());
+        paragraphs_.push_back({title_of(nest), depth, &section, {nest.begin() + 1, nest.end()}});
         if (outer == nullptr) say("Treatment", treatment_of(section));
         Words lines;
         for (const int line : section.vanished_loops) lines.push_back(std::to_string(line));
@@ -354,16 +357,15 @@ private:
                                 listed(lines) +
                                 ": written out, or dropped as unused, before differentiation");
         if (outer == nullptr && section.treatment != Treatment::Derived) {
-            if (!section.hidden.empty() && section.treatment != Treatment::WithoutSource)
-                say_hidden(section, outer);
+            if (!section.hidden.empty()) say_hidden(section, outer);
             return;
         }
         say_carriers(section, outer);
         if (outer != nullptr) say_runs(section, *outer);
         say_hidden(section, outer);
         say_storage(section, outer);
-        say_recomputed(section);
-        for (const Section& loop : section.loops) add_section(loop, &section, depth + 1);
+        say_recomputed(nest);
+        for (const Section& loop : nest.back()->loops) add_section(loop, &section, depth + 1);
     }
 
     const Explanation& explanation_;
@@ -374,7 +376,5 @@ private:
 } // namespace
 
 std::vector<Paragraph> paragraphs_of(const Explanation& explanation) { return Writer(explanation).run(); }
-
-std::string name_of(Rung rung) { return words_of(rung).name; }
 
 } // namespace ebbtide::driver::explain

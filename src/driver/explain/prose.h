@@ -14,14 +14,12 @@ struct Fact {
 struct Paragraph {
     std::string title;
     int depth = 0;                    ///< 0 for a routine, 1 for its outermost loops, and so on.
-    const Section* section = nullptr; ///< Null for the summary.
+    const Section* section = nullptr; ///< Null for the summary, and for the list of other routines.
+    std::vector<const Section*> rows; ///< The loops inside it that are just a part of its nest.
     std::vector<Fact> facts;
 };
 
 /// The summary, and then the routines with their loops.
 std::vector<Paragraph> paragraphs_of(const Explanation& explanation);
-
-/// As docs/loops.md has it.
-std::string name_of(ir::Rung rung);
 
 } // namespace ebbtide::driver::explain

@@ -10,7 +10,6 @@
 #include "transform/accounts/accounts.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 namespace ebbtide::driver::explain {
@@ -23,26 +22,31 @@ template <class T> void add_once(std::vector<T>& list, T item) {
     if (std::ranges::count(list, item) == 0) list.push_back(std::move(item));
 }
 
-void for_each_within(std::span<const Stmt> statements, const std::function<void(const Stmt&)>& visit) {
-    for (const Stmt& stmt : statements) {
-        visit(stmt);
-        for_each_stmt(stmt.body, visit);
-        for_each_stmt(stmt.otherwise, visit);
+using Statements = std::vector<const Stmt*>;
+
+void for_each_within(const Statements& statements, const std::function<void(const Stmt&)>& visit) {
+    for (const Stmt* stmt : statements) {
+        visit(*stmt);
+        for_each_stmt(stmt->body, visit);
+        for_each_stmt(stmt->otherwise, visit);
     }
 }
 
 /// Loops that only save, copy or clear arrays serve a source loop, but are not that loop.
-bool does_work_of(std::span<const Stmt> statements, const Part& part) {
+bool does_work_of(const Statements& statements, const Part& part) {
+    // The loops that derivation adds to copy an array say so in a remark.
+    const bool may_be_copy = !statements.front()->account->verdict->remark.empty();
     bool works = false;
     for_each_within(statements, [&](const Stmt& stmt) {
-        const bool only_moves = stmt.kind == Kind::Assign && !stmt.accumulate &&
-                                (stmt.value->op == Op::Real || stmt.value->op == Op::Integer ||
-                                 (stmt.value->op == Op::Load && stmt.target->var->generated));
-        const bool has_own_position = stmt.account && stmt.account->position.column != part.position.column;
         works |= analysis::calls_routine(stmt) ||
-                 (stmt.kind == Kind::Assign && (is_array(stmt.target->var) || is_real(stmt.target->type)) &&
-                  (!only_moves || has_own_position)) ||
                  (stmt.index && part.index && !stmt.index->generated && stmt.index->name == part.index->name);
+        if (stmt.kind != Kind::Assign || !(is_array(stmt.target->var) || is_real(stmt.target->type))) return;
+        const Var& target = stmt.target->var;
+        const bool only_serves = stmt.value->op == Op::Real
+                                     ? target->holds_derivative
+                                     : stmt.value->op == Op::Load && target->generated && may_be_copy;
+        const bool has_own_position = stmt.account && stmt.account->position.column != part.position.column;
+        works |= stmt.accumulate || !only_serves || has_own_position;
     });
     return works;
 }
@@ -54,6 +58,10 @@ public:
 
     void run() {
         read(routine_.body, nullptr, false);
+        for (const Scheduled& loop : scheduled_)
+            if (const Account& account = *loop.statements.front()->account;
+                does_work_of(loop.statements, account.ledger->parts[account.part]))
+                add_run(loop, account);
         for (const auto& [where, host] : hosts_) {
             const auto& [section, sweep] = where;
             const auto is_own = [&](const Run& run) {
@@ -65,7 +73,14 @@ public:
     }
 
 private:
-    void add_run(std::span<const Stmt> statements, const Account& account, bool is_on_threads) {
+    /// What the ladder put in the place of one loop. Later passes may have moved the statements apart.
+    struct Scheduled {
+        Statements statements;
+        bool is_interleaved = false;
+    };
+
+    void add_run(const Scheduled& loop, const Account& account) {
+        const Statements& statements = loop.statements;
         const Verdict& verdict = *account.verdict;
         Run run{account.sweep, routine_.name, verdict.rung, verdict.obstacles, verdict.parts};
         std::erase_if(run.obstacles, [&](const auto& obstacle) { return obstacle.first >= run.rung; });
@@ -87,16 +102,25 @@ private:
             if (stmt.parallel.threads_if)
                 run.threads_if = spelled(stmt.parallel.threads_if, routine_.language);
         });
-        if (const Stmt& first = statements.front();
-            run.has_threads && first.kind == Kind::If && !first.otherwise.empty())
-            run.threads_if = spelled(first.value, routine_.language);
-        // Interleaving has made a row of what was a threaded loop, within a loop that has the threads now.
-        if (is_on_threads && statements.front().kind == Kind::If && verdict.may_thread) {
+        for (const Stmt* stmt : statements)
+            if (run.has_threads && run.threads_if.empty() && stmt->kind == Kind::If &&
+                !stmt->otherwise.empty())
+                run.threads_if = spelled(stmt->value, routine_.language);
+        if (loop.is_interleaved) {
             run.has_threads = true;
             run.notes.emplace_back(
                 "interleaved with its neighbours, a few rows apart, so that shared arrays stay in the cache");
         }
         add_once(section_of_(account.part).runs, std::move(run));
+    }
+
+    void note_scheduled(const Stmt& stmt, bool is_on_threads) {
+        const Verdict& verdict = *stmt.account->verdict;
+        const auto [place, is_new] = places_.try_emplace(&verdict, scheduled_.size());
+        Scheduled& loop = is_new ? scheduled_.emplace_back() : scheduled_[place->second];
+        loop.statements.push_back(&stmt);
+        // Interleaving makes a row of a threaded loop, within a loop that has the threads instead.
+        loop.is_interleaved |= is_on_threads && stmt.kind == Kind::If && verdict.may_thread;
     }
 
     void note_reads(const Stmt& stmt, Section& section) const {
@@ -148,11 +172,12 @@ private:
                 section_of_(account->part).lines.emplace(*at.file, at.line);
             const Account* inner_host = host;
             if (account->verdict && part.parent >= 0) {
-                const auto end = std::find_if(
-                    stmt, block.end(), [&](const Stmt& next) { return next.account != stmt->account; });
-                const bool is_new = seen_.insert(account->verdict.get()).second;
-                if (is_new && account->sweep != Sweep::Boundary && does_work_of({stmt, end}, part))
-                    add_run({stmt, end}, *account, is_on_threads);
+                // The inner loops of an array statement, and the branches of a loop, tell nothing new.
+                const bool is_inner =
+                    host != nullptr && host->verdict && host->sweep == account->sweep &&
+                    (host == account || (host->verdict->rung != Rung::Serial &&
+                                         &section_of_(host->part) == &section_of_(account->part)));
+                if (!is_inner && account->sweep != Sweep::Boundary) note_scheduled(*stmt, is_on_threads);
                 inner_host = account;
             } else if (stmt->kind == Kind::While && part.parent >= 0 &&
                        (host == nullptr || host->part != account->part)) {
@@ -174,7 +199,8 @@ private:
     const Program& program_;
     const Routine& routine_;
     const std::function<Section&(int)>& section_of_;
-    std::set<const Verdict*> seen_;
+    std::vector<Scheduled> scheduled_;
+    std::map<const Verdict*, std::size_t> places_; ///< Among those.
     std::map<std::pair<Section*, Sweep>, int> hosts_;
 };
 

@@ -7,9 +7,9 @@
 #include "ir/runtime.h"
 #include "ir/walk.h"
 #include "transform/prepare/loop_indices.h"
-#include "transform/prepare/views.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace ebbtide::driver::explain {
@@ -17,6 +17,7 @@ using namespace ir;
 using analysis::Polynomial;
 using transform::Holding;
 using Items = std::vector<Item>;
+using Description = std::pair<std::string, Position>;
 namespace {
 
 struct Shared {
@@ -27,11 +28,11 @@ struct Shared {
     std::set<std::string> derived;
     VarSet set_by_name; ///< Code without source is taken to write every global, but it seldom changes a size.
     std::map<std::string, Storage> done;
+    std::map<std::string, std::vector<std::pair<std::string, Expr>>>
+        handed_over; ///< By the original routine.
 };
 
 bool is_occasional(Holding holding) { return holding == Holding::Checkpoint || holding == Holding::SetAside; }
-
-bool is_service(const Stmt& stmt, Runtime service) { return stmt.runtime == service; }
 
 /// 1 where the test holds, and otherwise 0.
 Polynomial indicator(const Expr& test) {
@@ -54,9 +55,10 @@ public:
 
     Storage run() {
         storage_.items = walk(routine_.body);
-        for (auto& [name, holds] : contents_)
-            for (Item& item : storage_.items)
-                if (item.holding == Holding::Array && item.name == name) item.holds = holds;
+        for (Item& item : storage_.items)
+            if (const auto known = contents_.find(item.name);
+                known != contents_.end() && item.holding == Holding::Array && item.holds.empty())
+                std::tie(item.holds, item.position) = known->second;
         return std::move(storage_);
     }
 
@@ -90,28 +92,58 @@ private:
         return 1;
     }
 
-    std::string description_of(const Expr& value) const {
+    /// What a value is to the user, and where it is computed.
+    Description description_of(const Expr& value, const Position& position) const {
         const auto known = value->op == Op::Load ? definitions_.find(value->var) : definitions_.end();
-        return spelled(known == definitions_.end() ? value : known->second, routine_.language);
+        if (known == definitions_.end()) return {spelled(value, routine_.language), position};
+        return {spelled(known->second->value, routine_.language), known->second->account->position};
     }
 
     void note_definition(const Stmt& stmt) {
         const Var& target = stmt.target->var;
-        if (!target->generated || stmt.accumulate || stmt.value->op == Op::Integer ||
-            stmt.value->op == Op::Real)
+        const Expr& value = stmt.value;
+        if (!target->generated || !stmt.account || stmt.accumulate || value->op == Op::Integer ||
+            value->op == Op::Real)
             return;
         if (!is_array(target))
-            definitions_[target] = stmt.value;
-        else if (stmt.account && stmt.account->sweep == Sweep::Forward)
-            contents_.try_emplace(target->name, description_of(stmt.value));
+            definitions_[target] = &stmt;
+        else if (stmt.account->sweep == Sweep::Forward)
+            contents_.try_emplace(target->name,
+                                  value->op == Op::Load && is_array(value->var)
+                                      ? Description{"copied from " + value->var->name, stmt.account->position}
+                                      : description_of(value, stmt.account->position));
+    }
+
+    /// The reverse half of a routine begins by popping what the forward half pushed last, such as its bounds.
+    void pass_between_halves(const Stmt& stmt) {
+        const Expr& place = stmt.kind == Kind::Push ? stmt.value : stmt.target;
+        if (!stmt.account || place->op != Op::Load || !is_integer(place->type) || !place->operands.empty() ||
+            stmt.tape->scope != Scope::Parameter)
+            return;
+        auto& handed = shared_.handed_over[stmt.account->ledger->parts[stmt.account->part].routine];
+        if (stmt.kind == Kind::Push) handed.emplace_back(place->var->name, known_.value_of(place));
+        if (stmt.kind == Kind::Push || handed.empty() || handed.back().first != place->var->name) return;
+        VarMap<Var> own;
+        for (const Var& theirs : variables_of(handed.back().second))
+            for (const Var& ours : routine_.parameters)
+                if (theirs->scope == Scope::Parameter && ours->name == theirs->name &&
+                    ours->shape.size() == theirs->shape.size())
+                    own[theirs] = ours;
+        known_.set(place->var, rename(handed.back().second, own));
+        handed.pop_back();
     }
 
     Item item_of(const Stmt& stmt, const transform::Store& store) const {
         const Expr& what = store.what;
         Item item{store.holding, stmt.account,
                   what->var ? what->var->name : spelled(what, routine_.language)};
-        if (what->op == Op::Load && definitions_.contains(what->var)) item.holds = description_of(what);
-        if (what->op == Op::Address && stmt.kind == Kind::Push) item.holds = "where it points";
+        item.position = stmt.account->position;
+        item.is_bookkeeping =
+            stmt.kind == Kind::Push &&
+            (what->op == Op::Address || (is_integer(what->type) && (!what->var || what->var->generated)));
+        if (what->op == Op::Load && definitions_.contains(what->var))
+            std::tie(item.holds, item.position) = description_of(what, {});
+        if (stmt.kind == Kind::Allocate && what->var->holds_derivative) item.holds = "a derivative";
         item.is_measured = store.unit != 0;
         item.each = constant_formula(store.unit);
         for (const Expr& extent : store.extents) {
@@ -120,43 +152,8 @@ private:
             if (store.unit > 1 || stmt.kind == Kind::Allocate) item.each.require(length);
         }
         item.total = item.each;
+        item.piles_up = store.holding == Holding::Work && stmt.kind != Kind::Allocate;
         return item;
-    }
-
-    static Expr bound_through(const Expr& query, const Expr& argument) {
-        const Var& parameter = query->var;
-        if (argument->op != Op::Address || !query->operands.empty()) return query;
-        const int dimension = static_cast<int>(query->integer);
-        if (query->op == Op::UpperBound && parameter->assumed_shape && parameter->shape[dimension].lower)
-            return convert(add(transform::extent_through(argument, dimension),
-                               add(parameter->shape[dimension].lower, -1)),
-                           query->type);
-        if (!argument->operands.empty() || argument->var->shape.size() != parameter->shape.size())
-            return query;
-        return convert(
-            (query->op == Op::UpperBound ? upper_bound : lower_bound)(argument->var, dimension, {}),
-            query->type);
-    }
-
-    /// A callee's expression, in the terms of its call.
-    static Expr at_call(const Expr& expr, const VarMap<Expr>& arguments) {
-        return rewrite(expr, [&](const Expr& node) {
-            const auto found = node->var ? arguments.find(node->var) : arguments.end();
-            if (found == arguments.end() || !found->second) return node;
-            const Expr& given = found->second;
-            if (node->op == Op::LowerBound || node->op == Op::UpperBound) return bound_through(node, given);
-            if (node->op == Op::IsBound && node->var->is_optional)
-                return given->op == Op::Address && given->var->is_optional ? is_bound(given->var)
-                                                                           : boolean(given->op != Op::Absent);
-            if (node->op != Op::Load || given->op == Op::Absent || given->type != node->type) return node;
-            if (given->op != Op::Address) return given;
-            const std::vector<Expr>& subscripts = is_array(node->var) ? node->operands : given->operands;
-            const bool is_alike =
-                subscripts.size() == given->var->shape.size() &&
-                (!is_array(node->var) ||
-                 std::ranges::all_of(given->operands, [](const Expr& at) { return is_constant(at, 0); }));
-            return is_alike ? load(given->var, subscripts) : node;
-        });
     }
 
     Formula at_call(const Formula& formula, const Stmt& call) {
@@ -167,8 +164,8 @@ private:
         Formula extra;
         Formula result = mapped(formula, [&](const Polynomial& p) {
             if (const Expr test = test_of(p))
-                return weight_of(known_.value_of(at_call(test, arguments)), extra);
-            return known_.large(at_call(to_expr(p, Type::I64), arguments), extra);
+                return weight_of(known_.value_of(in_terms_of_call(test, arguments)), extra);
+            return known_.large(in_terms_of_call(to_expr(p, Type::I64), arguments), extra);
         });
         result.loosen(extra.accuracy);
         for (const Polynomial& condition : extra.conditions) result.require(condition);
@@ -198,8 +195,8 @@ private:
             const bool is_brief = lasts_until_reverse(holding) && call.account->sweep != Sweep::Forward;
             const Formula each = at_call(total, call);
             if (!each.terms.empty())
-                items.push_back(
-                    {is_brief ? Holding::Work : holding, call.account, name, "", true, true, each, each});
+                items.push_back({is_brief ? Holding::Work : holding, call.account, name, "", true, true,
+                                 call.account->position, false, each, each});
         }
     }
 
@@ -269,11 +266,11 @@ private:
             return load(unknowns_.back());
         };
         const bool is_time_loop = std::ranges::any_of(
-            loop.body, [](const Stmt& stmt) { return is_service(stmt, Runtime::BeginStep); });
+            loop.body, [](const Stmt& stmt) { return stmt.runtime == Runtime::BeginStep; });
         const bool only_copies =
             std::ranges::all_of(items, [](const Item& item) { return is_occasional(item.holding); }) &&
             !any_stmt(loop.body, [](const Stmt& stmt) {
-                return is_service(stmt, Runtime::BeginStep) || is_service(stmt, Runtime::HasReplays);
+                return stmt.runtime == Runtime::BeginStep || stmt.runtime == Runtime::HasReplays;
             });
         const bool may_end_early = loop.kind == Kind::For && any_stmt(loop.body, is_jump);
         Formula step;
@@ -285,6 +282,8 @@ private:
             item.total = summed(item.total, iterations);
             for (const Polynomial& condition : assumed.conditions) item.total.require(condition);
             if (may_end_early) item.total.loosen(Accuracy::AtMost);
+            item.piles_up &= loop.account && loop.account->sweep != Sweep::Reverse;
+            if (item.piles_up) item.each = item.total;
         }
         if (is_time_loop && loop.account) storage_.steps[loop.account->part] = std::move(step);
         return items;
@@ -306,6 +305,7 @@ private:
                 if (stmt.account && shared_.derived.contains(stmt.callee)) add_call(stmt, items);
                 if (stmt.kind == Kind::Assign) note_definition(stmt);
                 known_.pass(stmt, changes_of(stmt));
+                if (&block == &routine_.body && stmt.tape) pass_between_halves(stmt);
             }
         }
         return items;
@@ -317,8 +317,8 @@ private:
     const VarSet written_;
     std::vector<Var> unknowns_; ///< In the order in which the walk has met them.
     KnownSizes known_;
-    VarMap<Expr> definitions_;
-    std::map<std::string, std::string> contents_;
+    VarMap<const Stmt*> definitions_;
+    std::map<std::string, Description> contents_;
     Storage storage_;
 };
 

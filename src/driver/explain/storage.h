@@ -14,8 +14,13 @@ struct Item {
     std::string holds; ///< The expression that a generated variable was given, or empty.
     bool is_call = false;
     bool is_measured = true;
+    ir::Position position;
+    bool is_bookkeeping =
+        false;     ///< A pointer, or a bound or a count that the generated code keeps for itself.
     Formula each;  ///< Each time that the statement runs.
     Formula total; ///< In one call of the routine, with every step stored; or in one checkpoint.
+    bool piles_up =
+        false; ///< It is pushed for a while only, and `each` is to cover all that lies there at once.
 };
 
 struct Storage {

@@ -191,8 +191,10 @@ private:
         if (stmt.otherwise.empty() && is_bare(stmt.body)) {
             const Kind kind = stmt.body[0].kind;
             if (kind == Kind::Assign || kind == Kind::Exit || kind == Kind::Cycle)
-                if (const std::string line = opening + " " + simple(stmt.body[0]) + ";"; out_.fits(line))
+                if (const std::string line = opening + " " + simple(stmt.body[0]) + ";"; out_.fits(line)) {
+                    const OriginMark origin(out_, stmt.body[0]);
                     return out_.line(line);
+                }
         }
         out_.line(opening + " {");
         const Stmt* link = &stmt;

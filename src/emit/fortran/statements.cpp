@@ -152,8 +152,10 @@ private:
         if (stmt.otherwise.empty() && is_bare(stmt.body) && !copies_polymorphic(stmt.body[0])) {
             const Kind kind = stmt.body[0].kind;
             if (kind == Kind::Assign || (kind >= Kind::Exit && kind <= Kind::Return))
-                if (const std::string line = opening + action(stmt.body[0]); out_.fits(line))
+                if (const std::string line = opening + action(stmt.body[0]); out_.fits(line)) {
+                    const OriginMark origin(out_, stmt.body[0]);
                     return out_.line(line);
+                }
         }
         out_.line(opening + "then");
         const Stmt* link = &stmt;

@@ -91,6 +91,23 @@ private:
     std::optional<analysis::EffectAnalysis> effects_;
 };
 
+/// The analysis needs no edge for a call that changes a variable in place, but a reader does.
+VarSet updated_by(const Program& program, const Stmt& call, const analysis::ActivityAnalysis& activity,
+                  const VarSet& active) {
+    if (!analysis::calls_routine(call)) return {};
+    const Routine& callee = program.routines.at(call.callee);
+    const auto context =
+        analysis::can_rewrite(callee) ? activity.context_of(call, active, false) : std::nullopt;
+    if (!context) return {};
+    VarSet updated;
+    for (const Var& var : context->outputs)
+        if (var->scope == Scope::Global) updated.insert(var);
+    for (std::size_t k = 0; k < std::min(call.arguments.size(), callee.parameters.size()); ++k)
+        if (context->outputs.contains(callee.parameters[k]) && call.arguments[k]->var)
+            updated.insert(call.arguments[k]->var);
+    return updated;
+}
+
 } // namespace
 
 std::shared_ptr<Ledger> request_accounts(Program& source) {
@@ -128,7 +145,8 @@ void note_version(const Program& program, const Routine& routine, const analysis
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
         if (context.stops || !stmt.account) return;
         const std::string callee = analysis::calls_routine(stmt) ? program.routines.at(stmt.callee).name : "";
-        const VarMap<VarSet> flows = activity.flows_of(stmt);
+        VarMap<VarSet> flows = activity.flows_of(stmt);
+        for (const Var& var : updated_by(program, stmt, activity, active)) flows[var].insert(var);
         // The analysis joins many sources to many targets through a variable of its own.
         const auto is_hub = [&](const Var& var) {
             return var->type == Type::Object && var->scope == Scope::Local && !var->object;

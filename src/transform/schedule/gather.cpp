@@ -62,7 +62,7 @@ public:
     Interior(const Nest& nest, const std::vector<Stencil>& stencils) : nest_(nest) {
         // Where every increment is conditional, the element may not even exist.
         for (const Stencil& stencil : stencils)
-            if (is_certain(stencil)) sums_.push_back({stencil.element});
+            if (is_certain(stencil)) sums_.push_back({stencil.element, stencil.increments.front().stmt});
     }
 
     void add(Block piece) {
@@ -95,7 +95,8 @@ public:
                              assign(load(sum.running), number(0, sum.running->type), nest_.position));
                 total = total ? ir::add(total, load(sum.running)) : load(sum.running);
             }
-            body_.push_back(assign(sum.element, total, nest_.position));
+            body_.push_back(assign(sum.element, total, sum.origin->position));
+            body_.back().account = sum.origin->account;
             body_.back().accumulate = !overwritten.contains(sum.element->var);
         }
         collect_weights(body_, sums_.size(), nest_);
@@ -104,7 +105,7 @@ public:
             const auto updates = body_.end() - std::ssize(sums_);
             Stmt& update = updates[static_cast<long>(k)];
             const Expr total = load(temporary(update.target->var->name + "_total", update.target->type));
-            Stmt early = assign(total, std::exchange(update.value, total), nest_.position);
+            Stmt early = assign(total, std::exchange(update.value, total), update.position);
             body_.insert(updates, std::move(early));
         }
         return std::move(body_);
@@ -113,6 +114,7 @@ public:
 private:
     struct Sum {
         Expr element;
+        const Stmt* origin; ///< One of the increments.
         Expr total = nullptr;
         std::vector<Expr> latest = {}; ///< The terms of the present piece, last first.
         Var running = nullptr;         ///< For the terms that have to be added where they stand.

@@ -137,13 +137,14 @@ Block find_row_ends(const Nest& nest, const Stencil& stencil, const Var& from, c
 
 Block gather_stencil(const Nest& nest, const Stencil& stencil, const Expr& sum, const Site& site) {
     const std::size_t last = nest.indices.size() - 1;
-    Block update{accumulate(stencil.element, sum, nest.position)};
+    const Position& origin = stencil.increments.front().stmt->position;
+    Block update{accumulate(stencil.element, sum, origin)};
     Box box = targets_of(stencil, nest);
     Block row;
     if (std::ranges::any_of(stencil.increments, &Increment::conditional)) {
         // An element that nothing was added to need not exist.
         const Expr total = load(temporary(stencil.element->var->name + "_sum", sum->type));
-        update = {assign(total, sum, nest.position),
+        update = {assign(total, sum, origin),
                   if_then(apply(Op::NotEqual, {total, number(0, sum->type)}),
                           {accumulate(stencil.element, total, nest.position)}, {}, nest.position)};
     } else if (last > 0) {
