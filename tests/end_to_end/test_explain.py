@@ -179,7 +179,7 @@ class Command(Explained):
         self.assertIn("excludes", self.refused("explain", "f.c", *HEAD, "--json", "--html", "a", status=2))
         self.assertIn("tangent,adjoint", self.refused("explain", "f.c", *HEAD, "--mode", "both", status=2))
         self.assertIn("did you mean 'x'", self.refused("explain", "f.c", "--head", "f", "--wrt", "xs"))
-        self.assertIn("f.c/a", self.refused("explain", "f.c", *HEAD, "-o", "f.c/a"))
+        self.assertIn("cannot be written", self.refused("explain", "f.c", *HEAD, "-o", "f.c/a"))
 
 
 if __name__ == "__main__":
