@@ -10,9 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Reading the clock would slow down an innermost site that takes under SHORT nanoseconds on average. After
+/* Reading the clock would slow down an innermost site that takes less than SHORT readings on average. After
  * PATIENCE entries of such a site, one in STRIDE is timed: a prime, so as not to keep step with a loop. */
-enum { SHORT = 2000, PATIENCE = 64, STRIDE = 37 };
+enum { SHORT = 200, PATIENCE = 64, STRIDE = 37 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Profile* profiles;
@@ -48,7 +48,7 @@ void ebbtide_profile_report(void) {
 static void start(void) {
     reporter = getpid();
     atexit(ebbtide_profile_report);
-    cost_of_clock = SHORT;
+    cost_of_clock = INT64_MAX;
     for (int k = 0; k < PATIENCE; k++) {
         const int64_t before = now(), cost = now() - before;
         if (cost < cost_of_clock) cost_of_clock = cost;
@@ -105,7 +105,8 @@ static int32_t sweep_within(const ProfileSheet* own, int32_t how) {
 }
 
 static bool is_sampled(const ProfileCell* cell) {
-    return !cell->has_inner_sites && cell->timings >= PATIENCE && cell->timed < cell->timings * SHORT;
+    return !cell->has_inner_sites && cell->timings >= PATIENCE &&
+           cell->timed < cell->timings * SHORT * cost_of_clock;
 }
 
 void ebbtide_profile_enter(int32_t site, int32_t how) {
@@ -148,7 +149,8 @@ void ebbtide_profile_leave(void) {
     ProfileCell* cell = frame->cell;
     const int64_t elapsed = now() - frame->start;
     /* A long entry, such as one that was interrupted, does not stand for those that were skipped. */
-    const int64_t typical = elapsed < SHORT || frame->weight == 1 ? elapsed : cell->timed / cell->timings;
+    const int64_t typical =
+        elapsed < SHORT * cost_of_clock || frame->weight == 1 ? elapsed : cell->timed / cell->timings;
     const int64_t estimate =
         elapsed + (frame->weight - 1) * (typical > cost_of_clock ? typical - cost_of_clock : 0);
     cell->timings++;
