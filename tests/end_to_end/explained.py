@@ -67,7 +67,7 @@ class Explained(Project):
         (derivative,) = whole["derivatives"]
         return derivative
 
-    def run_tool(self, *words: str | Path, folder: Path | None = None, **environment: str) -> tuple[str, str]:
+    def run_tool(self, *words: str | Path, folder: str | Path = "", **environment: str) -> tuple[str, str]:
         done = subprocess.run(
             words,
             cwd=folder or self.root,
@@ -110,11 +110,14 @@ class Explained(Project):
             f"-DPARAMETERS={types}, {REALS}",
             f"-DARGUMENTS={arguments}, x, dx, y, dy",
         )
-        counting = (PROGRAMS / "count.c", *(f"-Wl,--wrap=ebbtide_{one}" for one in WRAPPED)) if counts else ()
-        linking = ("-Wl,--unresolved-symbols=ignore-all", "-no-pie") if counts else ()
+        counting = [str(PROGRAMS / "count.c"), *(f"-Wl,--wrap=ebbtide_{one}" for one in WRAPPED)]
+        # The counter wraps parts of the runtime that this derivative may lack.
+        counting += ["-Wl,--unresolved-symbols=ignore-all", "-no-pie"]
         libraries = ("-lgfortran", "-lstdc++", "-lm", "-pthread")
-        driver = (*flags, *macros, PROGRAMS / "drive.c")
-        self.run_tool("gcc", *driver, *counting, *linking, *objects, *libraries, "-o", out / "drive")
+        driver = (*flags, *macros, str(PROGRAMS / "drive.c"))
+        self.run_tool(
+            "gcc", *driver, *(counting if counts else []), *objects, *libraries, "-o", out / "drive"
+        )
         return out / "drive"
 
     def counted(self, program: Path, *sizes: int, **environment: str) -> Any:
