@@ -1,4 +1,4 @@
-"""Times eight directions of the channel workload against one, in both modes. Usage: directions.py FOLDER [N]..."""
+"""Times eight directions of the channel workload against one. Usage: directions.py FOLDER [SIZE]..."""
 
 import ctypes
 import os

@@ -4,13 +4,15 @@ import json
 import os
 import subprocess
 import sys
+import unittest
 from pathlib import Path
 
 from project import HEAD, Project
 
 PROGRAMS = Path(__file__).parent / "second_order"
+CHANNEL = Path(__file__).parents[3] / "shared/workloads/channel.f90"
 STEADY = Path(__file__).parent / "steady"
-# Without optimisation, the model's values are the same in every routine, so a perfect fit has seeds of exactly 0.
+# Unoptimised, every routine computes the same values, so a perfect fit has seeds of exactly 0.
 PLAIN = {"CFLAGS": "-O0", "FFLAGS": "-O0", "CXXFLAGS": "-O0"}
 OF_ADJOINT = ("--head", "f_b", "--wrt", "x", "--of", "xb")
 OF_TANGENT = ("--head", "f_d", "--wrt", "x", "--of", "yd")
@@ -64,6 +66,12 @@ class Hessians(Project):
         report = self.ebbtide("check", "first", *OF_ADJOINT, "--set", "n=9", **PLAIN)
         self.assertIn("its tangent is checked alone", report)
         self.assertRegex(report, r"tangent against differences.* ok")
+
+    @unittest.skipUnless(CHANNEL.exists(), "the workloads are not here")
+    def test_the_channel(self):
+        self.ebbtide("adjoint", str(CHANNEL), "--head", "residual(r)/(vx,k)", "-o", "first")
+        report = self.ebbtide("check", "first", "--head", "residual_b(vxb)/(vx)", **PLAIN)
+        self.assertRegex(report, r"adjoint against tangent.* ok")
 
     def test_refusals(self):
         self.first("adjoint", "fit.c")

@@ -173,8 +173,8 @@ Text Expressions::pointer_for(const Var& receiver, const Expr& argument, std::si
     if (argument->op != Op::Address && !is_variable) return temporary_for(receiver, argument);
     const Var& var = argument->var;
     const std::size_t given = std::max(argument->operands.size(), var->owner ? var->owner->shape.size() : 0);
-    const bool starts_rows =
-        var->holds_derivative && receiver->shape.size() + given == first + var->shape.size() + 1;
+    const bool starts_rows = var->holds_derivative && level_of(var, given).first != given &&
+                             receiver->shape.size() + given == first + var->shape.size() + 1;
     // With a Link more than is left, the receiver takes the address of the handle that the subscripts select.
     const bool is_start =
         given < var->shape.size() && (links_after(receiver, first) > links_after(var, given) || starts_rows);

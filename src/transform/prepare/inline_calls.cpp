@@ -223,8 +223,8 @@ void pass_unwritten_scalars_by_value(Program& program) {
             for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k) {
                 Expr& argument = stmt.arguments[k];
                 if (argument->op == Op::Address && !is_array(parameters[k]) && !parameters[k]->owner &&
-                    argument->type != Type::Object && !argument->var->is_optional &&
-                    !parameters[k]->is_asynchronous &&
+                    argument->type != Type::Object && argument->type != Type::Tape &&
+                    !argument->var->is_optional && !parameters[k]->is_asynchronous &&
                     argument->operands.size() == argument->var->shape.size() &&
                     analysis::can_rewrite(program.routines.at(stmt.callee)) &&
                     !effects.of_routine(stmt.callee).writes.contains(parameters[k]))
