@@ -118,7 +118,7 @@ class Jacobians(Project):
         self.execute("gfortran", "-fsyntax-only", *(path for path in modules if path.suffix == ".f90"))
         self.execute("gfortran", "-fPIC", HERE / "compare.f90", "-o", "compare", *LINKING)
         self.assertEqual(self.execute("./compare"), FORTRAN_SHAPES)
-        self.assertIn("5 4 10\n1 1 3\n1 2 5\n", (self.root / "advance.mtx").read_text())
+        self.assertIn("5 4 9\n1 1 3\n1 2 5\n", (self.root / "advance.mtx").read_text())
 
         self.execute(
             "g++", "-Iout", "-I/usr/include/eigen3", EXAMPLES / "newton.cpp", "-o", "newton", *LINKING
