@@ -123,3 +123,74 @@ void implicit(int n, const double *x, double *y)
         }
     }
 }
+
+typedef struct {
+    Part part;
+    MPI_Comm comm;
+    MPI_Datatype pair;
+    MPI_Request sends[2], *receives;
+    MPI_Status statuses[2];
+    double in[2], out[2];
+} Halo;
+
+static void begin_swap(Halo *halo, const double *u)
+{
+    halo->out[0] = u[0];
+    halo->out[1] = u[halo->part.cells - 1];
+    MPI_Irecv(halo->in, 1, halo->pair, halo->part.left, 5, halo->comm, &halo->receives[0]);
+    MPI_Isend(halo->out, 2, MPI_DOUBLE, halo->part.right, 5, halo->comm, &halo->sends[0]);
+}
+
+static void end_swap(Halo *halo)
+{
+    MPI_Waitall(1, halo->receives, halo->statuses);
+    MPI_Waitall(1, halo->sends, MPI_STATUSES_IGNORE);
+}
+
+/* Handles live in a structure and on the heap, and are freed before the steps run again. */
+void kept_in_a_record(int n, const double *x, double *y)
+{
+    Halo halo;
+    halo.part = own_part(n);
+    const int cells = halo.part.cells;
+    double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old);
+    halo.receives = malloc(2 * sizeof(MPI_Request));
+    MPI_Comm_dup(WORLD, &halo.comm);
+    MPI_Type_contiguous(2, MPI_DOUBLE, &halo.pair);
+    MPI_Type_commit(&halo.pair);
+    for (int i = 0; i < cells; i++) u[i] = x[i % n];
+    for (int t = 0; t < 20; t++) {
+        begin_swap(&halo, u);
+        end_swap(&halo);
+        smooth(cells, u, old, halo.in[1], halo.in[0]);
+    }
+    MPI_Type_free(&halo.pair);
+    MPI_Comm_free(&halo.comm);
+    for (int i = 0; i < n; i++) y[i] = u[i] * u[cells - 1 - i];
+    free(halo.receives);
+    free(u);
+    free(old);
+}
+
+/* Persistent requests on the heap. */
+void from_the_heap(int n, const double *x, double *y)
+{
+    const Part part = own_part(n);
+    const int cells = part.cells;
+    double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old), in[1], out[1];
+    MPI_Request *requests = malloc(2 * sizeof *requests);
+    for (int i = 0; i < cells; i++) u[i] = x[i % n];
+    MPI_Recv_init(in, 1, MPI_DOUBLE, part.left, 6, WORLD, &requests[0]);
+    MPI_Send_init(out, 1, MPI_DOUBLE, part.right, 6, WORLD, &requests[1]);
+    for (int t = 0; t < 20; t++) {
+        out[0] = u[cells - 1];
+        MPI_Startall(2, requests);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        smooth(cells, u, old, in[0], 1);
+    }
+    for (int k = 0; k < 2; k++) MPI_Request_free(&requests[k]);
+    for (int i = 0; i < n; i++) y[i] = u[i] * u[cells - 1 - i];
+    free(requests);
+    free(u);
+    free(old);
+}
