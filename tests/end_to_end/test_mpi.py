@@ -15,6 +15,7 @@ HEADS = {
     "modules.f90": ("with_types", "with_sections", "with_records"),
     "records.c": ("particles", "spectra", "lasting_buffers"),
     "included.f": ("oldest",),
+    "stepping.c": ("until_done", "nested", "pipelined", "implicit", "kept_in_a_record", "from_the_heap"),
 }
 LAUNCHING = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

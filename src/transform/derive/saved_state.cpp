@@ -86,6 +86,8 @@ Transfer transfer_row(const Var& tape, const Var& var, const Subscripts& row,
 
 bool is_plain(const ObjectType& type, Language language) {
     using Form = ObjectType::Form;
+    // Open MPI's handles are pointers, but what they point at is no state of the program's.
+    if (type.form == Form::Other) return type.name.starts_with("ompi_") && type.spelling.text.ends_with('*');
     if (type.form == Form::Character)
         return language == Language::Fortran && type.spelling.text.find_first_of(":*$") == std::string::npos;
     if ((type.form != Form::Record && type.form != Form::Complex) || type.is_polymorphic ||

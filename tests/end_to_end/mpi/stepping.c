@@ -9,8 +9,7 @@ typedef struct {
     int rank, left, right, cells;
 } Part;
 
-static Part own_part(int n)
-{
+static Part own_part(int n) {
     Part part;
     int size;
     MPI_Comm_rank(WORLD, &part.rank);
@@ -21,8 +20,7 @@ static Part own_part(int n)
     return part;
 }
 
-static void smooth(int cells, double *u, double *old, double below, double above)
-{
+static void smooth(int cells, double* u, double* old, double below, double above) {
     for (int i = 0; i < cells; i++) old[i] = u[i];
     for (int i = 1; i < cells - 1; i++) u[i] = old[i] + 0.1 * sin(old[i - 1] - old[i + 1]);
     u[0] = old[0] + 0.1 * sin(below - old[1]);
@@ -30,8 +28,7 @@ static void smooth(int cells, double *u, double *old, double below, double above
 }
 
 /* Persistent requests with a wildcard, completed as they come, in a loop of unknown length. */
-void until_done(int n, const double *x, double *y)
-{
+void until_done(int n, const double* x, double* y) {
     const Part part = own_part(n);
     const int cells = part.cells;
     double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old), in[2], out[2];
@@ -55,9 +52,9 @@ void until_done(int n, const double *x, double *y)
     free(old);
 }
 
-/* Each step makes a datatype, and has an inner loop with messages and one without, whose length is the rank's own. */
-void nested(int n, const double *x, double *y)
-{
+/* Each step makes a datatype, and has an inner loop with messages and one without, whose length is the rank's
+ * own. */
+void nested(int n, const double* x, double* y) {
     const Part part = own_part(n);
     const int cells = part.cells;
     double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old), in[2];
@@ -67,7 +64,8 @@ void nested(int n, const double *x, double *y)
         MPI_Type_vector(2, 1, cells - 1, MPI_DOUBLE, &ends);
         MPI_Type_commit(&ends);
         for (int stage = 0; stage < 9; stage++) {
-            MPI_Sendrecv(u, 1, ends, part.right, 2, in, 2, MPI_DOUBLE, part.left, 2, WORLD, MPI_STATUS_IGNORE);
+            MPI_Sendrecv(u, 1, ends, part.right, 2, in, 2, MPI_DOUBLE, part.left, 2, WORLD,
+                         MPI_STATUS_IGNORE);
             smooth(cells, u, old, in[1], in[0]);
         }
         MPI_Type_free(&ends);
@@ -79,8 +77,7 @@ void nested(int n, const double *x, double *y)
 }
 
 /* Each step completes what the one before it started, so that none can run again. */
-void pipelined(int n, const double *x, double *y)
-{
+void pipelined(int n, const double* x, double* y) {
     const Part part = own_part(n);
     const int cells = part.cells;
     double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old), in = 1, out;
@@ -100,8 +97,7 @@ void pipelined(int n, const double *x, double *y)
 }
 
 /* Each step solves to a steady state, which the ranks reach at different rates. */
-void implicit(int n, const double *x, double *y)
-{
+void implicit(int n, const double* x, double* y) {
     const Part part = own_part(n);
     double old[n];
     for (int i = 0; i < n; i++) y[i] = x[i];
@@ -133,23 +129,20 @@ typedef struct {
     double in[2], out[2];
 } Halo;
 
-static void begin_swap(Halo *halo, const double *u)
-{
+static void begin_swap(Halo* halo, const double* u) {
     halo->out[0] = u[0];
     halo->out[1] = u[halo->part.cells - 1];
     MPI_Irecv(halo->in, 1, halo->pair, halo->part.left, 5, halo->comm, &halo->receives[0]);
     MPI_Isend(halo->out, 2, MPI_DOUBLE, halo->part.right, 5, halo->comm, &halo->sends[0]);
 }
 
-static void end_swap(Halo *halo)
-{
+static void end_swap(Halo* halo) {
     MPI_Waitall(1, halo->receives, halo->statuses);
     MPI_Waitall(1, halo->sends, MPI_STATUSES_IGNORE);
 }
 
 /* Handles live in a structure and on the heap, and are freed before the steps run again. */
-void kept_in_a_record(int n, const double *x, double *y)
-{
+void kept_in_a_record(int n, const double* x, double* y) {
     Halo halo;
     halo.part = own_part(n);
     const int cells = halo.part.cells;
@@ -173,12 +166,11 @@ void kept_in_a_record(int n, const double *x, double *y)
 }
 
 /* Persistent requests on the heap. */
-void from_the_heap(int n, const double *x, double *y)
-{
+void from_the_heap(int n, const double* x, double* y) {
     const Part part = own_part(n);
     const int cells = part.cells;
     double *u = malloc(cells * sizeof *u), *old = malloc(cells * sizeof *old), in[1], out[1];
-    MPI_Request *requests = malloc(2 * sizeof *requests);
+    MPI_Request* requests = malloc(2 * sizeof *requests);
     for (int i = 0; i < cells; i++) u[i] = x[i % n];
     MPI_Recv_init(in, 1, MPI_DOUBLE, part.left, 6, WORLD, &requests[0]);
     MPI_Send_init(out, 1, MPI_DOUBLE, part.right, 6, WORLD, &requests[1]);
