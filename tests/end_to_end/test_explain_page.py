@@ -36,8 +36,8 @@ class Page(Explained):
         self.browser.open(self.root / "page.html")
 
     def show_kernel(self, *more):
-        # A line may end as on Windows, and a comment need not be in UTF-8.
-        self.write(NAME, SOURCE.replace("\n", "\r\n").encode() + b"/* caf\xe9 */\n")
+        # Lines may end in any way, and a comment need not be in UTF-8.
+        self.write(NAME, SOURCE.replace("\n", "\r\n").replace("*/\r\n", "*/\r").encode() + b"/* caf\xe9 */\n")
         self.show(NAME, "--head", "f", "--wrt", "x", "--of", "y", *more)
 
     def lit(self, pane):

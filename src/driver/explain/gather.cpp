@@ -110,8 +110,9 @@ private:
 
     void open_section(int index) {
         const Part& part = ledger_.parts[index];
+        const bool is_named = part.index && (!part.index->generated || part.index->position.file);
         // The loops of one array statement are one loop to the user.
-        const bool is_inner = part.parent >= 0 && ledger_.parts[part.parent].parent >= 0 &&
+        const bool is_inner = !is_named && part.parent >= 0 && ledger_.parts[part.parent].parent >= 0 &&
                               place_of(part.position) == place_of(ledger_.parts[part.parent].position);
         standing_for_.push_back(is_inner ? standing_for_[part.parent] : index);
         if (is_inner) return;
@@ -131,7 +132,8 @@ private:
         const auto author = authors_.find(place_of(part.position));
         if (author != authors_.end() && author->second != original_of(ledger_.parts[routine_of(index)]))
             section.written_in = users_name(*author->second);
-        const bool is_named = part.index && (!part.index->generated || part.index->position.file);
+        // The head of a region wraps a routine of the same name.
+        if (section.written_in == sections_[routine_of(index)].name) section.written_in.clear();
         section.kind = !part.index ? Section::Kind::While
                        : is_named  ? Section::Kind::Counted
                                    : Section::Kind::ArrayStatement;

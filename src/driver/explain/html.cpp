@@ -34,9 +34,9 @@ Words lines_of(const std::string& path) {
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     Words lines;
     for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-        end = std::min(text.find('\n', start), text.size());
+        end = std::min(text.find_first_of("\r\n", start), text.size());
         lines.push_back(text.substr(start, end - start));
-        if (lines.back().ends_with('\r')) lines.back().pop_back();
+        if (text.compare(end, 2, "\r\n") == 0) ++end;
     }
     return lines;
 }

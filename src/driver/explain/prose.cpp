@@ -141,8 +141,9 @@ private:
         const std::string what = section.kind == Section::Kind::Routine ? "Routine " + section.name
                                  : section.kind == Section::Kind::Counted
                                      ? (nest.size() > 1 ? "Loops over " : "Loop over ") + joined(indices)
-                                 : section.kind == Section::Kind::While ? "While loop"
-                                                                        : "Loop over an array";
+                                 : section.kind == Section::Kind::While          ? "While loop"
+                                 : section.dependence.starts_with("a directive") ? "Checkpointed piece"
+                                                                                 : "Loop over an array";
         return what + (section.position.file ? ", " + place_of(section.position) : "") +
                (section.written_in.empty() ? "" : ", inlined from " + section.written_in);
     }
