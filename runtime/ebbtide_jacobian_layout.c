@@ -55,7 +55,7 @@ static void refuse_repeated_rows(const ebbtide_jacobian* jacobian) {
     for (int64_t row = 0; row < jacobian->rows; row++)
         if (ebbtide_index_of(&seen, jacobian->row_number[row]) != row)
             ebbtide_stop_with("%s was given the row number %lld twice", jacobian->plan->name,
-                              (long long)(jacobian->row_number[row] + jacobian->base));
+                              (long long)jacobian->row_number[row] + jacobian->base);
     ebbtide_free_index(&seen);
 }
 

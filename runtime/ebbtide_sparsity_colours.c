@@ -21,9 +21,8 @@ typedef struct {
 /* Runs the statement that follows with OTHER as each column that shares a row with COLUMN, itself too. */
 #define FOR_EACH_NEIGHBOUR(graph, COLUMN, OTHER)                                                             \
     for (int64_t in = (graph)->first_row[COLUMN]; in < (graph)->first_row[(COLUMN) + 1]; in++)               \
-        for (const uint32_t *                                                                                \
-                 OTHER = (graph)->pattern->column + (graph)->pattern->start[(graph)->rows[in]],              \
-                *end = (graph)->pattern->column + (graph)->pattern->start[(graph)->rows[in] + 1];            \
+        for (const uint32_t*(OTHER) = (graph)->pattern->column + (graph)->pattern->start[(graph)->rows[in]], \
+                   *end = (graph)->pattern->column + (graph)->pattern->start[(graph)->rows[in] + 1];         \
              (OTHER) < end; (OTHER)++)
 
 static void transpose(Graph* graph) {

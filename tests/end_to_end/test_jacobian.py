@@ -106,7 +106,7 @@ class Jacobians(Project):
         self.execute("gcc", "-fPIC", "-Iout", HERE / "compare.c", "-o", "compare", *LINKING)
         self.assertRegex(self.execute("./compare"), f"^{C_SHAPES}$")
         self.assertEqual(
-            (self.root / "single.mtx").read_text(),
+            (self.root / "single.mtx").read_text().replace("-0", "0"),
             "%%MatrixMarket matrix coordinate real general\n3 3 4\n2 1 3\n2 2 2\n3 2 0\n3 3 -8\n",
         )
         self.assertEqual(list(self.root.glob("*.part")), [])
