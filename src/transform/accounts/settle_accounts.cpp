@@ -64,7 +64,7 @@ void settle(Block& block, const Entry& parent) {
     for (Stmt& stmt : block)
         if (!stmt.account && is_compound(stmt) && !(parent && parent->verdict))
             stmt.account = account_from_contents(stmt, parent);
-    const auto spread = [](auto begin, auto end, bool to_pops) {
+    const auto spread = [](const auto& begin, const auto& end, bool to_pops) {
         Entry neighbour;
         for (auto stmt = begin; stmt != end; ++stmt)
             if (stmt->account)
