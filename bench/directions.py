@@ -34,12 +34,12 @@ def caller(
     library: ctypes.CDLL, name: str, values: list[Array], derivatives: list[Array]
 ) -> Callable[[], None]:
     n = len(values[0])
-    scalars = [ctypes.c_int(n), *(ctypes.c_double(value) for value in (1 / n, 1 / 3, 1e4, 0.2588))]
+    reals = [ctypes.byref(ctypes.c_double(value)) for value in (1 / n, 1 / 3, 1e4, 0.2588)]
     arrays = [
         ctypes.c_void_p(array.ctypes.data) for pair in zip(values, derivatives, strict=True) for array in pair
     ]
     routine = library[name + "_"]
-    return lambda: routine(*(ctypes.byref(scalar) for scalar in scalars), *arrays)
+    return lambda: routine(ctypes.byref(ctypes.c_int(n)), *reals, *arrays)
 
 
 def measure(library: ctypes.CDLL, n: int, letter: str) -> tuple[float, float]:
