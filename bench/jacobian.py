@@ -46,8 +46,8 @@ class Channel:
         self.vx, self.k = random.random(n * n), 1 + random.random((n - 1) ** 2)
         self.r = np.empty((n - 2) ** 2)
         self.matrix = Matrix()
-        reals = (ctypes.c_double(value) for value in (1 / n, 1 / 3, 1e3, 1))
-        self.scalars = [ctypes.byref(scalar) for scalar in (ctypes.c_int(n), *reals)]
+        reals = (ctypes.byref(ctypes.c_double(value)) for value in (1 / n, 1 / 3, 1e3, 1))
+        self.scalars = [ctypes.byref(ctypes.c_int(n)), *reals]
 
     def call(self, name: str, arrays: list[Array], *more: Any) -> None:
         self.library[name](*self.scalars, *(ctypes.c_void_p(array.ctypes.data) for array in arrays), *more)
