@@ -39,9 +39,10 @@ typedef struct {
         int64_t count, room;                                                                                 \
     }
 #define RESERVE(list, wanted)                                                                                \
-    ((wanted) > (list).room ? (void)((list).items = ebbtide_mpi_enlarge((void*)(list).items, &(list).room,   \
-                                                                        wanted, sizeof((list).items[0])))    \
-                            : (void)0)
+    ((wanted) > (list).room                                                                                  \
+         ? (void)((list).items = (__typeof__((list).items))ebbtide_mpi_enlarge(                              \
+                      (void*)(list).items, &(list).room, wanted, sizeof((list).items[0])))                   \
+         : (void)0)
 #define APPEND(list) (RESERVE(list, (list).count + 1), &(list).items[(list).count++])
 #define RELEASE(list) (ebbtide_free((void*)(list).items), (list).items = NULL, (list).count = (list).room = 0)
 

@@ -119,7 +119,8 @@ int64_t ebbtide_mpi_value_bytes(const Layout* layout, int64_t bytes) {
     const bool is_mixed = layout->is_mixed;
     const int64_t both = layout->whole.bytes + layout->reals.bytes;
     if (bytes % (is_mixed ? both
-                          : (1 + layout->directions) * (layout->real_bytes > 0 ? layout->real_bytes : 1)) !=
+                          : (int64_t)(1 + layout->directions) *
+                                (layout->real_bytes > 0 ? layout->real_bytes : 1)) !=
         0)
         ebbtide_mpi_fail(
             "the message that arrived has no tangent, or ends within an element; it must be sent "

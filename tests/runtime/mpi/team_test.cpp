@@ -194,7 +194,7 @@ TEST(TimeLoops, StoringAllSendsLittleMoreThanTwiceTheOriginal) {
         bytes_sent = 0;
         EXPECT_EQ(Adjoint({{.steps = steps}}, 0).outcome.replayed, 0);
         EXPECT_LE(bytes_sent, 2.1 * 8 * steps);
-        EXPECT_GE(bytes_sent, 2 * 8 * steps);
+        EXPECT_GE(bytes_sent, steps * 2 * 8);
     }
 }
 
