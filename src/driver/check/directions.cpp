@@ -122,7 +122,7 @@ void add_wide_entries(Program& program, const Problem& problem, const std::strin
     program.routines.merge(narrow.routines);
 }
 
-std::vector<Finding> test_directions(const Runner& runner, const Precision& precision, Vectors point,
+std::vector<Finding> test_directions(const Runner& runner, const Precision& precision, const Vectors& point,
                                      int directions, bool has_adjoint) {
     const Problem& problem = runner.problem;
     const DirectionRunner one(runner, directions);

@@ -11,7 +11,7 @@ void add_wide_entries(ir::Program& program, const Problem& problem, const std::s
 
 /// Makes the usual tests on one direction while the others carry other values, and then shows that all
 /// directions behave alike. `runner` calls those entries.
-std::vector<Finding> test_directions(const Runner& runner, const Precision& precision, Vectors point,
+std::vector<Finding> test_directions(const Runner& runner, const Precision& precision, const Vectors& point,
                                      int directions, bool has_adjoint);
 
 } // namespace ebbtide::driver
