@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/communication.h"
+#include "ir/members.h"
 #include "ir/runtime.h"
 #include "ir/walk.h"
 
@@ -34,6 +35,12 @@ struct Frame {
 };
 
 bool is_known(const Expr& expr) { return expr != nullptr; }
+
+/// Whether nothing but the last subscript leads from one element to the next.
+bool has_own_last_level(const Var& var) {
+    if (var->owner && var->shape.size() == var->owner->shape.size()) return false;
+    return is_array(var) && level_of(var, var->shape.size() - 1).first + 1 == var->shape.size();
+}
 
 void add_changed(const Program& program, Code code, VarSet& changed, Searched& seen);
 
@@ -282,14 +289,16 @@ private:
             if (given->op != Op::Address) continue;
             const bool read_only = callee.parameters[k]->intent == Intent::In;
             const auto buffer = std::ranges::find(buffers, k, &Communication::Buffer::position);
-            if (buffer == buffers.end() || !buffer->reach || given->var->shape.size() != 1) {
+            if (buffer == buffers.end() || !buffer->reach || !has_own_last_level(given->var)) {
                 record_escape(given->var, frame, read_only);
                 continue;
             }
             const Expr reach = stable(in_callers_terms(buffer->reach, call, callee), frame);
-            const Expr start = given->operands.empty() ? integer(0) : stable(given->operands[0], frame);
+            Subscripts at;
+            for (const Expr& subscript : given->operands) at.push_back(stable(subscript, frame));
+            at.resize(given->var->shape.size(), integer(0));
             const Var element = temporary("element", reach ? reach->type : Type::I32);
-            const Subscripts at{start && reach ? add(start, load(element)) : nullptr};
+            at.back() = at.back() && reach ? add(at.back(), load(element)) : nullptr;
             enclosures_.push_back({++serial_, element, integer(0, element->type),
                                    reach ? add(reach, -1) : nullptr, integer(1, element->type)});
             record(given->var, Mode::Read, at, frame);
