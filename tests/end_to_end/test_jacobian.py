@@ -21,6 +21,8 @@ C_SHAPES = """\
 upwind: 20 by 20, 54 entries, 3 colours, 2 patterns
 chosen_index: 20 by 20, 54 entries, 3 colours, 2 patterns
 chosen_pointer: 20 by 20, 54 entries, 3 colours, 2 patterns
+chosen_record: 20 by 20, 54 entries, 3 colours, 2 patterns
+edge_records: 20 by 20, 3 entries, 1 colours, 2 patterns
 limiter: 20 by 20, 54 entries, 3 colours, 2 patterns
 reused_work: 20 by 20, 54 entries, 3 colours, 2 patterns
 early_exit: 20 by 20, 54 entries, 3 colours, 2 patterns
@@ -97,7 +99,7 @@ class Jacobians(Project):
         return done.stdout
 
     def test_c_patterns_hold_for_every_branch_and_follow_the_mesh(self):
-        plain = [line.split(":")[0] for line in C_SHAPES.splitlines()[:13]]
+        plain = [line.split(":")[0] for line in C_SHAPES.splitlines()[:15]]
         heads = [f'"{name}(y)/(x)"' for name in (*plain, "single")]
         heads += ['"stateful(y)/(x)"\nextent = ["x=n", "y=n"]', '"on_mesh(r,on_mesh)/(u,viscosity)"']
         said = self.generate([HERE / "branches.c"], heads)

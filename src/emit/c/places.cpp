@@ -253,7 +253,10 @@ std::string Expressions::from_void(const Expr& handle) {
 
 Text Expressions::null_test(const Expr& test) {
     file_.system_headers.insert("stddef.h");
-    const Expr handle = address(test->var, test->operands);
+    // Of a member of an array of structures, the handle is that of the array.
+    Var holder = test->var;
+    while (holder->owner && test->operands.size() < holder->owner->shape.size()) holder = holder->owner;
+    const Expr handle = address(holder, test->operands);
     if (handle_at(handle)) return {bracketed(lvalue(handle), Unary) + " != NULL", Equality};
     return {bracketed(pointer(address(root_of(test->var))), Unary) + " != NULL", Equality};
 }

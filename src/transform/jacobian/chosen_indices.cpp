@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "ir/build.h"
+#include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/jacobian/derivative_variables.h"
 #include "transform/jacobian/forks.h"
@@ -72,6 +73,9 @@ Stmt as_branches(Stmt stmt, int depth) {
 
 /// The local integer, flag or pointer that the statement sets as a whole, or null.
 Var defined_by(const Stmt& stmt) {
+    if (stmt.kind == Kind::Bind && is_implied(stmt) && stmt.target->operands.empty() &&
+        root_of(stmt.target->var)->scope == Scope::Local)
+        return root_of(stmt.target->var);
     const bool is_set =
         stmt.target && stmt.target->operands.empty() && stmt.target->var->scope == Scope::Local;
     if (!is_set || stmt.target->var->owner) return nullptr;
@@ -95,7 +99,7 @@ First first_use(const Stmt& stmt, const Var& var) {
     bool reads = false;
     for_each_expr(stmt, [&](const Expr& expr) {
         reads |= !(defines && &expr == &stmt.target) &&
-                 any_node(expr, [&](const Expr& node) { return node->var == var; });
+                 any_node(expr, [&](const Expr& node) { return node->var && root_of(node->var) == var; });
     });
     if (reads || defines) return reads ? First::Read : First::Defined;
     const First body = first_use(stmt.body, var), otherwise = first_use(stmt.otherwise, var);
@@ -115,6 +119,8 @@ public:
                 Block uses(block.begin() + k + 1, block.begin() + end);
                 block.erase(block.begin() + k + 1, block.begin() + end);
                 for_each_stmt(uses, [&](const Stmt&) { ++copied_; });
+                const Block defaults = bindings_before(block, k);
+                block[k].otherwise.insert(block[k].otherwise.begin(), defaults.begin(), defaults.end());
                 append(block[k].body, uses);
                 renumber_loops(uses);
                 append(block[k].otherwise, std::move(uses));
@@ -125,6 +131,26 @@ public:
     }
 
 private:
+    /// The pointers that are set just before the branch, as in `p = a; if (u > 0) p = b;`. The second arm is
+    /// walked after the first, so it sets them again.
+    static Block bindings_before(const Block& block, std::size_t branch) {
+        std::size_t first = branch;
+        VarSet bound;
+        while (first > 0 && block[first - 1].kind == Kind::Bind && defined_by(block[first - 1]))
+            bound.insert(defined_by(block[--first]));
+        const Block bindings(block.begin() + first, block.begin() + branch);
+        const bool can_repeat = std::ranges::all_of(bindings, [&](const Stmt& binding) {
+            bool reads = false;
+            for_each_expr(binding, [&](const Expr& expr) {
+                reads |= &expr != &binding.target && any_node(expr, [&](const Expr& node) {
+                    return node->var && bound.contains(root_of(node->var));
+                });
+            });
+            return !reads;
+        });
+        return can_repeat ? bindings : Block{};
+    }
+
     /// An If keeps its label, which tells that it is a fork.
     static void renumber_loops(Block& block) {
         std::vector<int> labels;

@@ -300,7 +300,9 @@ private:
         if (!need_if(stmt, groups_.is_needed(var))) return false;
         use_place(stmt.target);
         const bool is_whole = stmt.target->operands.empty() && !var->owner;
-        if (stmt.kind != Kind::Free && is_whole) live_.erase(handle_key(var));
+        const bool follows_owner =
+            stmt.kind == Kind::Bind && stmt.target->operands.empty() && is_implied(stmt);
+        if ((stmt.kind != Kind::Free && is_whole) || follows_owner) live_.erase(handle_key(var));
         if (stmt.kind == Kind::Allocate && is_whole && var->alias_class == 0) live_.erase(storage_key(var));
         if (stmt.value) use_place(stmt.value);
         for (const auto& [lower, upper] : stmt.bounds) use(Outcomes{lower, upper});

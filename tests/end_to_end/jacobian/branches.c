@@ -35,6 +35,33 @@ void chosen_pointer(int n, const double *x, double *y)
     }
 }
 
+struct cell {
+    double rho, u;
+};
+
+void chosen_record(int n, const double *x, double *y)
+{
+    struct cell cells[n];
+    for (int i = 0; i < n; i++) cells[i] = (struct cell){x[i], x[i] * x[i]};
+    for (int i = 1; i < n - 1; i++) {
+        const struct cell *side = &cells[i + 1];
+        if (x[i] > 0) side = &cells[i - 1];
+        y[i] = x[i] * side->rho * side->u;
+    }
+}
+
+struct edge {
+    int from, to;
+};
+/* The first member is zero, which is no null handle. */
+struct edge all_edges[] = {{0, 1}, {1, 2}, {2, 0}}, *edges = all_edges;
+
+void edge_records(int n, const double *x, double *y)
+{
+    for (int e = 0; e < 3 && e < n; e++)
+        if (x[e] > 0) y[edges[e].from] = x[edges[e].to] * x[edges[e].to];
+}
+
 static double minmod(double a, double b)
 {
     if (a * b <= 0) return 0;

@@ -136,6 +136,8 @@ int main(void)
     COMPARE(upwind, 20);
     COMPARE(chosen_index, 20);
     COMPARE(chosen_pointer, 20);
+    COMPARE(chosen_record, 20);
+    COMPARE(edge_records, 20);
     COMPARE(limiter, 20);
     compare("reused_work", reused_work_d, sized_reused_work, 20);
     COMPARE(early_exit, 20);
