@@ -210,6 +210,19 @@ void respell_tapenades_flags(Words& words) {
         if (ours.contains(words[k]) && words[k - 1] != "--run") words[k] = ours.at(words[k]);
 }
 
+/// Makes Tapenade's `-b` or `-d` the command, if there is none. Its `-O` is then no compiler's flag either.
+void respell_tapenades_mode(Words& words) {
+    const std::map<std::string, std::string> commands{
+        {"-b", "adjoint"}, {"-reverse", "adjoint"}, {"-d", "tangent"}, {"-tangent", "tangent"}};
+    const auto end = std::ranges::find(words, "--");
+    const auto mode =
+        std::find_if(words.begin(), end, [&](const std::string& word) { return commands.contains(word); });
+    if (mode == end || !words[0].starts_with('-')) return;
+    std::replace(words.begin(), end, std::string("-O"), std::string("-o"));
+    *mode = commands.at(*mode);
+    std::rotate(words.begin(), mode, mode + 1);
+}
+
 } // namespace
 
 std::optional<CommandLine> parse_command_line(Words words) {
@@ -234,6 +247,7 @@ std::optional<CommandLine> parse_command_line(Words words) {
     app.add_subcommand("own", own_summary);
     check.add_flag("--jacobian", options.wish.jacobian, "Also test the sparse Jacobian");
 
+    respell_tapenades_mode(words);
     settle_command(words);
     respell_tapenades_flags(words);
     options.compile_flags = take_compiler_flags(words);

@@ -97,7 +97,7 @@ private:
 Words split_heads(const std::string& text) {
     Words heads;
     std::size_t start = 0;
-    for (std::size_t slash = 0; (slash = text.find('/', slash + 1)) != std::string::npos;) {
+    for (std::size_t slash = 0; (slash = text.find_first_of("/\\>", slash + 1)) != std::string::npos;) {
         const bool divides = driver::trimmed(text.substr(0, slash)).ends_with(')') &&
                              driver::trimmed(text.substr(slash + 1)).starts_with('(');
         const std::size_t close = text.find(')', slash);

@@ -334,6 +334,8 @@ private:
         if (project_keys().contains(name) || name == "format")
             return "move it to the top, above every [table]";
         if (check_keys(unused).contains(name)) return "move it under [check]";
+        if (transform::parse_directive(name, {}).word != transform::Word::Unknown)
+            return "write it as directive = [\"FILE:LINE " + name + "\"]";
         Words known;
         for (const auto& entry : keys) known.push_back(entry.first);
         return driver::suggestion(name, known, "The keys here are");

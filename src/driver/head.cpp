@@ -99,10 +99,22 @@ struct Roles {
     static bool may_vary(const Var& var) { return is_real(var->type) && !var->is_passive; }
 };
 
+/// What stands between Tapenade's two lists, at the end of `text`: `/` after outputs, `\` or `>` after
+/// inputs.
+std::string divider_of(const std::string& text) {
+    const std::size_t open = text.rfind('('), close = text.rfind(')', open);
+    if (open == std::string::npos || close == std::string::npos) return "";
+    const std::string between = trimmed(text.substr(close + 1, open - close - 1));
+    // `f<double (int)>(int)` is C++.
+    const bool ends_template = between == ">" && text.find('<') < close;
+    return (between == "/" || between == "\\" || between == ">") && !ends_template ? between : "";
+}
+
 /// `f(double *, int)` picks a C++ overload, where `f(y)` is half of Tapenade's form.
 bool ends_with_signature(const std::string& text) {
     const std::size_t open = text.find('(');
-    if (open == std::string::npos || text.find('/', open) != std::string::npos) return false;
+    if (open == std::string::npos || text.find('/', open) != std::string::npos || !divider_of(text).empty())
+        return false;
     if (text.find_first_of("*&<:", open) != std::string::npos) return true;
     const std::set<std::string> types{"double", "float", "int",  "long", "unsigned",
                                       "bool",   "char",  "void", "const"};
@@ -116,18 +128,19 @@ Wish expand_head(Wish wish) {
     const std::string text = trimmed(wish.head);
     wish.head = text;
     if (!text.ends_with(')') || ends_with_signature(text)) return wish;
-    const std::size_t inputs = text.rfind('(');
-    const std::size_t close = text.rfind(')', inputs);
-    const std::size_t outputs = text.rfind('(', close);
-    if (inputs == std::string::npos || close == std::string::npos || outputs == std::string::npos ||
-        trimmed(text.substr(close + 1, inputs - close - 1)) != "/")
+    const std::size_t second = text.rfind('(');
+    const std::size_t close = text.rfind(')', second);
+    const std::size_t first = text.rfind('(', close);
+    const std::string divider = divider_of(text);
+    if (divider.empty() || first == std::string::npos)
         throw UsageError("--head " + in_quotes(text) +
                          " is neither a name nor of the form f(outputs)/(inputs)");
     if (!wish.wrt.empty() || !wish.of.empty())
         throw UsageError("--head " + in_quotes(text) + " names inputs and outputs, so --wrt and --of cannot");
-    wish.head = trimmed(text.substr(0, outputs));
-    wish.of = split(text.substr(outputs, close - outputs), "(), \t");
-    wish.wrt = split(text.substr(inputs), "(), \t");
+    wish.head = trimmed(text.substr(0, first));
+    wish.of = split(text.substr(first, close - first), "(), \t\n");
+    wish.wrt = split(text.substr(second), "(), \t\n");
+    if (divider != "/") std::swap(wish.of, wish.wrt);
     return wish;
 }
 

@@ -138,6 +138,43 @@ class Directives(Project):
         message = self.ebbtide("tangent", "k.c", "-root", "g", "-vars", "b", "-outvars", "c", "-o", "out")
         self.assertIn("g_d(a, b, bd, c, cd)", message)
 
+    def test_other_spellings_of_heads_and_modes(self):
+        routine = "subroutine {}(a, b, c)\nreal(8) a, b, c\nc = a*b\nend subroutine\n"
+        self.write("k.f90", f"module m\ncontains\n{routine.format('f')}{routine.format('g')}end module\n")
+        message = self.ebbtide("-head", "m%f(a) > (c)\n M.g(b)\\(c)", "-b", "k.f90", "-O", "out")
+        self.assertIn("f_b(a, ab, b, c, cb)", message)
+        self.assertIn("g_b(a, b, bb, c, cb)", message)
+        self.assertIn("no routine named", self.refused("-d", "-head", "n%f(a)>(c)", "k.f90", "-O", "out"))
+
+    def test_passive_code_under_a_condition(self):
+        openings = [
+            "#if 0",
+            "#ifdef OFF",
+            "#ifndef ON",
+            "#if defined(ON) && !defined ON",
+            "#if ON || 1\n#elif ON",
+            "#ifdef ON",
+            "#if OFF\n#else",
+            "#if ON > 0",
+        ]
+        for name, start, mark, term, end in (
+            ("k.c", "void f(double *x, double *y) {", "//", "y[{0}] = x[{0}];", "}"),
+            ("k.F90", "subroutine f(x, y)\nreal(8) x(0:7), y(0:7)", "!", "y({0}) = x({0})", "end"),
+        ):
+            self.setUp()
+            body = [f"{o}\n{mark}$AD DO-NOT-DIFF\n#endif\n{term.format(k)}" for k, o in enumerate(openings)]
+            message, code = self.adjoint(name, "\n".join([start, *body, end, ""]), "-DON")
+            self.assertEqual(set(re.findall(r"xb[\[(](\d)[\])] \+?=", code)), set("01234"))
+            self.assertEqual(message.count("whether or not the condition"), 1)
+
+    def test_explain_tells_of_checkpoints(self):
+        words = ("explain", self.write("k.c", C), *HEAD)
+        text = " ".join(self.ebbtide(*words).split())
+        count = re.search(r"SNAPSHOTS\W+(\d+)", C)[1]
+        self.assertIn(f"from at most {count} checkpoints", text)
+        self.assertIn("freed at its end", text)
+        self.assertIn(f'"most_checkpoints":"{count}"', "".join(self.ebbtide(*words, "--json").split()))
+
     def test_bad_directives(self):
         def before_loop(comment):
             return C_KERNEL.replace("    for", f"    // {comment}\n    for")
@@ -163,6 +200,9 @@ class Directives(Project):
         self.assertRegex(
             self.refused(), r"(?s)toml:3:3: error.*mean 'FP-LOOP'.*toml:5:1: error.*mean 'owned'"
         )
+
+        self.write("ebbtide.toml", 'II-LOOP = ["k.c:5"]\n')
+        self.assertIn('directive = ["FILE:LINE II-LOOP"]', self.refused())
 
         for text, warning in (
             (before_loop("$AD DEBUG-HERE here"), "has no effect"),

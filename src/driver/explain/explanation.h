@@ -89,6 +89,8 @@ struct Section {
     bool is_independent = false;
     std::string dependence; ///< Why it is not.
     bool is_time_loop = false, is_steady = false;
+    /// Of a time loop: the most checkpoints that a directive allows, or "0" for a checkpointed piece.
+    std::string checkpoint_limit;
     std::vector<Carrier> carriers;
     std::vector<Run> runs;
     std::vector<HiddenVariable> hidden;

@@ -95,6 +95,8 @@ Json of_section(const Section& section) {
         if (section.is_time_loop)
             json["time_loop"] = {{"step", of_optional(section.step)},
                                  {"checkpoint", of_optional(section.checkpoint)}};
+        if (!section.checkpoint_limit.empty())
+            json["time_loop"]["most_checkpoints"] = section.checkpoint_limit;
         json["runs"] = list_of(section.runs, of_run);
     }
     json["carriers"] = list_of(section.carriers, of_carrier);

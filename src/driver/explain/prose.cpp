@@ -35,6 +35,11 @@ std::string amount(const Bytes& bytes) {
            (bytes.formula == "1" ? " byte" : " bytes");
 }
 
+bool any_section(const std::vector<Section>& sections, bool (*test)(const Section&)) {
+    return std::ranges::any_of(
+        sections, [&](const Section& section) { return test(section) || any_section(section.loops, test); });
+}
+
 class Writer {
 public:
     explicit Writer(const Explanation& explanation)
@@ -109,14 +114,11 @@ private:
             const Bytes& stored = explanation_.stored;
             Words lines{stored.formula == "0" ? "nothing between the sweeps"
                                               : amount(stored) + " between the sweeps"};
-            const auto has_time_loop = [](const auto& self, const Section& section) -> bool {
-                return section.is_time_loop || std::ranges::any_of(section.loops, [&](const Section& loop) {
-                           return self(self, loop);
-                       });
-            };
-            if (std::ranges::any_of(explanation_.routines, [&](const Section& routine) {
-                    return has_time_loop(has_time_loop, routine);
-                }))
+            if (any_section(explanation_.routines,
+                            [](const Section& loop) { return !loop.checkpoint_limit.empty(); }))
+                lines[0] += ", if all were kept; directives ask for checkpoints, so less is held at once";
+            else if (any_section(explanation_.routines,
+                                 [](const Section& loop) { return loop.is_time_loop; }))
                 lines[0] += ", if every time step fits in memory";
             if (explanation_.totals.contains(Holding::Tape))
                 lines.emplace_back("single values go on a stack, the tape; the others in arrays");
@@ -308,15 +310,22 @@ private:
             say("Steady state",
                 "only the solution is differentiated, so the iterations that lead to it store nothing");
         if (!section.is_time_loop) return;
-        const std::string budget = explanation_.memory != 0
+        const std::string budget = explanation_.memory > 0
                                        ? std::to_string(explanation_.memory) + " bytes (--memory)"
                                        : "half of the free memory";
         lines = {"steps are stored while they fit in " + budget +
                  "; the others are run again from checkpoints, which are copies of the state"};
+        if (section.checkpoint_limit == "0")
+            lines = {"as its directive asks, what it stores is freed at its end, and it runs again before "
+                     "its reverse"};
+        else if (!section.checkpoint_limit.empty())
+            lines = {"as its directive asks, one step is stored at a time; the others are run again from at "
+                     "most " +
+                     section.checkpoint_limit + " checkpoints, which are copies of the state"};
         if (section.step) lines.push_back("each step: " + amount(*section.step));
         if (section.checkpoint) lines.push_back("each checkpoint: " + amount(*section.checkpoint));
         if (section.step) add_symbols(*section.step, lines);
-        say("Time loop", lines);
+        say(section.checkpoint_limit == "0" ? "Piece" : "Time loop", lines);
         say("Checkpoint", lines_of(section, {Holding::Checkpoint}));
         say("If replayed", lines_of(section, {Holding::SetAside}));
     }

@@ -152,6 +152,8 @@ private:
         const Account& account = *stmt.account;
         Section& section = section_of_(account.part);
         section.is_time_loop |= stmt.runtime == Runtime::OpenLoop;
+        if (stmt.runtime == Runtime::LimitCheckpoints)
+            section.checkpoint_limit = spelled(stmt.arguments[1], routine_.language);
         section.is_steady |= stmt.runtime == Runtime::OpenIteration;
         if (account.sweep == Sweep::Replay) note_replay(stmt, section);
         if (account.sweep == Sweep::Replay || account.sweep == Sweep::Reverse) note_reads(stmt, section);

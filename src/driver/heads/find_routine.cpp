@@ -171,6 +171,14 @@ Resolved find_routine(const std::vector<Program>& programs, const std::string& t
     std::vector<const Candidate*> found;
     for (const Candidate& candidate : all)
         if (candidate.is_users() && candidate.answers_to(wanted)) found.push_back(&candidate);
+    if (const std::size_t mark = text.find_first_of("%."); found.empty() && mark != std::string::npos) {
+        // Tapenade's `module%routine`.
+        const Name in_module{.scopes = {text.substr(0, mark), text.substr(mark + 1)}};
+        for (const Candidate& candidate : all)
+            if (candidate.routine.language == Language::Fortran && candidate.is_users() &&
+                candidate.answers_to(in_module))
+                found.push_back(&candidate);
+    }
     if (found.empty()) refuse_unknown(all, text);
     // A copy that was specialised for its arguments has them after its original's key.
     const std::vector<const Candidate*> with_copies = found;

@@ -1,6 +1,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/rules/conditionals.h"
 #include "transform/rules/listing.h"
 #include "transform/rules/names.h"
 #include "transform/rules/user_rules.h"
@@ -28,7 +29,28 @@ Mark mark_at(const Listing& listing, int line) {
     return words.starts_with("do-not-diff") ? Mark::Single : Mark::None;
 }
 
+/// A DO-NOT-DIFF changes the derivative, so one that the preprocessor leaves out must not apply.
+bool is_compiled(const Position& at, Mark mark, const Listing& listing, const Program& program,
+                 std::vector<Diagnostic>& warnings) {
+    if (!listing.is_conditional(at.line)) return true;
+    const std::vector<Arm> arms = arms_around(*at.file, at.line, program.reserved_names);
+    if (std::ranges::count(arms, Truth::No, &Arm::is_taken) > 0) return false;
+    const std::vector<Arm> of_statement =
+        arms_around(*at.file, listing.statement_after(at.line).first, program.reserved_names);
+    const auto is_doubtful = [&](const Arm& arm) {
+        return arm.is_taken == Truth::Perhaps && std::ranges::count(of_statement, arm) == 0;
+    };
+    if (const auto arm = std::ranges::find_if(arms, is_doubtful); arm != arms.end() && mark != Mark::End)
+        warnings.push_back(
+            {at,
+             "this DO-NOT-DIFF applies, whether or not the condition on line " + std::to_string(arm->line) +
+                 " holds",
+             "put the statement under that condition too, or use #ifdef with a macro from -D or a header"});
+    return true;
+}
+
 std::vector<Stretch> directives_in(const std::shared_ptr<const std::string>& path, Language language,
+                                   const Program& program, std::vector<Diagnostic>& warnings,
                                    std::vector<Diagnostic>& errors) {
     const Listing listing(*path, language);
     std::vector<Stretch> found;
@@ -36,12 +58,13 @@ std::vector<Stretch> directives_in(const std::shared_ptr<const std::string>& pat
     bool must_close = false;
     for (int line = 1; line <= listing.size(); ++line) {
         const Mark mark = mark_at(listing, line);
+        if (mark == Mark::None || !is_compiled({path, line, 1}, mark, listing, program, warnings)) continue;
         if (mark == Mark::End && open == 0)
             errors.push_back({{path, line, 1},
                               "this ends a DO-NOT-DIFF region that has no start",
                               "add $AD DO-NOT-DIFF-START"});
         if (mark == Mark::End && open != 0) found.push_back({{open, line}, true});
-        if (mark == Mark::None || (must_close && mark != Mark::End)) continue;
+        if (must_close && mark != Mark::End) continue;
         if (mark != Mark::End && open != 0) found.push_back({listing.statement_after(open)});
         open = mark == Mark::End ? 0 : line;
         must_close = mark == Mark::Start;
@@ -165,7 +188,7 @@ void apply_directives(Program& program, const std::vector<Directive>& flags,
     const auto any_directive = [&](const Position& position, Language language, const auto& test) {
         if (!position.file) return false;
         const auto [entry, is_new] = by_file.try_emplace(*position.file);
-        if (is_new) entry->second = directives_in(position.file, language, errors);
+        if (is_new) entry->second = directives_in(position.file, language, program, warnings, errors);
         if (is_new) add_flagged(*position.file, language, flags, entry->second, errors);
         bool is_marked = false;
         for (const Stretch& stretch : entry->second) {
