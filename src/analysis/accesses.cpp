@@ -1,6 +1,7 @@
 #include "analysis/accesses.h"
 
 #include "analysis/calls.h"
+#include "analysis/messages.h"
 #include "ir/build.h"
 #include "ir/communication.h"
 #include "ir/members.h"
@@ -293,7 +294,7 @@ private:
                 record_escape(given->var, frame, read_only);
                 continue;
             }
-            const Expr reach = stable(in_callers_terms(buffer->reach, call, callee), frame);
+            const Expr reach = stable(reach_at(callee, call, *buffer), frame);
             Subscripts at;
             for (const Expr& subscript : given->operands) at.push_back(stable(subscript, frame));
             at.resize(given->var->shape.size(), integer(0));
@@ -305,15 +306,6 @@ private:
             if (!read_only) record(given->var, Mode::Write, at, frame);
             enclosures_.pop_back();
         }
-    }
-
-    static Expr in_callers_terms(const Expr& expr, const Stmt& call, const Routine& callee) {
-        return rewrite(expr, [&](const Expr& node) {
-            const auto parameter = std::ranges::find(callee.parameters, node->var);
-            return parameter == callee.parameters.end()
-                       ? node
-                       : call.arguments[parameter - callee.parameters.begin()];
-        });
     }
 
     void visit_unseen_call(const Stmt& call, const Routine* callee, const Frame& frame) {

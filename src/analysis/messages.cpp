@@ -4,6 +4,8 @@
 #include "ir/build.h"
 #include "ir/walk.h"
 
+#include <algorithm>
+
 namespace ebbtide::analysis {
 using namespace ir;
 using Role = Communication::Role;
@@ -62,6 +64,14 @@ bool involves_other_ranks(const Communication& call) {
 bool has_counterpart(const Communication& call) {
     if (call.role == Role::Collective) return call.outlives_call || !call.channels.empty();
     return call.role != Role::Query;
+}
+
+Expr reach_at(const Routine& callee, const Stmt& call, const Communication::Buffer& buffer) {
+    return rewrite(buffer.reach, [&](const Expr& node) {
+        const auto parameter = std::ranges::find(callee.parameters, node->var);
+        return parameter == callee.parameters.end() ? node
+                                                    : call.arguments[parameter - callee.parameters.begin()];
+    });
 }
 
 VarSet sent_reals(const Stmt& stmt, const Communication& call) {

@@ -23,6 +23,9 @@ bool involves_other_ranks(const ir::Communication& call);
 /// call may be dropped if its results are not needed, since all ranks drop it alike.
 bool has_counterpart(const ir::Communication& call);
 
+/// The `reach` of a buffer, in terms of the call's arguments.
+ir::Expr reach_at(const ir::Routine& callee, const ir::Stmt& call, const ir::Communication::Buffer& buffer);
+
 /// The real variables behind the buffers that the call sends, or receives into.
 ir::VarSet sent_reals(const ir::Stmt& stmt, const ir::Communication& call);
 ir::VarSet received_reals(const ir::Stmt& stmt, const ir::Communication& call);

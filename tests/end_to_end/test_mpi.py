@@ -12,7 +12,8 @@ HERE = Path(__file__).parent / "mpi"
 HEADS = {
     "messages.c": ("spectral_elements", "first_come", "probed", "root_apart", "uneven", "long_run", "steady"),
     "halos.cpp": ("with_classes",),
-    "modules.f90": ("with_types", "with_sections", "with_records"),
+    "modules.f90": ("with_types", "with_sections", "with_records", "with_elements"),
+    "roles.c": ("two_flags", "farm", "one_left_out", "own_offset"),
     "records.c": ("particles", "spectra", "lasting_buffers"),
     "included.f": ("oldest",),
     "stepping.c": ("until_done", "nested", "pipelined", "implicit", "kept_in_a_record", "from_the_heap"),
@@ -69,7 +70,7 @@ class Messages(Project):
             self.assertEqual(stored.stdout.count("ok "), len(names), stored.stdout + stored.stderr)
         replayed = self.launch(3, names, EBBTIDE_MEMORY="least", EBBTIDE_REPORT="1", OMP_NUM_THREADS="2")
         self.assertEqual(replayed.stdout, stored.stdout, replayed.stderr)
-        for name in HEADS.keys() - {"records.c"}:
+        for name in HEADS.keys() - {"records.c", "roles.c"}:
             self.assertRegex(replayed.stderr, rf"{name}:\d+.* [1-9]\d* (steps )?recomputed")
 
     def test_an_open_request_stops_all_ranks_at_its_line(self):
@@ -99,6 +100,8 @@ class Messages(Project):
             "MPI_Put": "extern MPI_Win w; MPI_Put(x, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, w); y[0] = 1;",
             "MPI_Get": "extern MPI_Win w; MPI_Get(y, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, w); y[1] = x[1];",
             "MPI_Mrecv": f"MPI_Message m; MPI_Mrecv(y, 1, MPI_DOUBLE, &m, 0); MPI_Send(x, 1, MPI_DOUBLE, 0, 0, {world});",
+            "MPI_Send": f"extern MPI_Datatype t; MPI_Send(MPI_BOTTOM, 1, t, 0, 0, {world}); y[0] = x[0];",
+            "MPI_Get_address": "MPI_Aint at[2]; MPI_Get_address(x, at); MPI_Get_address(y, at + 1); y[0] = x[0];",
             "MPI_Startall": "extern MPI_Request r[2]; MPI_Startall(2, r); y[0] = x[0];",
             "MPI_Bcast": f"struct {{ double a, b; }} s = {{1, x[0]}}; MPI_Bcast(&s.a, 2, MPI_DOUBLE, 0, {world}); y[0] = s.b;",
         }.items():

@@ -47,8 +47,27 @@ bool may_share_tag(const Site& a, const Site& b) {
     return false;
 }
 
+/// All ranks give a collective the same operator and root.
+bool differ_in_constants(const Site& a, const Site& b) {
+    const auto is_operator = [](const std::string& name) {
+        return name.ends_with("_sum") || name.ends_with("_prod") || name.ends_with("_max") ||
+               name.ends_with("_min") || name.ends_with("loc");
+    };
+    for (const char letter : {'o', 'r'}) {
+        if (!a.operation.has(letter)) continue;
+        const std::size_t k = a.operation.find(letter);
+        const Expr &ours = a.call.arguments[k], &theirs = b.call.arguments[k];
+        const std::string our_name = constant_name(ours), their_name = constant_name(theirs);
+        if (letter == 'o' && is_operator(our_name) && is_operator(their_name) && our_name != their_name)
+            return true;
+        // Fortran's `mpif.h` makes numbers of the operators too.
+        if (integer_value(ours) && integer_value(theirs) && ours->integer != theirs->integer) return true;
+    }
+    return false;
+}
+
 /// Ranks meet in different calls of a collective where a test sends them different ways: into the two arms of
-/// a branch, past a jump, or into branches that test the same variable.
+/// a branch, past a jump, or into two branches. Nothing tells that `is_root` is the opposite of `is_worker`.
 class Alternatives {
 public:
     using Keys = std::set<std::string>;
@@ -64,10 +83,9 @@ public:
             }
         }
         for (const std::string& key : order) add_branches(program.routines.at(key).body, {});
-        for (const auto& [var, arms] : arms_)
-            for (std::size_t a = 0; a < arms.size(); ++a)
-                for (std::size_t b = 0; b < a; ++b)
-                    if (!same(arms[a].test, arms[b].test)) pair_up(arms[a].calls, arms[b].calls);
+        for (std::size_t a = 0; a < arms_.size(); ++a)
+            for (std::size_t b = 0; b < a; ++b)
+                if (may_be_opposed(arms_[a], arms_[b])) pair_up(arms_[a].calls, arms_[b].calls);
     }
 
     bool may_meet(const std::string& a, const std::string& b) const {
@@ -79,6 +97,13 @@ private:
         Expr test;
         Keys calls;
     };
+
+    /// An arm that holds the other says nothing about which of its calls meet.
+    static bool may_be_opposed(const Arm& a, const Arm& b) {
+        if (same(a.test, b.test)) return false;
+        return intersects(variables_of(a.test), variables_of(b.test)) || a.calls == b.calls ||
+               (!std::ranges::includes(a.calls, b.calls) && !std::ranges::includes(b.calls, a.calls));
+    }
 
     Keys collectives_in(const Block& block) {
         Keys found;
@@ -111,10 +136,8 @@ private:
                 pair_up(inside, otherwise);
                 if (any_stmt(stmt->body, is_jump)) pair_up(inside, later);
                 if (any_stmt(stmt->otherwise, is_jump)) pair_up(otherwise, later);
-                for (const Var& var : variables_of(stmt->value)) {
-                    if (!inside.empty()) arms_[var].push_back({stmt->value, inside});
-                    if (!otherwise.empty()) arms_[var].push_back({negation(stmt->value), otherwise});
-                }
+                if (!inside.empty()) arms_.push_back({stmt->value, inside});
+                if (!otherwise.empty()) arms_.push_back({negation(stmt->value), otherwise});
             }
             later.insert(inside.begin(), inside.end());
             later.insert(otherwise.begin(), otherwise.end());
@@ -124,7 +147,7 @@ private:
 
     const Sites& sites_;
     std::map<std::string, Keys> reached_;
-    VarMap<std::vector<Arm>> arms_;
+    std::vector<Arm> arms_;
     std::set<std::pair<std::string, std::string>> pairs_;
 };
 
@@ -154,7 +177,8 @@ private:
         if (a.operation.role == Role::Message && b.operation.role == Role::Message)
             // A probe cannot tell a message that holds a tangent from one that does not.
             return (probes_ && has_reals(a) && has_reals(b)) || may_share_tag(a, b);
-        return &a.operation == &b.operation && alternatives_.may_meet(a.call.callee, b.call.callee);
+        return &a.operation == &b.operation && !differ_in_constants(a, b) &&
+               alternatives_.may_meet(a.call.callee, b.call.callee);
     }
 
     bool meets_a_call(const Site& site) const {

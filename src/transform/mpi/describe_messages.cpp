@@ -44,6 +44,31 @@ bool reaches_neighbours(const Operation& operation, std::size_t buffer, const St
     return !is_predefined || integer_value(call.arguments[count]).value_or(most + 1) > most;
 }
 
+/// `MPI_BOTTOM`, which is null in C, leaves it to the datatype to say where the numbers are.
+bool starts_at_bottom(const Operation& operation, std::size_t buffer, const Stmt& call) {
+    const Expr& storage = call.arguments[buffer];
+    if (constant_name(storage) == "mpi_bottom") return true;
+    // Other collectives take a null buffer where the root alone has one.
+    if (storage->op != Op::Absent || (operation.role != Role::Message && operation.arguments[buffer] != 'B'))
+        return false;
+    return !is_constant(call.arguments[operation.find('c', buffer)], 0) &&
+           call.arguments[operation.find('t', buffer)]->op != Op::Text;
+}
+
+/// Whether the routine takes the addresses of two variables that hold reals, other than a record's fields.
+bool spans_variables(const Program& program, const Routine& routine) {
+    VarSet addressed;
+    for_each_stmt(routine.body, [&](const Stmt& stmt) {
+        if (!analysis::calls_routine(stmt) ||
+            operation_name(program.routines.at(stmt.callee)) != "get_address")
+            return;
+        if (const Var& var = stmt.arguments[0]->var;
+            var && is_real(var->type) && !(var->owner && lies_in_record(var)))
+            addressed.insert(var);
+    });
+    return addressed.size() > 1;
+}
+
 /// Only C has arrays whose extents matter and are not declared.
 Expr reach_of(const Operation& operation, std::size_t buffer, const Stmt& call, const Routine& routine) {
     const std::size_t count = operation.arguments.find_first_of("cnvi", buffer);
@@ -90,6 +115,14 @@ class Describer {
 public:
     Describer(Program& program, const Request& request) : program_(program), request_(request) {}
 
+    void describe(Routine& routine) {
+        spans_variables_ = spans_variables(program_, routine);
+        for_each_block(routine.body, [&](Block& block) { describe(block); });
+    }
+
+    Sites sites;
+
+private:
     void describe(Block& block) {
         for (const Stmt& stmt : block)
             if (stmt.kind == Kind::Opaque) refuse_if_transfer(stmt);
@@ -103,13 +136,14 @@ public:
         block = std::move(result);
     }
 
-    Sites sites;
-
-private:
     const Operation* operation_of(const Stmt& stmt) const {
         if (!analysis::calls_routine(stmt)) return nullptr;
         const Routine& callee = program_.routines.at(stmt.callee);
-        const Operation* operation = operation_named(operation_name(callee));
+        // A message may then reach the variable without naming it.
+        static constexpr Operation exposure{"get_address", Role::Remote, "Sx"};
+        const std::string name = operation_name(callee);
+        const Operation* operation =
+            spans_variables_ && name == exposure.name ? &exposure : operation_named(name);
         if (operation == nullptr || callee.rule || callee.is_passive ||
             stmt.arguments.size() != callee.parameters.size())
             return nullptr;
@@ -150,6 +184,18 @@ private:
         }
         add_members(operation, routine, *communication);
         settle_buffers(call, *communication);
+        if (operation.name == "get_address")
+            communication->obstacle =
+                "a datatype that spans several variables does not fit their derivatives";
+        if (operation.has('t') &&
+            std::ranges::any_of(communication->buffers, [&](const Communication::Buffer& buffer) {
+                return buffer.position < operation.arguments.size() &&
+                       starts_at_bottom(operation, buffer.position, call);
+            })) {
+            communication->obstacle =
+                "its buffer is MPI_BOTTOM, so the variables that it reaches are not known";
+            communication->is_always_derived = true;
+        }
         if (operation.name == "get_count" && request_.directions > 1)
             communication->obstacle = "a probed message cannot have several directions";
 
@@ -203,6 +249,7 @@ private:
 
     Program& program_;
     const Request& request_;
+    bool spans_variables_ = false; ///< Of the routine that is being described.
 };
 
 } // namespace
@@ -210,7 +257,7 @@ private:
 void describe_messages(Program& program, const Request& request) {
     Describer describer(program, request);
     for (const std::string& key : analysis::callees_first(program, request.head))
-        for_each_block(program.routines.at(key).body, [&](Block& block) { describer.describe(block); });
+        describer.describe(program.routines.at(key));
     if (!describer.sites.empty()) assign_channels(program, request.head, request.mode, describer.sites);
 }
 

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "ir/quotes.h"
 #include "ir/walk.h"
+#include "transform/mpi/divided_ranks.h"
 #include "transform/mpi/forms.h"
 #include "transform/mpi/operations.h"
 
@@ -95,6 +96,7 @@ bool is_beside_other_messages(const Program& program, const Routine& routine, co
 bool goes_over_peers(const Program& program, const Routine& routine, const Stmt& loop) {
     if (!reaches_communication(program, loop.body, analysis::involves_other_ranks)) return false;
     return does_one_side(program, loop) || is_beside_other_messages(program, routine, loop) ||
+           mpi::is_for_some_ranks(program, routine, loop) ||
            (loop.index && PeerFinder(program).reaches_a_peer(loop.body, {loop.index}));
 }
 

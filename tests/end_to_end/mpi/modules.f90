@@ -161,3 +161,24 @@ subroutine with_records(n, x, y)
   call MPI_Allreduce(z(:, 1), z(:, 2), n, MPI_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD, ierr)
   y = aimag(z(:, 1)*z(:, 2))
 end subroutine
+
+! An element of an assumed-shape array stands for those after it.
+subroutine with_elements(n, x, y)
+  use mpi
+  implicit none
+  integer, intent(in) :: n
+  real(8), intent(in) :: x(n)
+  real(8), intent(out) :: y(n)
+  y = x*x
+  call shift(y)
+  y = y*x
+contains
+  subroutine shift(u)
+    real(8), intent(inout) :: u(:)
+    integer :: rank, ranks, ierr
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierr)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierr)
+    call MPI_Sendrecv(u(5), 2, MPI_DOUBLE_PRECISION, mod(rank + 1, ranks), 0, u(1), 2, MPI_DOUBLE_PRECISION, &
+                      mod(rank + ranks - 1, ranks), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, ierr)
+  end subroutine
+end subroutine

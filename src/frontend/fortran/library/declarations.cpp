@@ -238,7 +238,9 @@ std::string Declarations::object_text(const Place& place, Entity entity, const s
     if (!is_allocatable) value = value_text(place, entity.value);
     // A constant whose value cannot be written is read from the library, as a variable would be.
     if (value && entity.flavour() == "PARAMETER") text += ", parameter";
-    text += " :: " + name + shape_text(entity.shape, is_pointer || is_allocatable);
+    // Flang would give an array no element of an assumed-shape array or a pointer, whatever it ignores.
+    const bool takes_anything = skips_checks(entity) && entity.shape[2].text == "ASSUMED_SIZE";
+    text += " :: " + name + (takes_anything ? "" : shape_text(entity.shape, is_pointer || is_allocatable));
     if (value) text += (is_pointer ? " => " : " = ") + *value;
     return text + (skips_checks(entity) ? "\n!dir$ ignore_tkr " + name + "\n" : "\n");
 }
