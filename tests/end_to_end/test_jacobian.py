@@ -176,6 +176,13 @@ class Jacobians(Project):
         said = self.refused("jacobian", self.write("f.c", COUNTED_FIXED_POINT), *HEAD, "-o", "out")
         self.assertRegex(said, r"f\.c:4:\d+: error: the sparsity of this fixed point cannot be told")
 
+    def test_an_extent_with_an_unknown_name_is_refused(self):
+        words = ("jacobian", self.write("f.c", "void f(int nx, double *x, double *y) { *y = x[nx]; }\n"))
+        said = self.refused(*words, *HEAD, "-o", "out", "--extent", "x=2L*mx")
+        self.assertRegex(said, r"(?s)--extent uses 'mx'.*mean 'nx'")
+        said = self.ebbtide(*words, *HEAD, "-o", "out", "--extent", "x=2L*(long)nx+1")
+        self.assertIn("f_j(nx, x, y, n_y, jacobian)", said)
+
     def test_input_that_each_colour_would_repeat_is_refused(self):
         source = self.write("f.c", "#include <stdlib.h>\n" + C_KERNEL.replace("sin(x[i])", "rand() * x[i]"))
         said = self.refused("jacobian", source, *HEAD, "-o", "out")

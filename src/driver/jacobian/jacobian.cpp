@@ -19,6 +19,7 @@
 #include "transform/prepare/copy_program.h"
 
 #include <algorithm>
+#include <regex>
 #include <utility>
 
 namespace ebbtide::driver {
@@ -44,6 +45,29 @@ std::vector<Extents::Unknown> outermost_first(const std::vector<Extents::Unknown
                          extent.ordinal);
     });
     return sorted;
+}
+
+/// Refuses an extent whose expression, which is copied as text, has a variable that `head` cannot know.
+void require_known_names(const std::string& extent, const Resolved& source) {
+    const Routine& head = source.head();
+    std::vector<std::string> known;
+    for (const Var& var : variables_of(head))
+        if (var->scope != Scope::Local && !var->owner) known.push_back(lower_case(var->name));
+    const std::set<std::string> keywords{"int",   "long",   "unsigned", "size_t", "double",
+                                         "float", "sizeof", "kind",     "dim"};
+    // Members, functions and scopes are not looked up.
+    static const std::regex name(R"((->|::|[.%\d])?\s*([A-Za-z_]\w*)\s*([(<]|::)?)");
+    for (std::sregex_iterator match(extent.begin(), extent.end(), name), end; match != end; ++match) {
+        const std::string word = (*match)[2], lower = lower_case(word);
+        const std::set<std::string>& outer = source.program->reserved_names;
+        if ((*match)[1].matched || (*match)[3].matched || keywords.contains(lower) ||
+            std::ranges::count(known, lower) > 0 || outer.contains(word) || outer.contains(lower))
+            continue;
+        throw Refusal(head.position,
+                      "--extent uses " + in_quotes(word) + ", which is neither an argument of " +
+                          in_quotes(head.name) + " nor a global",
+                      suggestion(word, known, "It has"));
+    }
 }
 
 class JacobianMaker {
@@ -88,11 +112,13 @@ public:
         routine.parameters = own_parameters(head);
         routine.body.clear();
         for (const Extents::Unknown& extent : outermost_first(extents.unknown()))
-            if (const std::optional<std::string> text = given_extent(extent))
+            if (const std::optional<std::string> text = given_extent(extent)) {
+                require_known_names(*text, source_);
                 routine.body.push_back(
                     set_extent(extent, source_text({escaped(*text)}, extent.parameter->type)));
-            else
+            } else {
                 routine.parameters.push_back(extent.parameter);
+            }
         routine.parameters.push_back(jacobian);
         append(routine.body, filling);
 
