@@ -37,9 +37,7 @@ def c_head(body: str) -> str:
 @unittest.skipUnless(shutil.which("mpirun"), "MPI is not installed")
 class Messages(Project):
     def build(self, heads: dict[str, tuple[str, ...]]) -> None:
-        tables = "".join(
-            f'[[derivative]]\nhead = "{head}"\n' for names in heads.values() for head in names
-        )
+        tables = "".join(f'[[derivative]]\nhead = "{head}"\n' for names in heads.values() for head in names)
         self.write(
             "ebbtide.toml",
             f'files = {list(heads)}\noutput = "out"\nlibrary = "libheads.so"\ngrain = 2\n'
@@ -47,7 +45,9 @@ class Messages(Project):
         )
         self.assertNotIn("warning", self.ebbtide(**STRICT))
         linking = ["-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-lheads", "-lm"]
-        subprocess.run(["mpicc", HERE / "transposes.c", "-o", "transposes", *linking], cwd=self.root, check=True)
+        subprocess.run(
+            ["mpicc", HERE / "transposes.c", "-o", "transposes", *linking], cwd=self.root, check=True
+        )
 
     def launch(self, ranks: int, names: list[str], **environment: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
@@ -108,4 +108,6 @@ class Messages(Project):
             source = self.write("k.c", c_head(body))
             for mode in ("tangent", "adjoint"):
                 with self.subTest(name=name, mode=mode):
-                    self.assertRegex(self.refused(mode, source, *HEAD, "-o", "out"), rf"k\.c:4:\d+: error: '{name}'")
+                    self.assertRegex(
+                        self.refused(mode, source, *HEAD, "-o", "out"), rf"k\.c:4:\d+: error: '{name}'"
+                    )
