@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <regex>
 
 namespace ebbtide::cli {
 using driver::Options;
@@ -93,6 +94,15 @@ private:
     const Options& flags_;
 };
 
+/// Moves the plain names at the front of `text`, as in Tapenade's "f g(z)/(w)", into `heads`.
+void add_heads(std::string text, Words& heads) {
+    // The blanks of a path or a C++ name divide nothing.
+    static const std::regex first(R"(\s*(?!operator)([\w%]+)[\s,]+([A-Za-z_][^:<]*))");
+    for (std::smatch match; std::regex_match(text, match, first); text = match[2].str())
+        heads.push_back(match[1]);
+    heads.push_back(std::move(text));
+}
+
 /// Tapenade's "f(y)/(x) g(z)/(w)" has two.
 Words split_heads(const std::string& text) {
     Words heads;
@@ -105,10 +115,10 @@ Words split_heads(const std::string& text) {
                                      ? text.find_first_not_of(" \t\n,;", close + 1)
                                      : std::string::npos;
         if (next == std::string::npos || next == close + 1) continue;
-        heads.push_back(text.substr(start, close + 1 - start));
+        add_heads(text.substr(start, close + 1 - start), heads);
         start = next;
     }
-    if (start < text.size()) heads.push_back(text.substr(start));
+    if (start < text.size()) add_heads(text.substr(start), heads);
     return heads;
 }
 

@@ -135,6 +135,9 @@ class Directives(Project):
         message = self.ebbtide("tangent", "k.c", "-head", "f(y)/(x) g(c)/(a b)", "-o", "out")
         self.assertIn("f_d(n, x, xd, y, yd)", message)
         self.assertIn("g_d(a, ad, b, bd, c, cd)", message)
+        for heads in ("f g", "f g(c)/(a)"):
+            message = self.ebbtide("tangent", "k.c", "-head", heads, "-o", "out")
+            self.assertEqual(re.findall(r"made (\w+)", message), ["f_d", "g_d"])
         message = self.ebbtide("tangent", "k.c", "-root", "g", "-vars", "b", "-outvars", "c", "-o", "out")
         self.assertIn("g_d(a, b, bd, c, cd)", message)
 
