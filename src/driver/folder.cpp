@@ -4,6 +4,7 @@
 #include "driver/report.h"
 #include "driver/words.h"
 
+#include <algorithm>
 #include <sys/stat.h>
 
 namespace ebbtide::driver {
@@ -63,7 +64,14 @@ void require_free_places(const Path& folder, const Bundle& bundle, const std::op
         throw ir::Refusal(position_of(folder), "-o names a file, not a folder",
                           "name a folder for the derivatives");
     const Inputs inputs(bundle.manifest);
-    for (const Unit& unit : earlier ? earlier->units : std::vector<Unit>{})
+    // A second derivative would take the place of the first. Any other head leaves an adopted file alone.
+    const auto is_second = [&](const Wish& wish) {
+        return std::ranges::any_of(earlier->derivatives, [&](const Wish& first) {
+            return wish.head.find(first.head.substr(0, first.head.find('(')) + "_") != std::string::npos;
+        });
+    };
+    const bool has_second = earlier && std::ranges::any_of(bundle.manifest.derivatives, is_second);
+    for (const Unit& unit : has_second ? earlier->units : std::vector<Unit>{})
         if ((unit.role == Unit::Role::Derivative || unit.role == Unit::Role::Replacement) &&
             earlier->hashes.contains(unit.file) && unit.file.find("_example") == std::string::npos &&
             inputs.contains(folder / unit.file))

@@ -132,11 +132,15 @@ void Flows::visit_call(const Node& call) {
             visit(&argument);
             continue;
         }
-        // MPI takes a buffer as `void *`, but a scalar stays one.
-        if (functions.size() == 1 && !functions[0]->body && functions[0]->name.starts_with("MPI_") &&
-            is_unary(without_casts(argument), "&") && without_casts(argument)[0].kind == Syntax::Variable) {
-            flow(without_casts(argument), {});
-            continue;
+        // A scalar that is given to MPI stays one. A struct stays whole: a message may go on to the next
+        // field.
+        if (const Node& address = without_casts(argument); functions.size() == 1 && !functions[0]->body &&
+                                                           functions[0]->name.starts_with("MPI_") &&
+                                                           is_unary(address, "&")) {
+            if (address[0].kind == Syntax::Variable && address[0].type->kind == Type::Scalar) continue;
+            if (const Declaration* whole =
+                    address[0].kind == Syntax::Member ? container_of(address[0]) : nullptr)
+                addressed_.insert(whole);
         }
         // The argument is a slot of its own, since it may go to several functions.
         const Slot passed = functions.size() == 1 ? nullptr : static_cast<const void*>(&call.children[k]);
