@@ -91,7 +91,7 @@ class Messages(Project):
             y[1] = x[1] * other / count;"""
         self.ebbtide("adjoint", self.write("k.c", c_head(body)), *HEAD, "-o", "out")
         derivative = self.derivative_file().read_text().split("void f_b(")[1]
-        for call in ("MPI_Allreduce(", "MPI_Sendrecv(spacing", "ebbtide_mpi_sendrecv_bwd("):
+        for call in ("MPI_Allreduce(", "MPI_Sendrecv(&spacing", "ebbtide_mpi_sendrecv_bwd("):
             self.assertEqual(derivative.count(call), 1, call)
 
     def test_what_has_no_rule_is_refused_by_name(self):
