@@ -40,12 +40,6 @@ bool reaches_neighbours(const Operation& operation, std::size_t buffer, const St
     const Expr& type = call.arguments[operation.find('t', buffer)];
     const std::string name = constant_name(type);
     const int most = name == "mpi_byte" ? bytes_of(storage->type) : 1;
-    // The front end makes an array of one from each field of a local structure that it takes apart.
-    if (!storage->var->owner && declared->scope == Scope::Local && !is_handle(declared) &&
-        declared->shape.size() == 1 && is_constant(declared->shape[0].lower, 0) &&
-        is_constant(declared->shape[0].upper, 0))
-        return (name == "mpi_double" || name == "mpi_float" || name == "mpi_byte") &&
-               integer_value(call.arguments[count]).value_or(0) > most;
     if (!is_single || (!storage->var->owner && !declared->common)) return false;
     const bool is_predefined = !name.empty() || integer_value(type) || !operation.has('p');
     return !is_predefined || integer_value(call.arguments[count]).value_or(most + 1) > most;
