@@ -42,7 +42,7 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
 
 /// The tests run again, with a tangent that stops unless the Jacobian agrees with it. The folder of --use
 /// holds no such tangent, so it is made afresh.
-Finding examine_jacobian(Subject subject, const Wish& wish, Examine examine) {
+Finding examine_jacobian(Subject subject, const Wish& wish, const Examine& examine) {
     subject.options.wish = wish;
     subject.folder.reset();
     subject.owned = nullptr;
