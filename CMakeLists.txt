@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these, ccache keeps nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 project(Ebbtide VERSION 0.1.0 LANGUAGES C CXX)
 

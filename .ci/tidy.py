@@ -1,10 +1,14 @@
-"""Runs clang-tidy on every source that the build compiles. Usage: tidy.py BUILD_FOLDER JOBS"""
+"""Runs clang-tidy on every source that the build compiles. Usage: tidy.py BUILD_FOLDER JOBS [FILE...]"""
 
 import json
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+Flags = tuple[str, ...]
 
 
 def files_using_flang(build: Path) -> set[Path]:
@@ -16,34 +20,57 @@ def files_using_flang(build: Path) -> set[Path]:
     return {(build / record[1].strip()).resolve() for record in records}
 
 
+def flags_by_source(build: Path) -> dict[Path, Flags]:
+    found = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        if source.suffix in (".c", ".cpp") and not source.is_relative_to(build):
+            words = shlex.split(entry["command"])
+            found[source] = (*words[1 : words.index("-o")], "-Wno-error")
+    return found
+
+
+def with_precompiled_header(flags: Flags, output: Path) -> Flags:
+    """Clang cannot read the header that gcc has precompiled, so it makes its own."""
+    header = next((word for word in flags if word.endswith("cmake_pch.hxx")), None)
+    if header is None:
+        return flags
+    others = [word for word in flags if word != "-fpch-preprocess"]
+    place = others.index(header)
+    del others[place - 1 : place + 1]
+    subprocess.run(
+        ["clang++-22", *others, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output], check=True
+    )
+    return (*others, "-include-pch", str(output))
+
+
+def is_clean(source: Path, flags: Flags) -> bool:
+    done = subprocess.run(
+        ["clang-tidy-22", "--quiet", source, "--", *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        print(done.stdout, flush=True)
+    return done.returncode == 0
+
+
 def main() -> int:
     build, jobs = Path(sys.argv[1]).resolve(), int(sys.argv[2])
-    compiled = {
-        Path(entry["file"]).resolve() for entry in json.loads((build / "compile_commands.json").read_text())
-    }
+    flags = flags_by_source(build)
     flang = files_using_flang(build)
-    sources = [path for path in compiled if path.suffix in (".c", ".cpp") and not path.is_relative_to(build)]
+    for source in flang:
+        flags[source] += ("-std=c++17", "-Wno-c++20-extensions")
+    sources = [Path(name).resolve() for name in sys.argv[3:]] or list(flags)
+    sources.sort(key=lambda path: (path not in flang, path))
 
-    def is_clean(source: Path) -> bool:
-        standard = ["--extra-arg=-std=c++17", "--extra-arg=-Wno-c++20-extensions"] if source in flang else []
-        command = [
-            "clang-tidy-22",
-            "--quiet",
-            "-p",
-            str(build),
-            "--extra-arg=-Wno-error",
-            *standard,
-            str(source),
-        ]
-        done = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
-        )
-        if done.returncode:
-            print(done.stdout, flush=True)
-        return done.returncode == 0
-
-    with ThreadPoolExecutor(jobs) as pool:
-        results = list(pool.map(is_clean, sorted(sources, key=lambda path: (path not in flang, path))))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
+        distinct = list({flags[source] for source in sources})
+        outputs = [Path(scratch, f"{number}.pch") for number in range(len(distinct))]
+        ready = dict(zip(distinct, pool.map(with_precompiled_header, distinct, outputs), strict=True))
+        results = list(pool.map(lambda source: is_clean(source, ready[flags[source]]), sources))
     print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
     return 0 if all(results) else 1
 

@@ -1,3 +1,11 @@
+# ebbtide_precompile(TARGET [HEADER...]): parsing the standard library is a third of the time that a file takes.
+function(ebbtide_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory> <optional> <set> <span>
+                                              <sstream> <string> <vector> ${ARGN})
+  # ccache preprocesses first, and must see there that the header was precompiled.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endfunction()
+
 # ebbtide_layer(NAME [DEPENDENCY...]): a static library of every source under the current folder.
 # A layer sees the headers of the layers that it links and no others, so a dependency that points
 # the wrong way does not compile.
@@ -9,6 +17,7 @@ function(ebbtide_layer name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${visible}/${name} SYMBOLIC)
   target_include_directories(ebbtide_${name} PUBLIC ${visible})
   target_link_libraries(ebbtide_${name} PUBLIC ${ARGN})
+  ebbtide_precompile(ebbtide_${name} <filesystem>)
 endfunction()
 
 # ebbtide_tests(NAME [DEPENDENCY...]): a GoogleTest program of every source in the current folder.

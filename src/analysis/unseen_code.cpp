@@ -61,7 +61,7 @@ const Family* family_of(const Routine& routine) {
     std::string name = " ";
     for (const char c : routine.name) name += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     for (const std::string_view suffix : {"_f08ts", "_f08"})
-        if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+        if (name.ends_with(suffix)) name = name.substr(0, name.rfind(suffix));
     for (const Family& family : families) {
         if (family.names.find(name + ' ') != std::string_view::npos) return &family;
         for (std::size_t length = 3; length <= name.size(); ++length)

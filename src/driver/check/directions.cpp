@@ -44,7 +44,7 @@ public:
     Finding compare_places(Entry entry, const Vectors& point, const Vectors& incoming,
                            double tolerance) const {
         const bool is_tangent = entry == Entry::Tangent;
-        Finding finding{.test = std::string(is_tangent ? "tangent" : "adjoint") + "'s directions agree",
+        Finding finding{.test = is_tangent ? "tangent's directions agree" : "adjoint's directions agree",
                         .error = 0.0,
                         .tolerance = tolerance};
         const State before = wide_.call(entry, point, spread(incoming, 0));

@@ -63,10 +63,12 @@ Expr decoded(Convention convention, const Row& row, const Flag& flag, const Expr
     }
     if (argument->type == Type::Object) {
         const char small = static_cast<char>(letter | lower_case_bit);
-        return source_text({convention == Convention::Fortran
-                                ? std::string("(scan($0, '") + letter + small + "') /= 1)"
-                                : std::string("((($0)[0] | 32) != '") + small + "')"},
-                           Type::Bool, {argument});
+        const bool in_fortran = convention == Convention::Fortran;
+        std::string test = in_fortran ? "(scan($0, '" : "((($0)[0] | 32) != '";
+        if (in_fortran) test += letter;
+        test += small;
+        test += in_fortran ? "') /= 1)" : "')";
+        return source_text({test}, Type::Bool, {argument});
     }
     if (!is_integer(argument->type)) return nullptr;
     const Expr code = convert(value_of(argument), Type::I32);
