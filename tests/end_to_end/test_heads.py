@@ -245,6 +245,14 @@ class Cxx(Heads):
         )
         self.assertEqual(found, {"yd": 0.75})
 
+    def test_vectors_are_given_a_size(self):
+        self.write(
+            "norm.cpp",
+            "#include <vector>\nvoid norm(const std::vector<double>& x, double& y) {\n"
+            "    y = 0;\n    for (unsigned i = 0; i < x.size() && i < 3; ++i) y += x[i] * x[i];\n}\n",
+        )
+        self.assertEqual(self.example("adjoint", "norm.cpp", "--head", "norm(y)/(x)"), {"xb": 3})
+
     def test_region_in_a_namespace(self):
         head = ("--head", self.region("gas.cpp", "sum"), "--wrt", "gamma", "--of", "e")
         self.assertEqual(self.example("adjoint", "gas.cpp", *head), {"gammab": 5, "e": 16})

@@ -180,4 +180,9 @@ Stmt deallocation(const Expr& handle) { return {.kind = Kind::Free, .target = ha
 
 bool is_contained(const Var& var) { return var->field && var->field->access.ends_with(container_access); }
 
+bool is_container_count(const Var& var) {
+    return var->field &&
+           (var->field->access.ends_with(".size()") || var->field->access.ends_with(".capacity()"));
+}
+
 } // namespace ebbtide::driver

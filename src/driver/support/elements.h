@@ -69,5 +69,7 @@ ir::Stmt allocation(const ir::Expr& handle, Bounds bounds);
 ir::Stmt deallocation(const ir::Expr& handle);
 /// Whether its elements belong to a C++ container, which only a copy of the owner can allocate.
 bool is_contained(const ir::Var& var);
+/// Whether it is the size or the capacity of a C++ container, which cannot be assigned.
+bool is_container_count(const ir::Var& var);
 
 } // namespace ebbtide::driver

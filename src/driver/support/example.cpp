@@ -194,6 +194,7 @@ private:
         for (const Tree& tree : listed_trees(derived_.source))
             if (tree.root != head_.result)
                 leaves.insert(leaves.end(), tree.leaves.begin(), tree.leaves.end());
+        std::erase_if(leaves, is_container_count);
         std::vector<Tree> trees = trees_of(leaves);
         // Bounds read the scalars.
         std::ranges::stable_partition(trees, [](const Tree& tree) { return !is_array(tree.root); });
