@@ -265,6 +265,8 @@ std::optional<CommandLine> parse_command_line(Words words) {
                    : explain.parsed()  ? Command::Explain
                    : check.parsed()    ? Command::Check
                                        : Command::Project;
+    if (jacobian.parsed() && options.wish.profile)
+        throw driver::UsageError("--profile is for tangent and adjoint; a Jacobian has no profile");
     for (const CLI::Option* option : app.get_subcommands().front()->parse_order())
         line.given.insert(option->get_name());
     return line;

@@ -183,6 +183,12 @@ class Jacobians(Project):
         said = self.ebbtide(*words, *HEAD, "-o", "out", "--extent", "x=2L*(long)nx+1")
         self.assertIn("f_j(nx, x, y, n_y, jacobian)", said)
 
+    def test_a_profile_is_refused(self):
+        said = self.refused(
+            "jacobian", self.write("f.c", C_KERNEL), *HEAD, "-o", "out", "--profile", status=2
+        )
+        self.assertIn("a Jacobian has no profile", said)
+
     def test_input_that_each_colour_would_repeat_is_refused(self):
         source = self.write("f.c", "#include <stdlib.h>\n" + C_KERNEL.replace("sin(x[i])", "rand() * x[i]"))
         said = self.refused("jacobian", source, *HEAD, "-o", "out")
