@@ -277,8 +277,8 @@ private:
             if (!holdings.contains(stored.holding) || (stored.is_call && stored.holding == Holding::Work))
                 continue;
             const std::string line = line_of(stored);
-            if (stored.holding != Holding::Work || std::ranges::count(lines, line) == 0)
-                lines.push_back(line);
+            const bool is_reused = stored.holding == Holding::Work || stored.holding == Holding::SetAside;
+            if (!is_reused || std::ranges::count(lines, line) == 0) lines.push_back(line);
             if (stored.total)
                 add_symbols(stored.holding == Holding::Work ? *stored.each : *stored.total, symbols);
         }
