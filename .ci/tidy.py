@@ -39,7 +39,8 @@ def with_precompiled_header(flags: Flags, output: Path) -> Flags:
     place = others.index(header)
     del others[place - 1 : place + 1]
     subprocess.run(
-        ["clang++-22", *others, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output], check=True
+        ["clang++-22", *others, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output],
+        check=True,
     )
     return (*others, "-include-pch", str(output))
 

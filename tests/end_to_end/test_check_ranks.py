@@ -138,7 +138,8 @@ class Ranks(Project):
         self.write("k.f90", FORTRAN_COUNTING)
         self.write(
             "ebbtide.toml",
-            'files = ["k.f90"]\nhead = "f"\nwrt = ["x"]\nof = ["y"]\n[check]\nranks = 2\nset = ["ranks=ranks"]\n',
+            'files = ["k.f90"]\nhead = "f"\nwrt = ["x"]\nof = ["y"]\n'
+            '[check]\nranks = 2\nset = ["ranks=ranks"]\n',
         )
         report = self.ebbtide("check")
         self.assertIn("on 2 ranks", report)

@@ -86,7 +86,8 @@ class Messages(Project):
     def test_passive_messages_are_left_alone(self):
         body = """double spacing = 0.1, other; int count = n;
             MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-            MPI_Sendrecv(&spacing, 1, MPI_DOUBLE, 0, 1, &other, 1, MPI_DOUBLE, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+            MPI_Sendrecv(&spacing, 1, MPI_DOUBLE, 0, 1, &other, 1, MPI_DOUBLE, 0, 1, MPI_COMM_SELF,
+                         MPI_STATUS_IGNORE);
             MPI_Sendrecv(x, 1, MPI_DOUBLE, 0, 2, y, 1, MPI_DOUBLE, 0, 2, MPI_COMM_SELF, MPI_STATUS_IGNORE);
             y[1] = x[1] * other / count;"""
         self.ebbtide("adjoint", self.write("k.c", c_head(body)), *HEAD, "-o", "out")
@@ -99,11 +100,14 @@ class Messages(Project):
         for name, body in {
             "MPI_Put": "extern MPI_Win w; MPI_Put(x, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, w); y[0] = 1;",
             "MPI_Get": "extern MPI_Win w; MPI_Get(y, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, w); y[1] = x[1];",
-            "MPI_Mrecv": f"MPI_Message m; MPI_Mrecv(y, 1, MPI_DOUBLE, &m, 0); MPI_Send(x, 1, MPI_DOUBLE, 0, 0, {world});",
+            "MPI_Mrecv": "MPI_Message m; MPI_Mrecv(y, 1, MPI_DOUBLE, &m, 0); "
+            f"MPI_Send(x, 1, MPI_DOUBLE, 0, 0, {world});",
             "MPI_Send": f"extern MPI_Datatype t; MPI_Send(MPI_BOTTOM, 1, t, 0, 0, {world}); y[0] = x[0];",
-            "MPI_Get_address": "MPI_Aint at[2]; MPI_Get_address(x, at); MPI_Get_address(y, at + 1); y[0] = x[0];",
+            "MPI_Get_address": "MPI_Aint at[2]; MPI_Get_address(x, at); MPI_Get_address(y, at + 1); "
+            "y[0] = x[0];",
             "MPI_Startall": "extern MPI_Request r[2]; MPI_Startall(2, r); y[0] = x[0];",
-            "MPI_Bcast": f"struct {{ double a, b; }} s = {{1, x[0]}}; MPI_Bcast(&s.a, 2, MPI_DOUBLE, 0, {world}); y[0] = s.b;",
+            "MPI_Bcast": "struct { double a, b; } s = {1, x[0]}; "
+            f"MPI_Bcast(&s.a, 2, MPI_DOUBLE, 0, {world}); y[0] = s.b;",
         }.items():
             source = self.write("k.c", c_head(body))
             for mode in ("tangent", "adjoint"):

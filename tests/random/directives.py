@@ -6,7 +6,7 @@ import random
 def with_directives(name: str, text: str, seed: int) -> str:
     chance = random.Random(seed)
     comment = "// $AD " if name.endswith(".c") else "!$AD "
-    lines = []
+    lines: list[str] = []
     open_pieces = 0
     for line in text.splitlines():
         # Under OpenMP, gfortran reads `!$` within a statement as code.
