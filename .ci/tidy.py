@@ -38,10 +38,8 @@ def with_precompiled_header(flags: Flags, output: Path) -> Flags:
     others = [word for word in flags if word != "-fpch-preprocess"]
     place = others.index(header)
     del others[place - 1 : place + 1]
-    subprocess.run(
-        ["clang++-22", *others, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output],
-        check=True,
-    )
+    precompile = ["-w", "-fpch-instantiate-templates", "-xc++-header", header, "-o", str(output)]
+    subprocess.run(["clang++-22", *others, *precompile], check=True)
     return (*others, "-include-pch", str(output))
 
 
