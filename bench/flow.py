@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 
 ROUNDS = 5
+# On a shared machine the bandwidth swings by a third within seconds, so a best run says little.
+BANDWIDTH_ROUNDS = 25
 MOST_FORWARD_SOLVES = 3
 LEAST_SHARE_OF_TRIAD = 0.85
 SIDE = 4000
@@ -49,15 +51,16 @@ def diffusion_is_fast(scratch: Path, workloads: Path) -> bool:
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in arrays]
 
     triads, steps = [], []
-    for _ in range(ROUNDS):
+    for _ in range(BANDWIDTH_ROUNDS):
         start = time.perf_counter()
         for _ in range(STEPS):
             triad(ctypes.c_long(SIDE * SIDE), *pointers)
         triads.append(STEPS * 3 * arrays[0].nbytes / (time.perf_counter() - start) / 1e9)
         steps.append(flow(scratch, "T_eff", "diffuse", "--points", str(SIDE), "--steps", str(STEPS)))
-    share = max(steps) / max(triads)
+    step, bandwidth = statistics.mean(steps), statistics.mean(triads)
+    share = step / bandwidth
     print(
-        f"diffusion, {SIDE}²: {max(steps):.1f} GB/s, {share:.0%} of the triad's {max(triads):.1f} GB/s;"
+        f"diffusion, {SIDE}²: {step:.1f} GB/s, {share:.0%} of the triad's {bandwidth:.1f} GB/s;"
         f" the limit is {LEAST_SHARE_OF_TRIAD:.0%}"
     )
     return share >= LEAST_SHARE_OF_TRIAD
