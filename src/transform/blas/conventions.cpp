@@ -63,12 +63,10 @@ Expr decoded(Convention convention, const Row& row, const Flag& flag, const Expr
     }
     if (argument->type == Type::Object) {
         const char small = static_cast<char>(letter | lower_case_bit);
-        const bool in_fortran = convention == Convention::Fortran;
-        std::string test = in_fortran ? "(scan($0, '" : "((($0)[0] | 32) != '";
-        if (in_fortran) test += letter;
-        test += small;
-        test += in_fortran ? "') /= 1)" : "')";
-        return source_text({test}, Type::Bool, {argument});
+        if (convention == Convention::Fortran)
+            return source_text({"(scan($0, '" + std::string{letter, small} + "') /= 1)"}, Type::Bool,
+                               {argument});
+        return source_text({"((($0)[0] | 32) != '" + std::string{small} + "')"}, Type::Bool, {argument});
     }
     if (!is_integer(argument->type)) return nullptr;
     const Expr code = convert(value_of(argument), Type::I32);
