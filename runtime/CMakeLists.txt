@@ -5,10 +5,11 @@ option(EBBTIDE_RUNTIME_FORTRAN "Also build the Fortran module" OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS ebbtide_*.c)
 list(FILTER sources EXCLUDE REGEX "/ebbtide_mpi_[a-z]*\\.c$")
+list(FILTER sources EXCLUDE REGEX "_openacc\\.c$")
 add_library(ebbtide_runtime STATIC ${sources})
 if(EBBTIDE_RUNTIME_FORTRAN)
   enable_language(Fortran)
-  target_sources(ebbtide_runtime PRIVATE ebbtide_runtime.f90 ebbtide_jacobians.f90)
+  target_sources(ebbtide_runtime PRIVATE ebbtide_runtime.f90 ebbtide_jacobians.f90 ebbtide_devices.f90)
   target_include_directories(ebbtide_runtime PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 set_target_properties(ebbtide_runtime PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON)
@@ -16,7 +17,7 @@ target_include_directories(ebbtide_runtime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS C)
-target_link_libraries(ebbtide_runtime PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+target_link_libraries(ebbtide_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
 
 # A library of its own, so that programs without MPI do not need it.
 find_package(MPI COMPONENTS C)

@@ -161,7 +161,8 @@ static int64_t default_bytes(void) {
         bytes = (ebbtide_free_memory("") / ranks + (int64_t)ebbtide_bytes_kept()) / 2;
         when = now;
     }
-    return bytes;
+    const DeviceHooks* device = ebbtide_device;
+    return device ? ebbtide_min(bytes, device->free_bytes() / 2) : bytes;
 }
 
 Budget ebbtide_budget(int64_t memory) {

@@ -22,6 +22,8 @@ static void shrink_last_chunk(ebbtide_tape* tape) {
     *tape = ebbtide_top_chunk(&roomy)->previous;
     ebbtide_add_chunk(tape, sizeof(Chunk) + used);
     memcpy(tape->begin, roomy.begin, used);
+    const DeviceHooks* device = ebbtide_device;
+    if (device) device->moved(tape->begin, roomy.begin, used);
     tape->top += used;
     ebbtide_free(ebbtide_top_chunk(&roomy));
 }

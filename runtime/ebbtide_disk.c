@@ -113,6 +113,8 @@ Extent* ebbtide_write_tape(Disk* disk, Scope* scope, const ebbtide_tape* tape, i
     int64_t offset = extent->offset;
     for (; tape->begin; tape = &ebbtide_top_chunk(tape)->previous) {
         Label label = {tape->end - (char*)ebbtide_top_chunk(tape), tape->top - tape->begin};
+        const DeviceHooks* device = ebbtide_device;
+        if (device) device->fetch(tape->begin, (size_t)label.used);
         transfer(disk, true, &label, sizeof label, &offset, where);
         transfer(disk, true, tape->begin, label.used, &offset, where);
     }

@@ -124,6 +124,21 @@ typedef struct {
 extern const Team* ebbtide_team;
 extern void (*ebbtide_abort)(void);
 
+/* Memory whose values may be on a device. The pool and the tapes reach it through this alone. */
+typedef struct {
+    void (*forget)(const void* block, size_t bytes);
+    void (*zeroed)(const void* block, size_t bytes);
+    /* To and from a tape. Each returns whether it has made the copy on the device, or else readies the host for it. */
+    bool (*save)(void* to, const void* from, size_t bytes, bool may_stay);
+    bool (*restore)(void* to, const void* from, size_t bytes);
+    /* Of a tape's values: the host is about to read them; it has moved them. */
+    void (*fetch)(const void* values, size_t bytes);
+    void (*moved)(void* to, const void* from, size_t bytes);
+    int64_t (*free_bytes)(void);
+} DeviceHooks;
+/* Null unless code for a device is running. */
+extern const DeviceHooks* _Atomic ebbtide_device;
+
 /* How the standard makes every Fortran descriptor start. */
 typedef struct {
     const char* address;

@@ -55,6 +55,7 @@ typedef struct Arena {
 
 const Team* ebbtide_team;
 void (*ebbtide_abort)(void);
+const DeviceHooks* _Atomic ebbtide_device;
 _Thread_local Scope* ebbtide_scope;
 _Thread_local int ebbtide_storing_all;
 static _Thread_local Reprieve* reprieve;
@@ -305,7 +306,9 @@ void ebbtide_begin_reprieve(Reprieve* inner) {
 }
 
 static void put_off_freeing(Header* header) {
+    const DeviceHooks* device = ebbtide_device;
     if (header->is_zeroed) ebbtide_fill(header + 1, NULL, bytes_of_class(header->size_class));
+    if (header->is_zeroed && device) device->zeroed(header + 1, bytes_of_class(header->size_class));
     if (header->is_reprieved) return;
     header->is_reprieved = true;
     if (reprieve->count == reprieve->capacity) {
@@ -335,6 +338,8 @@ void ebbtide_free(const void* block) {
         put_off_freeing(header);
         return;
     }
+    const DeviceHooks* device = ebbtide_device;
+    if (device) device->forget(block, bytes_of_class(header->size_class));
     if (header->is_scope) {
         Scope* scope = (Scope*)block;
         if (scope->finish) scope->finish(scope);

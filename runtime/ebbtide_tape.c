@@ -81,21 +81,26 @@ void ebbtide_push_array(ebbtide_tape* tape, const void* first, int64_t bytes) {
             return;
         }
     }
+    const DeviceHooks* device = ebbtide_device;
     for (int64_t done = 0; done < bytes;) {
         if (tape->top == tape->end) add_chunk_for(tape, (size_t)(bytes - done));
         const int64_t part = bytes - done < tape->end - tape->top ? bytes - done : tape->end - tape->top;
-        ebbtide_fill(tape->top, (const char*)first + done, (size_t)part);
+        const char* from = (const char*)first + done;
+        if (!device || !device->save(tape->top, from, (size_t)part, ebbtide_packing.chunk_bytes > 0))
+            ebbtide_fill(tape->top, from, (size_t)part);
         tape->top += part;
         done += part;
     }
 }
 
 void ebbtide_pop_array(ebbtide_tape* tape, void* first, int64_t bytes) {
+    const DeviceHooks* device = ebbtide_device;
     while (bytes > 0) {
         if (tape->top == tape->begin) ebbtide_previous_chunk(tape);
         const int64_t part = bytes < tape->top - tape->begin ? bytes : tape->top - tape->begin;
         tape->top -= part;
         bytes -= part;
+        if (device && device->restore((char*)first + bytes, tape->top, (size_t)part)) continue;
         /* An array that has not changed may be a constant, in memory that cannot be written. */
         if (memcmp((char*)first + bytes, tape->top, (size_t)part) != 0)
             ebbtide_fill((char*)first + bytes, tape->top, (size_t)part);

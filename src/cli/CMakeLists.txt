@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
-add_executable(ebbtide main.cpp compiler_flags.cpp flags.cpp own_flags.cpp project_file.cpp)
+add_executable(ebbtide main.cpp compiler_flags.cpp flags.cpp own_flags.cpp project_file.cpp wishes.cpp)
 target_compile_definitions(ebbtide PRIVATE EBBTIDE_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise, and runs once.
 target_compile_options(ebbtide PRIVATE -O0)

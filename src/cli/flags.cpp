@@ -49,10 +49,22 @@ void add_list(CLI::App& command, const std::string& name, const std::string& pla
                  [&list](const std::string& word) { list.push_back(word); });
 }
 
+void add_targets(const std::string& list, std::vector<ir::Target>& targets) {
+    for (const std::string& name : driver::split(list, ", \t")) {
+        const std::optional<ir::Target> target = ir::target_named(name);
+        if (!target)
+            throw CLI::ValidationError(
+                "--target", "there is no target " + driver::in_quotes(name) + "; " +
+                                driver::suggestion(name, {ir::target_names.begin(), ir::target_names.end()},
+                                                   "The targets are"));
+        if (std::ranges::count(targets, *target) == 0) targets.push_back(*target);
+    }
+}
+
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, CommandLine& line) {
     Options& options = line.settings.options;
     CLI::App& command = *app.add_subcommand(name, help);
-    command.add_option("files", options.files, "C, C++ and Fortran source files, or folders of them")
+    command.add_option("files", options.files, "C, C++, CUDA and Fortran source files, or folders of them")
         ->type_name("FILE")
         ->check(not_empty);
     add_list(command, "-p", "FILE", line.settings.selection.databases,
@@ -68,7 +80,9 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
         ->check(not_empty);
     add_names(command, "--wrt", options.wish.wrt, "The inputs; by default every real input");
     add_names(command, "--of", options.wish.of, "The outputs; by default every real output");
-    command.add_option("--target", "The hardware")->check(CLI::IsMember({"cpu"}));
+    add_repeated(command, "--target", "TARGET,...",
+                 "cpu, cuda, opencl, openacc or stablehlo; by default cuda for CUDA files, otherwise cpu",
+                 [&line](const std::string& list) { add_targets(list, line.targets); });
     command.add_option("--grain", options.grain, "The fewest loop iterations that are worth a thread")
         ->type_name("N")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
@@ -121,6 +135,7 @@ void add_output_flags(CLI::App& command, Options& options) {
     command.add_option("--library", options.library, "Also compile everything into a shared library")
         ->type_name("OUT.so")
         ->check(not_empty);
+    add_list(command, "--set", "NAME=N", options.wish.sizes, "For stablehlo: the value of an integer input");
     command.add_flag("--example", options.wish.example, "Also write a driver that calls the derivative");
     command.add_flag("--helpers", options.wish.helpers,
                      "Also write routines that set up the derivatives of structures, and save hidden state");
@@ -193,7 +208,7 @@ const std::string whole_project = "project";
 
 /// Makes sure that `words` begin with a command, unless they ask about Ebbtide itself.
 void settle_command(Words& words) {
-    const Words commands{"tangent", "adjoint", "jacobian", "check", "explain", "own"};
+    const Words commands{"tangent", "adjoint", "jacobian", "port", "check", "explain", "own"};
     const std::set<std::string> questions{"-h", "--help", "--version"};
     if (words.empty() || (words[0].starts_with('-') && !questions.contains(words[0])))
         words.insert(words.begin(), whole_project);
@@ -228,18 +243,19 @@ void respell_tapenades_mode(Words& words) {
 std::optional<CommandLine> parse_command_line(Words words) {
     CommandLine line;
     Options& options = line.settings.options;
-    CLI::App app("Writes fast, parallel, readable derivatives of C, C++ and Fortran routines.", "ebbtide");
+    CLI::App app("Writes fast, parallel, readable derivatives of C, C++, CUDA and Fortran routines.", "ebbtide");
     app.set_version_flag("--version", "ebbtide " EBBTIDE_VERSION);
     app.require_subcommand(1);
     CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", line);
     CLI::App& adjoint = add_command(app, "adjoint", "Write f_b, the vector-Jacobian product", line);
     CLI::App& jacobian = add_command(app, "jacobian", "Write f_j, which fills the sparse Jacobian", line);
+    CLI::App& port = add_command(app, "port", "Write the same f, fused, for other hardware", line);
     CLI::App& check = add_command(app, "check", "Test both derivatives numerically", line);
     CLI::App& explain = add_command(app, "explain", "Say what is done to each loop, and why", line);
     add_explain_flags(explain, line);
     CLI::App& project =
         add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
-    for (CLI::App* command : {&tangent, &adjoint, &jacobian, &project}) add_output_flags(*command, options);
+    for (CLI::App* command : {&tangent, &adjoint, &jacobian, &port, &project}) add_output_flags(*command, options);
     add_check_flags(check, options.check);
     check.add_option("-o", options.folder, "Test the routines that you own in this folder")
         ->type_name("DIR")
@@ -262,6 +278,7 @@ std::optional<CommandLine> parse_command_line(Words words) {
     line.command = tangent.parsed()    ? Command::Tangent
                    : adjoint.parsed()  ? Command::Adjoint
                    : jacobian.parsed() ? Command::Jacobian
+                   : port.parsed()     ? Command::Port
                    : explain.parsed()  ? Command::Explain
                    : check.parsed()    ? Command::Check
                                        : Command::Project;
@@ -269,6 +286,9 @@ std::optional<CommandLine> parse_command_line(Words words) {
         throw driver::UsageError("--profile is for tangent and adjoint; a Jacobian has no profile");
     for (const CLI::Option* option : app.get_subcommands().front()->parse_order())
         line.given.insert(option->get_name());
+    for (const char* flag : {"--wrt", "--of", "--value", "--memory", "--directions", "--profile", "--example", "--helpers"})
+        if (port.parsed() && line.given.contains(flag))
+            throw driver::UsageError(std::string(flag) + " is for derivatives; a port has none");
     return line;
 }
 

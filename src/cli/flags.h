@@ -7,7 +7,8 @@
 
 namespace ebbtide::cli {
 
-enum class Command { Project, Tangent, Adjoint, Jacobian, Check, Explain }; ///< Project is a bare `ebbtide`.
+/// Project is a bare `ebbtide`.
+enum class Command { Project, Tangent, Adjoint, Jacobian, Port, Check, Explain };
 
 struct CommandLine {
     Command command = Command::Project;
@@ -15,6 +16,7 @@ struct CommandLine {
     std::string project_file; ///< Of --config, or empty.
     driver::ExplainOptions explain;
     std::vector<transform::Mode> modes; ///< Of --mode.
+    std::vector<ir::Target> targets;
     std::set<std::string> given;        ///< The flags, by their first names.
 };
 

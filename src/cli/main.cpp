@@ -1,12 +1,12 @@
 // Lays the command line over ebbtide.toml, and runs the command.
 #include "driver/check/ranks/launcher.h"
 #include "driver/commands.h"
-#include "driver/jacobian/jacobian.h"
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
 #include "flags.h"
 #include "own_flags.h"
+#include "wishes.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -31,7 +31,7 @@ Settings project_for(const CommandLine& line) {
         return read_project_file(project_file_name);
     if (line.command == Command::Project)
         throw UsageError(
-            std::string("a command is needed: tangent, adjoint, jacobian, check, explain; or an ") +
+            std::string("a command is needed: tangent, adjoint, jacobian, port, check, explain; or an ") +
             project_file_name + " in this folder");
     return {};
 }
@@ -63,6 +63,8 @@ public:
     void apply(Entry& entry) const {
         take("--wrt", entry.wish.wrt, flags_.wish.wrt);
         take("--of", entry.wish.of, flags_.wish.of);
+        take("--target", entry.targets, line_.targets);
+        take("--set", entry.wish.sizes, flags_.wish.sizes);
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
         take("--memory", entry.wish.memory, flags_.wish.memory);
         take("--directions", entry.wish.directions, flags_.wish.directions);
@@ -135,6 +137,7 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
             entries.push_back(
                 {is_for_any ? project.options.wish : Wish{}, {Mode::Adjoint}, project.options.check});
             entries.back().wish.head = head;
+            entries.back().targets = project.targets;
         }
     }
     if (entries.empty()) throw UsageError("--head is required");
@@ -146,15 +149,17 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
         if (!std::ranges::all_of(entries, lacks_mode)) std::erase_if(entries, lacks_mode);
         for (Entry& entry : entries) {
             entry.modes = {mode};
-            entry.has_jacobian = false;
+            entry.has_jacobian = entry.has_port = false;
         }
     }
-    if (line.command == Command::Jacobian) {
-        if (std::ranges::any_of(entries, &Entry::has_jacobian))
-            std::erase_if(entries, [](const Entry& entry) { return !entry.has_jacobian; });
+    if (line.command == Command::Jacobian || line.command == Command::Port) {
+        const auto has_it = line.command == Command::Port ? &Entry::has_port : &Entry::has_jacobian;
+        if (std::ranges::any_of(entries, has_it))
+            std::erase_if(entries, [&](const Entry& entry) { return !(entry.*has_it); });
         for (Entry& entry : entries) {
             entry.modes.clear();
-            entry.has_jacobian = true;
+            entry.has_jacobian = entry.has_port = false;
+            entry.*has_it = true;
         }
     }
     // What there is to explain of a Jacobian is its tangent.
@@ -169,17 +174,10 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
     return entries;
 }
 
-Wish jacobian_of(const Entry& entry) {
-    Wish wish = entry.wish;
-    wish.jacobian = true;
-    if (!entry.sets_directions) wish.directions = driver::usual_jacobian_directions;
-    return wish;
-}
-
-int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder) {
+int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder, bool names_target) {
     int status = driver::exit_done;
     for (const Entry& entry : entries) {
-        options.wish = entry.has_jacobian ? jacobian_of(entry) : entry.wish;
+        options.wish = wish_to_check(entry, names_target);
         options.check = entry.check;
         if (options.check.extents.empty()) options.check.extents = entry.wish.extents;
         if (!options.check.driver.empty() && !options.check.run) options.check.run.emplace();
@@ -229,24 +227,11 @@ int run(const Words& words) {
 
     driver::gather_sources(options, settings.selection);
     options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
-    if (line->command == Command::Check) return check_each(options, entries, settings.owned_folder);
+    if (line->command == Command::Check) return check_each(options, entries, settings.owned_folder, line->given.contains("--target"));
 
-    std::vector<Wish> wishes;
-    for (Entry& entry : entries)
-        for (const Mode mode : entry.modes) {
-            wishes.push_back(entry.wish);
-            wishes.back().mode = mode;
-            wishes.back().keep_value &= mode == Mode::Adjoint;
-            if (mode != Mode::Adjoint) wishes.back().memory = 0;
-        }
-    if (line->command == Command::Explain) return driver::explain_derivatives(options, wishes, line->explain);
-    for (const Entry& entry : entries) {
-        if (!entry.has_jacobian) continue;
-        Wish& wish = wishes.emplace_back(jacobian_of(entry));
-        wish.mode = Mode::Tangent;
-        wish.keep_value = false;
-        wish.memory = 0;
-    }
+    if (line->command == Command::Explain)
+        return driver::explain_derivatives(options, wishes_to_explain(entries), line->explain);
+    const std::vector<Wish> wishes = wishes_of(entries, options);
     const bool is_whole_project = line->command == Command::Project && !line->given.contains("--head");
     return driver::write_derivatives(options, wishes,
                                      is_whole_project ? driver::Earlier::Drop : driver::Earlier::Keep,

@@ -60,6 +60,7 @@ public:
         read_table(root, keys);
         settings_.options.wish = shared.wish;
         settings_.options.check = shared.check;
+        settings_.targets = shared.targets;
 
         if (const toml::node* list = root.get("derivative"))
             driver::collect_refusal(errors_, [&] { read_entries(*list, shared); });
@@ -186,8 +187,8 @@ private:
 
     void read_modes(const toml::node& node, Entry& entry) const {
         std::vector<Mode> chosen;
-        entry.has_jacobian = false;
-        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint), "jacobian"};
+        entry.has_jacobian = entry.has_port = false;
+        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint), "jacobian", "port"};
         for (const std::string& name : names(node)) {
             if (std::ranges::count(known, name) == 0)
                 refuse(node, "there is no mode " + in_quotes(name),
@@ -195,10 +196,25 @@ private:
             const Mode mode = name == known[0] ? Mode::Tangent : Mode::Adjoint;
             if (name == known[2])
                 entry.has_jacobian = true;
+            else if (name == known[3])
+                entry.has_port = true;
             else if (std::ranges::count(chosen, mode) == 0)
                 chosen.push_back(mode);
         }
         entry.modes = chosen;
+    }
+
+    std::vector<ir::Target> targets(const toml::node& node) const {
+        std::vector<ir::Target> chosen;
+        for (const std::string& name : names(node)) {
+            const std::optional<ir::Target> target = ir::target_named(name);
+            if (!target)
+                refuse(node, "there is no target " + in_quotes(name),
+                       driver::suggestion(name, {ir::target_names.begin(), ir::target_names.end()},
+                                          "The targets are"));
+            if (std::ranges::count(chosen, *target) == 0) chosen.push_back(*target);
+        }
+        return chosen;
     }
 
     void add_flags(const toml::node& node) {
@@ -292,10 +308,9 @@ private:
                 {"extent", [&](Node node) { entry.wish.extents = list(node); }},
                 {"target",
                  [&](Node node) {
-                     for (const std::string& name : names(node))
-                         if (name != "cpu")
-                             refuse(node, "there is no target " + in_quotes(name), "the only one is cpu");
+                     entry.targets = targets(node);
                  }},
+                {"set", [&](Node node) { entry.wish.sizes = list(node); }},
                 {"check", [&](Node node) {
                      if (!node.is_table())
                          refuse(node, "'check' is a table", "write [check], and its keys below");

@@ -14,6 +14,8 @@ struct Entry {
     driver::CheckOptions check;
     bool has_jacobian = false; ///< A mode besides `modes`.
     bool sets_directions = false;
+    bool has_port = false;           ///< Another.
+    std::vector<ir::Target> targets; ///< If none is given, the files decide.
 };
 
 /// What the file or the command line says. Paths are absolute or relative to the current folder.
@@ -22,6 +24,7 @@ struct Settings {
     driver::Selection selection;
     std::vector<Entry> entries;
     std::string owned_folder;
+    std::vector<ir::Target> targets; ///< For a head that has no entry.
 };
 
 /// Throws ir::Refusal with every fault.

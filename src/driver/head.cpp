@@ -159,6 +159,13 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     request.keep_value = wish.keep_value;
     request.memory = wish.memory;
     request.directions = wish.directions;
+    request.target = wish.target;
+    request.is_port = wish.is_port;
+    request.names_target = wish.names_target;
+    if (wish.is_port && head.excerpt)
+        throw Refusal(head.position, "a region or an internal procedure cannot be ported by itself",
+                      "port the routine that holds it");
+    if (wish.is_port) return resolved;
 
     std::vector<Var> variables = interface_of(*resolved.program, request.head);
     if (head.result) variables.push_back(head.result);

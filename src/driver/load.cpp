@@ -8,6 +8,7 @@
 #include "driver/words.h"
 #include "transform/blas/attach_rules.h"
 #include "transform/mpi/record_buffers.h"
+#include "transform/raise/raise.h"
 #include "transform/records/back_pointers.h"
 #include "transform/records/spread_members.h"
 #include "transform/rules/fixed_points.h"
@@ -70,6 +71,11 @@ Words fixed_points_in(const Annotations& annotations) {
     return loops;
 }
 
+transform::Raising raising_for(const std::vector<Wish>& wishes) {
+    return {.for_device = std::ranges::any_of(wishes, ir::has_device, &Wish::target),
+            .keeps_cuda = std::ranges::count(wishes, ir::Target::Cuda, &Wish::target) > 0};
+}
+
 void annotate_and_spread(ir::Program& program, const Words& heads, const Annotations& annotations) {
     const std::vector<transform::Directive> flags = transform::parse_directive_flags(annotations.directives);
     std::vector<ir::Diagnostic> warnings;
@@ -115,6 +121,7 @@ std::vector<ir::Program> load_programs(const Input& input, const std::vector<Wis
         annotate_and_spread(program, heads.at(&program), input.annotations);
         for (const std::string& head : heads.at(&program))
             transform::follow_back_pointers(program, head, named_parts(all));
+        transform::raise_kernels(program, heads.at(&program), raising_for(all));
     }
     return programs;
 }

@@ -1,6 +1,7 @@
 #include "driver/manifest.h"
 
 #include "driver/sources.h"
+#include "ir/cuda.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,9 @@ constexpr int format_version = 1;
 const Words role_names{"runtime", "original", "replacement", "derivative"};
 const Words language_names{"c", "fortran"};
 constexpr const char* cxx_name = "c++";
+constexpr const char* cuda_name = "cuda";
 constexpr const char* jacobian_name = "jacobian";
+constexpr const char* port_name = "port";
 const Words mode_names{mode_name(transform::Mode::Tangent), mode_name(transform::Mode::Adjoint)};
 
 template <class Enum> const std::string& name_of(Enum value, const Words& names) {
@@ -50,18 +53,24 @@ Manifest from_json(const Json& json, const Path& folder) {
         manifest.owned.push_back(
             {entry.at("routine"), restored(entry.at("file")), plain_name(entry.at("in"))});
     for (const Json& entry : json.at("derivatives")) {
+        const bool has_mode = entry.at("mode") != jacobian_name && entry.at("mode") != port_name;
         manifest.derivatives.push_back(
-            {entry.at("mode") == jacobian_name ? transform::Mode::Tangent
-                                               : value_of<transform::Mode>(entry.at("mode"), mode_names),
+            {has_mode ? value_of<transform::Mode>(entry.at("mode"), mode_names) : transform::Mode::Tangent,
              entry.at("head"), entry.at("wrt").get<Words>(), entry.at("of").get<Words>(), entry.at("value"),
              entry.value("memory", std::int64_t{0}), entry.value("example", false),
              entry.value("helpers", false), entry.value("extents", Words{}), entry.value("directions", 1)});
-        manifest.derivatives.back().jacobian = entry.at("mode") == jacobian_name;
-        manifest.derivatives.back().profile = entry.value("profile", false);
+        Wish& wish = manifest.derivatives.back();
+        wish.jacobian = entry.at("mode") == jacobian_name;
+        wish.is_port = entry.at("mode") == port_name;
+        wish.profile = entry.value("profile", false);
+        wish.target = value_of<ir::Target>(entry.value("target", "cpu"),
+                                           {ir::target_names.begin(), ir::target_names.end()});
+        wish.names_target = entry.value("names_target", false);
+        wish.sizes = entry.value("set", Words{});
     }
     for (const Json& entry : json.at("compile")) {
         Unit unit{value_of<Unit::Role>(entry.at("role"), role_names),
-                  entry.at("language") == cxx_name
+                  entry.at("language") == cxx_name || entry.at("language") == cuda_name
                       ? ir::Language::C
                       : value_of<ir::Language>(entry.at("language"), language_names),
                   entry.at("file")};
@@ -99,13 +108,16 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     for (const Inclusion& one : manifest.owned)
         json["owned"].push_back({{"routine", one.routine}, {"file", stored(one.path)}, {"in", one.in}});
     for (const Wish& wish : manifest.derivatives) {
-        Json entry{{"mode", wish.jacobian ? jacobian_name : name_of(wish.mode, mode_names)},
+        Json entry{{"mode", kind_name(wish)},
                    {"head", wish.head},
                    {"wrt", wish.wrt},
                    {"of", wish.of},
                    {"value", wish.keep_value}};
         if (wish.memory != 0) entry["memory"] = wish.memory;
         if (wish.directions != 1) entry["directions"] = wish.directions;
+        if (wish.target != ir::Target::Cpu) entry["target"] = ir::name_of(wish.target);
+        if (wish.names_target) entry["names_target"] = true;
+        add_if_any(entry, "set", wish.sizes);
         if (wish.profile) entry["profile"] = true;
         if (wish.example) entry["example"] = true;
         if (wish.helpers) entry["helpers"] = true;
@@ -115,7 +127,7 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     for (const Unit& unit : manifest.units) {
         Json entry{{"file", unit.role == Unit::Role::Original ? stored(unit.file) : unit.file},
                    {"role", name_of(unit.role, role_names)},
-                   {"language", is_cxx(unit.file) ? cxx_name : name_of(unit.language, language_names)}};
+                   {"language", ir::is_cuda_file(unit.file) ? cuda_name : is_cxx(unit.file) ? cxx_name : name_of(unit.language, language_names)}};
         add_if_any(entry, "flags", unit.flags);
         if (unit.role == Unit::Role::Replacement) {
             const Path original = stored(unit.replaces);

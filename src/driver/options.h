@@ -13,7 +13,7 @@ inline std::string mode_name(transform::Mode mode) {
     return mode == transform::Mode::Tangent ? "tangent" : "adjoint";
 }
 
-/// A derivative, in the user's words. An empty `wrt` or `of` stands for every real input or output.
+/// A derivative or a port, in the user's words. An empty `wrt` or `of` stands for all that are real.
 struct Wish {
     transform::Mode mode = transform::Mode::Adjoint;
     std::string head;
@@ -27,9 +27,17 @@ struct Wish {
     int directions = 1;
     bool jacobian = false; ///< A sparse Jacobian, made from the tangent.
     bool profile = false;
+    ir::Target target = ir::Target::Cpu;
+    bool is_port = false;
+    bool names_target = false;      ///< It is one of several that differ only in their targets.
+    std::vector<std::string> sizes; ///< NAME=VALUE: the integers that fix the shapes of StableHLO.
 
     bool operator==(const Wish&) const = default;
 };
+
+inline std::string kind_name(const Wish& wish) {
+    return wish.jacobian ? "jacobian" : wish.is_port ? "port" : mode_name(wish.mode);
+}
 
 struct CheckOptions {
     std::vector<std::string> settings; ///< NAME=VALUE, NAME=LOW:HIGH or NAME=@FILE

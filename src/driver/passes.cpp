@@ -8,6 +8,8 @@
 #include "transform/directions/directions.h"
 #include "transform/mpi/describe_messages.h"
 #include "transform/mpi/transfers.h"
+#include "transform/offload/offload.h"
+#include "transform/port/port.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/fixed_sizes.h"
 #include "transform/prepare/inline_calls.h"
@@ -15,6 +17,7 @@
 #include "transform/prepare/reuse_allocations.h"
 #include "transform/prepare/settle_arrays.h"
 #include "transform/profile/profile.h"
+#include "transform/raise/raise.h"
 #include "transform/schedule/rings.h"
 #include "transform/second_order/second_order.h"
 
@@ -59,6 +62,7 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     ir::Program& program = result.program;
     request.wrt = in_copy(request.wrt, copies, program.routines.at(request.head));
     request.of = in_copy(request.of, copies, program.routines.at(request.head));
+    if (request.mode == Mode::Adjoint) distrust_raised_loops(program);
     const bool is_second_order = admit_generated_code(program, source, request);
     describe_messages(program, request);
     mark_asynchronous(program, request.head);
@@ -88,19 +92,43 @@ Derived derive_copy(const ir::Program& source, Request request, const std::set<s
     return result;
 }
 
-Derived run_passes(const ir::Program& source, const Request& request, const ScheduleOptions& options,
-                   ir::VarMap<ir::Var>& copies, const Revision& revise = nullptr) {
+Derived port_copy(const ir::Program& source, const Request& request, ir::VarMap<ir::Var>& copies) {
+    Derived result{copy_reached(source, request.head, copies)};
+    ir::Program& program = result.program;
+    describe_messages(program, request);
+    mark_asynchronous(program, request.head);
+    inline_for_fusion(program, request.head);
+    prepare(program, request.head);
+    require_well_formed(program, "prepare");
+    mark_parallel_loops(program);
+    require_well_formed(program, "mark_parallel_loops");
+    result.head = adopt_head(program, request.head, request.target);
+    return result;
+}
+
+/// All but the schedule.
+Derived transform_copy(const ir::Program& source, const Request& request, ir::VarMap<ir::Var>& copies) {
     std::set<std::string> inlined;
-    Derived result = derive_copy(source, request, inlined, copies);
+    Derived result =
+        request.is_port ? port_copy(source, request, copies) : derive_copy(source, request, inlined, copies);
     // A time loop is replayed in its own storage, which lasts once the loop stands in the head.
     while (!std::ranges::includes(inlined, result.stranded)) {
         inlined.merge(result.stranded);
         result = derive_copy(source, request, inlined, copies);
     }
+    adopt_callees(result.program, result.head, request);
+    if (request.names_target && !request.is_port) name_after(request.target, result.program.routines.at(result.head));
+    return result;
+}
+
+Derived run_passes(const ir::Program& source, const Request& request, ScheduleOptions options,
+                   ir::VarMap<ir::Var>& copies, const Revision& revise = nullptr) {
+    Derived result = transform_copy(source, request, copies);
     if (revise) revise(result.program, result.head);
     tidy(result.program, result.head);
+    options.for_device = ir::has_device(request.target);
     schedule_loops(result.program, options);
-    if (request.directions > 1) fold_rows_into_rings(result.program);
+    if (request.directions > 1 && !options.for_device) fold_rows_into_rings(result.program);
     require_well_formed(result.program, "schedule_loops");
     tidy(result.program, result.head);
     forget_transfers(result.program);
@@ -113,6 +141,7 @@ Derived run_passes(const ir::Program& source, const Request& request, const Sche
         add_profile(result.program, result.head, request.mode);
         require_well_formed(result.program, "add_profile");
     }
+    if (options.for_device) offload(result.program, result.head, request.target, result.warnings);
     return result;
 }
 
@@ -142,6 +171,14 @@ Derivatives differentiate_one(const ir::Program& source, const Request& request,
                               const Revision& revise) {
     Derived derived = options ? run_passes(source, request, *options, copies, revise)
                               : derive_copy(source, request, {}, copies);
+    return {std::move(derived.program), {derived.head}, std::move(derived.warnings)};
+}
+
+Derivatives without_schedule(const ir::Program& source, const Request& request) {
+    ir::VarMap<ir::Var> copies;
+    Derived derived = transform_copy(source, request, copies);
+    tidy(derived.program, derived.head);
+    forget_transfers(derived.program);
     return {std::move(derived.program), {derived.head}, std::move(derived.warnings)};
 }
 

@@ -27,4 +27,7 @@ Derivatives differentiate_one(const ir::Program& source, const transform::Reques
                               const std::optional<transform::ScheduleOptions>& options,
                               ir::VarMap<ir::Var>& copies, const Revision& revise = nullptr);
 
+/// A derivative or a port whose parallel loops still scatter, as whole-tensor operations may.
+Derivatives without_schedule(const ir::Program& source, const transform::Request& request);
+
 } // namespace ebbtide::driver

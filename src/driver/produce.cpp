@@ -1,8 +1,13 @@
 #include "driver/produce.h"
 
+#include "analysis/calls.h"
 #include "driver/jacobian/jacobian.h"
+#include "driver/targets/emulation.h"
+#include "driver/targets/ports.h"
+#include "driver/targets/tensor_modules.h"
 #include "driver/report.h"
 #include "driver/sources.h"
+#include "ir/walk.h"
 
 #include <algorithm>
 
@@ -55,6 +60,22 @@ void add_jacobians(std::vector<Derivatives>& all, const std::vector<Order>& orde
     }
 }
 
+std::string remarks_in(const ir::Program& program, const std::string& derivative) {
+    std::set<std::tuple<std::string, int, std::string>> remarks;
+    for (const std::string& key : analysis::callees_first(program, derivative)) {
+        const ir::Routine& routine = program.routines.at(key);
+        if (routine.origin != ir::Origin::Generated) continue;
+        ir::for_each_stmt(routine.body, [&](const ir::Stmt& stmt) {
+            if (!stmt.remark.empty() && stmt.position.file)
+                remarks.emplace(*stmt.position.file, stmt.position.line, stmt.remark);
+        });
+    }
+    std::string text;
+    for (const auto& [file, line, remark] : remarks)
+        text += file + ":" + std::to_string(line) + ": remark: " + remark + "\n";
+    return text;
+}
+
 bool defines_hooks(const std::vector<ir::Program>& programs) {
     return std::ranges::any_of(programs, [](const ir::Program& program) {
         const auto found = program.routines.find("harvest");
@@ -62,10 +83,8 @@ bool defines_hooks(const std::vector<ir::Program>& programs) {
     });
 }
 
-} // namespace
-
-Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& orders,
-                const Options& options) {
+Product produce_source(std::vector<ir::Program>& programs, const std::vector<Order>& orders,
+                       const Options& options) {
     std::optional<InPlace> in_place;
     std::vector<Resolved> heads;
     heads.reserve(orders.size());
@@ -88,7 +107,9 @@ Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& or
         for (const std::string& key : derivatives.heads) {
             const std::size_t k = product.headings.size();
             const Derived derived{heads[k], derivatives.program, key};
+            product.remarks.push_back(remarks_in(derivatives.program, key));
             product.headings.push_back(
+                orders[k].wish.is_port ? Words{finish_port(derived, changed_kinds)} :
                 in_place && orders[k].resolved.head().excerpt
                     ? finish_in_place(derived, *in_place, orders[k].wish, changed_kinds, product)
                     : add_helpers(derived, orders[k].wish, changed_kinds, product));
@@ -96,8 +117,31 @@ Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& or
     return product;
 }
 
+} // namespace
+
+Product produce(std::vector<ir::Program>& programs, const std::vector<Order>& orders,
+                const Options& options) {
+    const auto is_module = [](const Order& order) { return order.wish.target == ir::Target::StableHlo; };
+    std::vector<Order> of_source = orders;
+    std::erase_if(of_source, is_module);
+    Product product = produce_source(programs, of_source, options);
+    for (int k = 0; k < std::ssize(orders); ++k) {
+        product.keeps_cuda |= orders[k].wish.target == ir::Target::Cuda;
+        if (!is_module(orders[k])) continue;
+        TensorModule made = tensor_module(orders[k].resolved, orders[k].wish);
+        product.headings.insert(product.headings.begin() + k, {made.heading});
+        product.remarks.emplace(product.remarks.begin() + k);
+        product.modules[made.file] = std::move(made.text);
+    }
+    return product;
+}
+
 Bundle make_bundle(const std::vector<ir::Program>& programs, Product product, const Input& input) {
+    const bool has_source = !product.derivatives.empty();
     Bundle bundle = make_bundle(programs, std::move(product.derivatives), input);
+    if (has_source && !product.keeps_cuda) emulate_cuda(bundle);
+    for (const auto& [name, text] : product.modules)
+        bundle.manifest.hashes[name] = content_hash(bundle.texts[name] = text);
     for (const Example& example : product.examples) {
         bundle.texts[example.name] = example.text;
         bundle.manifest.hashes[example.name] = content_hash(example.text);

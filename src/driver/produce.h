@@ -16,6 +16,9 @@ struct Product {
     std::vector<Example> examples;
     /// For each order, the routines that the user calls or writes, in words. The derivative is first.
     std::vector<std::vector<std::string>> headings;
+    std::vector<std::string> remarks;           ///< For each order: what became of its loops, as lines.
+    std::map<std::string, std::string> modules; ///< StableHLO, by file name.
+    bool keeps_cuda = false;                    ///< Some order is for CUDA, so nvcc will compile .cu files.
 };
 
 /// Needs: `orders` in the order of their programs, of which at most one runs in place. Throws ir::Refusal.

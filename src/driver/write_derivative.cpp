@@ -1,7 +1,5 @@
-#include "analysis/calls.h"
 #include "driver/commands.h"
 #include "driver/folder.h"
-#include "driver/jacobian/jacobian.h"
 #include "driver/load.h"
 #include "driver/own/inclusion.h"
 #include "driver/own/upkeep.h"
@@ -9,7 +7,6 @@
 #include "driver/report.h"
 #include "driver/words.h"
 #include "ir/text.h"
-#include "ir/walk.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -26,9 +23,12 @@ struct Item {
 
 /// A folder holds one derivative of each kind for a head. Tangents sort first.
 std::string kind_of(const Wish& wish) {
-    if (wish.jacobian) return kind_name(wish);
+    if (wish.jacobian || wish.is_port) return kind_name(wish);
     return std::to_string(static_cast<int>(wish.mode)) + (wish.directions > 1 ? "v" : "");
 }
+
+/// One command may ask for several targets; a later one replaces them all.
+std::string slot_of(const Wish& wish) { return kind_of(wish) + " " + ir::name_of(wish.target); }
 
 struct Plan {
     /// Sorted, so that the bytes do not depend on the order of the commands.
@@ -39,6 +39,23 @@ struct Plan {
         dropped.push_back(
             {{},
              "the earlier " + kind_name(wish) + " of " + in_quotes(wish.head) + " is dropped: " + reason});
+    }
+
+    bool has(const std::string& head, const std::string& kind) const {
+        return std::ranges::any_of(items, [&](const auto& entry) {
+            return entry.second.is_new && entry.first.first == head && kind_of(entry.second.wish) == kind;
+        });
+    }
+
+    /// Gives the routines that differ only in their targets names that tell them apart.
+    void name_targets() {
+        for (auto& [key, item] : items) {
+            const auto is_sibling = [&, &key = key, &item = item](const auto& other) {
+                return other.first != key && other.first.first == key.first &&
+                       kind_of(other.second.wish) == kind_of(item.wish);
+            };
+            item.resolved.request.names_target = item.wish.names_target = std::ranges::any_of(items, is_sibling);
+        }
     }
 
     /// `seed` and `harvest` can serve one only.
@@ -64,7 +81,7 @@ Plan plan_new(const std::vector<ir::Program>& programs, const std::vector<Wish>&
     for (const Wish& wish : wishes)
         collect_refusal(errors, [&] {
             const Resolved resolved = resolve(programs, wish);
-            const auto key = std::pair(resolved.request.head, kind_of(wish));
+            const auto key = std::pair(resolved.request.head, slot_of(wish));
             if (plan.items.contains(key) && plan.items.at(key).wish == wish) return;
             if (plan.items.contains(key))
                 throw ir::Refusal(resolved.head().position,
@@ -79,6 +96,7 @@ Plan plan_new(const std::vector<ir::Program>& programs, const std::vector<Wish>&
             plan.items[key] = {wish, resolved};
         });
     refuse_if_any(errors);
+    plan.name_targets();
     return plan;
 }
 
@@ -87,8 +105,8 @@ Plan with_earlier(Plan plan, const std::vector<ir::Program>& programs, const std
     for (const Wish& old : earlier) {
         try {
             const Resolved again = resolve(programs, old);
-            const auto key = std::pair(again.request.head, kind_of(old));
-            if (plan.items.contains(key)) continue;
+            const auto key = std::pair(again.request.head, slot_of(old));
+            if (plan.has(again.request.head, kind_of(old))) continue;
             if (again.head().excerpt && plan.running_in_place())
                 plan.drop(old, "only one derivative can run in the place of its head");
             else
@@ -115,33 +133,14 @@ Product produce(std::vector<ir::Program>& programs, const Plan& plan, const Opti
     return produce(programs, orders, options);
 }
 
-std::string remarks_in(const ir::Program& program, const std::string& derivative) {
-    std::set<std::tuple<std::string, int, std::string>> remarks;
-    for (const std::string& key : analysis::callees_first(program, derivative)) {
-        const ir::Routine& routine = program.routines.at(key);
-        if (routine.origin != ir::Origin::Generated) continue;
-        ir::for_each_stmt(routine.body, [&](const ir::Stmt& stmt) {
-            if (!stmt.remark.empty() && stmt.position.file)
-                remarks.emplace(*stmt.position.file, stmt.position.line, stmt.remark);
-        });
-    }
-    std::string text;
-    for (const auto& [file, line, remark] : remarks)
-        text += file + ":" + std::to_string(line) + ": remark: " + remark + "\n";
-    return text;
-}
-
 std::string summary_of(const Plan& plan, const Product& product, const Path& folder) {
     const std::vector<Item> items = plan.in_order();
     std::string text;
-    std::size_t k = 0;
-    for (const Derivatives& derived : product.derivatives)
-        for (const std::string& key : derived.heads) {
-            if (items[k].is_new) text += remarks_in(derived.program, key);
-            for (const std::string& heading : product.headings[k])
-                text += (items[k].is_new ? "made " : "kept ") + heading + "\n";
-            ++k;
-        }
+    for (std::size_t k = 0; k < items.size(); ++k) {
+        if (items[k].is_new) text += product.remarks[k];
+        for (const std::string& heading : product.headings[k])
+            text += (items[k].is_new ? "made " : "kept ") + heading + "\n";
+    }
     for (const Example& example : product.examples)
         text += "example: " + (folder / example.name).string() + "\n";
     return text;
@@ -175,6 +174,7 @@ Draft draft_folder(const Options& options, std::vector<Wish> wishes, Earlier kee
     Draft draft{.dropped = plan.dropped};
     if (options.print_ir) {
         for (const Derivatives& derived : product.derivatives) draft.summary += ir::to_text(derived.program);
+        for (const auto& [name, text] : product.modules) draft.summary += text;
         return draft;
     }
     draft.summary = summary_of(plan, product, options.folder);

@@ -1,3 +1,4 @@
+#include "emit/device/kernels.h"
 #include "emit/helper_names.h"
 #include "emit/implied.h"
 #include "emit/languages.h"
@@ -55,7 +56,7 @@ void add_with_callees(const Program& program, const std::string& key, std::set<s
 }
 
 std::string ending_of(const std::string& derivative) {
-    for (const char* ending : {"_b", "_d", "_bv", "_dv", "_j"})
+    for (const char* ending : {"_b", "_d", "_bv", "_dv", "_j", "_cpu", "_cuda", "_opencl", "_openacc"})
         if (derivative.ends_with(ending)) return ending;
     return "_ad";
 }
@@ -110,7 +111,10 @@ std::string claim_stem(Job& job, const std::string& source_path, Language langua
         if (routine.origin == Origin::Generated && !routine.is_private && routine.language == language &&
             !job.linked_helpers.contains(key))
             endings.insert(ending_of(routine.name));
-    std::string wish = stem_of(source_path) + (endings.size() == 1 ? *endings.begin() : "_ad");
+    return claim_name(job, stem_of(source_path) + (endings.size() == 1 ? *endings.begin() : "_ad"));
+}
+
+std::string claim_name(Job& job, std::string wish) {
     // The name has to stand in an #include.
     for (char& c : wish)
         if (static_cast<unsigned char>(c) < ' ' ||
@@ -184,6 +188,7 @@ std::vector<OutputFile> emit(Program given, const Options& options) {
     name_helpers(job.program);
     declare_foreign_callees(job);
 
+    const std::vector<OutputFile> kernels = emit_kernels(job);
     const std::vector<OutputFile> c = emit_c(job);
     const std::vector<OutputFile> fortran = emit_fortran(job);
     for (const auto& [key, routine] : program.routines) {
@@ -194,6 +199,7 @@ std::vector<OutputFile> emit(Program given, const Options& options) {
     std::vector<OutputFile> files = runtime_files(job.needs);
     files.insert(files.end(), c.begin(), c.end());
     files.insert(files.end(), fortran.begin(), fortran.end());
+    files.insert(files.end(), kernels.begin(), kernels.end());
     std::ranges::stable_partition(files, &OutputFile::is_runtime);
     for (const SourceFile& file : program.files)
         if (!file.insertions.empty() && std::ranges::count(files, file.path, &OutputFile::replaces) == 0)

@@ -10,4 +10,8 @@ namespace ebbtide::emit {
 void call_in_place(ir::Program& program, const std::string& key, const std::vector<std::string>& arguments,
                    const Options& options);
 
+/// Makes `original` begin by calling routine `key` with these `arguments`, and return what that returns.
+void call_on_entry(ir::Program& program, const std::string& key, const ir::Routine& original,
+                   const std::vector<std::string>& arguments, const Options& options);
+
 } // namespace ebbtide::emit

@@ -27,6 +27,8 @@ std::vector<std::string> callees_of(const ir::Routine& routine);
 const ir::SourceFile* file_of(const ir::Program& program, const ir::Position& position);
 /// For `src/heat.c`, `heat_b` if the heads are adjoints, `heat_d` if tangents, and otherwise `heat_ad`.
 std::string claim_stem(Job& job, const std::string& source_path, ir::Language language);
+/// A stem like `wish` that no other file has.
+std::string claim_name(Job& job, std::string wish);
 std::string extension_of(const std::string& path);
 /// The user's text, without a byte-order mark or carriage returns, and ending in a newline.
 std::string original_text(const Job& job, const std::string& path);

@@ -78,13 +78,17 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     const bool loops = needs.parts.contains("loop");
     const bool steady = needs.parts.contains("steady");
     const bool mpi = needs.parts.contains("mpi");
+    const bool device = needs.parts.contains("device");
     const bool jacobians = needs.parts.contains("jacobian") || needs.parts.contains("jacobians");
     const bool tapes =
         jacobians || needs.tapes || needs.parts.contains("tape") || steady || loops || fortran || mpi;
     const bool journals = needs.parts.contains("journal") || loops;
     std::vector<OutputFile> files;
+    if (needs.parts.contains("emulator"))
+        for (const char* name : {"ebbtide_cuda.h", "ebbtide_cuda_intrinsics.h", "ebbtide_cuda_threads.h"})
+            files.push_back(embedded(name));
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
-    if (needs.pool || tapes || journals || needs.parts.contains("profile")) {
+    if (needs.pool || tapes || journals || device || needs.parts.contains("profile")) {
         files.push_back(embedded("ebbtide_runtime.h"));
         files.push_back(embedded("ebbtide_internal.h"));
         files.push_back(embedded("ebbtide_pool.c"));
@@ -109,6 +113,14 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
               "transfer.c", "weights.c"})
             files.push_back(embedded("ebbtide_mpi_" + part));
     }
+    if (device)
+        for (const std::string part : {".h", "_backend.h", "_internal.h", ".c", "_mirrors.c", "_streams.c", "_checkpoints.c"})
+            files.push_back(embedded("ebbtide_device" + part));
+    if (needs.parts.contains("cuda"))
+        for (const char* name : {"ebbtide_device_cuda.h", "ebbtide_device_cuda.cu"}) files.push_back(embedded(name));
+    if (needs.parts.contains("opencl"))
+        for (const char* name : {"ebbtide_device_opencl.h", "ebbtide_device_opencl.c"}) files.push_back(embedded(name));
+    if (needs.parts.contains("openacc")) files.push_back(embedded("ebbtide_device_openacc.c"));
     if (jacobians)
         for (const std::string part :
              {"jacobian.h", "sparsity.h", "jacobian.c", "jacobian_layout.c", "jacobian_market.c",
@@ -117,6 +129,7 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
     if (needs.parts.contains("mpi_jacobian")) files.push_back(embedded("ebbtide_mpi_jacobian.c"));
     if (needs.parts.contains("jacobians")) files.push_back(embedded("ebbtide_jacobians.f90"));
     if (fortran) files.push_back(embedded("ebbtide_runtime.f90"));
+    if (fortran && device) files.push_back(embedded("ebbtide_devices.f90"));
     if (fortran && mpi)
         for (const char* name : {"ebbtide_mpi_fortran.c", "ebbtide_mpi.f90"}) files.push_back(embedded(name));
     for (const ArrayKind& kind : needs.arrays) files.push_back(array_module(kind));

@@ -170,12 +170,12 @@ void Writer::source(const std::string& text) {
     }
 }
 
-void Writer::directive(const std::string& clauses) {
-    const std::string start = margin();
+void Writer::directive(const std::string& clauses, const std::string& standard) {
+    const std::string start = margin(), sentinel = "!$" + standard;
     switch (form_) {
-    case Form::C: return wrap(clauses, start + "#pragma omp ", start + "        ", " \\");
-    case Form::FreeFortran: return wrap(clauses, start + "!$omp ", start + "!$omp   ", " &");
-    case Form::FixedFortran: return wrap(clauses, "!$omp ", "!$omp&  ", "");
+    case Form::C: return wrap(clauses, start + "#pragma " + standard + " ", start + "        ", " \\");
+    case Form::FreeFortran: return wrap(clauses, start + sentinel + " ", start + sentinel + "   ", " &");
+    case Form::FixedFortran: return wrap(clauses, sentinel + " ", sentinel + "&  ", "");
     }
 }
 

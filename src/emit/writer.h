@@ -15,8 +15,8 @@ public:
     void line(const std::string& statement);
     /// The user's own statement, which is wrapped only where the language demands it.
     void source(const std::string& text);
-    /// What follows `#pragma omp` or `!$omp`.
-    void directive(const std::string& clauses);
+    /// What follows `#pragma omp` or `!$omp`, or `acc` in the place of `omp`.
+    void directive(const std::string& clauses, const std::string& standard = "omp");
     /// Any text at all: nothing in it can end the comment. Empty text writes none.
     void comment(const std::string& words);
     /// One empty line, except at the start of a block or after another.

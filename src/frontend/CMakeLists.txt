@@ -53,5 +53,6 @@ function(ebbtide_reader folder)
 endfunction()
 
 ebbtide_reader(clang ${CLANG_LIBRARY})
+ebbtide_embed(ebbtide_frontend_clang cuda_text.inc ${PROJECT_SOURCE_DIR}/runtime/ebbtide_cuda*.h)
 find_package(ZLIB REQUIRED)
 ebbtide_reader(fortran ${flang_libraries} ZLIB::ZLIB)

@@ -285,6 +285,7 @@ struct Reversal;      ///< See ir/reversal.h.
 struct Account;       ///< See ir/account.h.
 struct Communication; ///< See ir/communication.h.
 struct Lineage;       ///< See ir/lineage.h.
+struct Launch;        ///< See ir/launch.h.
 
 /// What an Opaque statement does beyond its variables.
 enum class Effect {
@@ -306,8 +307,11 @@ struct Parallelism {
     /// Each iteration has its own copy, undefined on entry and after the loop. Front ends list arrays;
     /// mark_parallel_loops adds the scalars, inner indices included, and later passes keep it whole.
     VarSet privates;
+    /// It stands for CUDA's blocks or threads, of which several may write one value to one element.
+    bool is_raised = false;
 
-    bool threads = false; ///< `omp parallel for`, statically scheduled.
+    /// `omp parallel for`, statically scheduled. For a device, a nest of these is the grid of a kernel.
+    bool threads = false;
     Expr threads_if;      ///< Null, or the test that threads are safe and worth starting.
     bool simd = false;    ///< `omp simd`; never on the same loop as `threads`.
     VarSet simd_sums;     ///< Scalars that the `simd` loop accumulates into.
@@ -349,6 +353,7 @@ struct Stmt {
 
     Var tape;
 
+    /// Of a `threads` loop: an OpenACC directive over `arguments`, which stands in place of OpenMP's.
     std::shared_ptr<const Snippet> snippet;
     /// Of an Opaque statement; and of a Call that may complete a transfer, the buffers that may be in flight.
     VarSet written;
@@ -407,6 +412,7 @@ struct Routine {
     std::optional<Excerpt> excerpt;
     std::shared_ptr<const Communication> communication; ///< Of an External routine that passes messages.
     std::shared_ptr<const Lineage> lineage;             ///< Of a derivative: what it was made from.
+    std::shared_ptr<const Launch> launch;               ///< Of an External routine that starts a kernel.
 };
 
 /// Where additions can go in a Fortran module's text, as lines from 1.

@@ -52,6 +52,24 @@ const std::vector<Service>& services() {
         {Runtime::ProfileLeave, "profile_leave", "profile", {}},
         {Runtime::ProfileStore, "profile_store", "profile", {I32, I32, I64}},
         {Runtime::ProfileClose, "profile_close", "profile", {}},
+
+        {Runtime::BeginCuda, "cuda_begin", "cuda", {}},
+        {Runtime::BeginOpenCl, "opencl_begin", "opencl", {}},
+        {Runtime::BeginOpenAcc, "openacc_begin", "openacc", {}},
+        {Runtime::EndDevice, "device_end", "device", {}},
+        {Runtime::DeviceDeclare, "device_declare", "device", {Read, I64, I32}},
+        {Runtime::DeviceForget, "device_forget", "device", {Read}},
+        {Runtime::DeviceKnows, "device_knows", "device", {Read}, Type::I32},
+        {Runtime::DeviceStride, "device_stride", "device", {Read, Read, I32}, Type::I64},
+        {Runtime::DeviceLend, "device_lend", "device", {Read, I64, I64, I32}},
+        {Runtime::DeviceRelease, "device_release", "device", {Read, I64, I64, I32}},
+        {Runtime::KernelReads, "kernel_reads", "device", {Read, I64, I64, I32}},
+        {Runtime::KernelWrites, "kernel_writes", "device", {Read, I64, I64, I32}},
+        {Runtime::KernelQueue, "kernel_queue", "device", {Text}, Type::I32},
+        {Runtime::HostReads, "host_reads", "device", {Read, I64, I64, I32}},
+        {Runtime::HostWrites, "host_writes", "device", {Read, I64, I64, I32}},
+        {Runtime::HostUses, "host_uses", "device", {Read, I32}},
+        {Runtime::HostUsesAll, "host_uses_all", "device", {}},
     };
     return table;
 }

@@ -49,6 +49,23 @@ enum class Runtime {
     ProfileLeave,
     ProfileStore,
     ProfileClose,
+    BeginCuda,
+    BeginOpenCl,
+    BeginOpenAcc,
+    EndDevice,
+    DeviceDeclare,
+    DeviceForget,
+    DeviceKnows,
+    DeviceStride,
+    DeviceLend,
+    DeviceRelease,
+    KernelReads,
+    KernelWrites,
+    KernelQueue,
+    HostReads,
+    HostWrites,
+    HostUses,
+    HostUsesAll,
 };
 
 /// What a service takes: a number by value, the Op::Text of a string, or an Address.
@@ -66,6 +83,8 @@ const Service& info(Runtime service);
 std::optional<Runtime> service_named(std::string_view name);
 /// Of those that are numbers.
 std::optional<Type> type_of(Passing passing);
+/// Whether it tells a device's runtime who uses which data. Such calls mean nothing on the host alone.
+inline bool serves_device(Runtime service) { return service >= Runtime::BeginCuda; }
 /// The tapes and arrays that a call changes.
 std::vector<Var> written_by_service(const Stmt& call);
 

@@ -7,6 +7,7 @@
 #include "driver/report.h"
 #include "driver/sources.h"
 #include "driver/words.h"
+#include "driver/targets/emulation.h"
 #include "emit/emit.h"
 #include "ir/walk.h"
 
@@ -126,8 +127,10 @@ Bundle bundle_for(const Subject& subject, long grain, const AddRoutines& add) {
     for (const Resolved* called : {&subject.original, &subject.entrance})
         add_original(program, source, called->request.head);
     add(program, heads[0], heads.back());
-    if (subject.owned) return bundle_with_owned(subject, std::move(derivatives));
-    return make_bundle(subject.programs, std::move(derivatives), subject.options);
+    Bundle bundle = subject.owned ? bundle_with_owned(subject, std::move(derivatives))
+                                  : make_bundle(subject.programs, std::move(derivatives), subject.options);
+    if (subject.tangent.request.target != Target::Cuda) emulate_cuda(bundle);
+    return bundle;
 }
 
 } // namespace ebbtide::driver

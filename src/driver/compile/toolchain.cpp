@@ -3,6 +3,7 @@
 #include "driver/process.h"
 #include "driver/sources.h"
 #include "driver/words.h"
+#include "ir/cuda.h"
 
 #include <algorithm>
 #include <array>
@@ -32,6 +33,7 @@ Words newer_standard(Tongue tongue, const Words& flags) {
 
 const Tool& tool_for(Tongue tongue) {
     static constexpr Tool tools[] = {{"CC", "CFLAGS", "gcc", "mpicc"},
+                                     {"NVCC", "NVCCFLAGS", "nvcc", "nvcc"},
                                      {"CXX", "CXXFLAGS", "g++", "mpicxx"},
                                      {"FC", "FFLAGS", "gfortran", "mpif90"}};
     return tools[static_cast<int>(tongue)];
@@ -50,12 +52,9 @@ bool starts_with_any(const std::string& flag, std::initializer_list<const char*>
     return std::ranges::any_of(prefixes, [&](const char* prefix) { return flag.starts_with(prefix); });
 }
 
-/// What MPI's wrapper would add to a compiler that the environment names: its folders of headers, or its
-/// libraries.
-Words wrapper_flags(Tongue tongue, bool for_compiling) {
+/// What MPI's wrapper adds to its compiler: its folders of headers, or its libraries.
+Words shown_flags(Tongue tongue, bool for_compiling) {
     const Tool& tool = tool_for(tongue);
-    const Words named = words_in_environment(tool.variable);
-    if (named.empty() || is_named(named, "mpi")) return {};
     static std::map<Tongue, Words> shown;
     if (!shown.contains(tongue)) {
         const ScratchFolder scratch;
@@ -66,6 +65,12 @@ Words wrapper_flags(Tongue tongue, bool for_compiling) {
         return for_compiling ? !flag.starts_with("-I") : !starts_with_any(flag, {"-L", "-l", "-Wl,"});
     });
     return flags;
+}
+
+/// The same, for a compiler that the environment names.
+Words wrapper_flags(Tongue tongue, bool for_compiling) {
+    const Words named = words_in_environment(tool_for(tongue).variable);
+    return named.empty() || is_named(named, "mpi") ? Words{} : shown_flags(tongue, for_compiling);
 }
 
 bool includes_users_header(const std::string& text) {
@@ -87,7 +92,7 @@ Words users_flags(const Unit& unit, const Bundle& bundle, Purpose purpose) {
     flags = with_folders(tongue == Tongue::Fortran ? flags_for(unit.language, flags)
                                                    : flags_for_file(unit.file, flags),
                          full_path);
-    const bool is_apart = unit.role == Role::Derivative && tongue != Tongue::Cxx &&
+    const bool is_apart = unit.role == Role::Derivative && tongue != Tongue::Cxx && tongue != Tongue::Cuda &&
                           !includes_users_header(bundle.texts.at(unit.file));
     std::erase_if(flags, [&](const std::string& flag) {
         // The runtime states its kinds, but for that of its logicals.
@@ -100,11 +105,49 @@ Words users_flags(const Unit& unit, const Bundle& bundle, Purpose purpose) {
     return flags;
 }
 
+/// Unless NVCCFLAGS names others, for the A100, the H100 and whatever can compile the latter's PTX.
+Words nvcc_command(Words command, const Unit& unit, const Bundle& bundle, const Toolchain& toolchain) {
+    if (find_program(command.front()).empty())
+        throw ir::Refusal({}, in_quotes(unit.file) + " needs " + command.front() + ", which is not on PATH",
+                          "install the CUDA toolkit, name its compiler in NVCC, or choose another --target");
+    extend(command, {"-O3", "-Xcompiler=-fPIC,-fopenmp,-ffunction-sections,-fdata-sections"});
+    if (unit.role == Role::Replacement)
+        command.push_back("-I" + fs::absolute(unit.replaces).parent_path().string());
+    if (unit.role != Role::Original) command.push_back(std::string("-I") + generated_folder);
+    if (toolchain.with_mpi) {
+        extend(command, {"-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"});
+        extend(command, shown_flags(Tongue::Cxx, true));
+    }
+    for (const std::string& flag : users_flags(unit, bundle, toolchain.purpose)) {
+        const bool is_nvccs = starts_with_any(flag, {"-I", "-D", "-U", "-std=c++"});
+        command.push_back(is_nvccs ? flag : "-Xcompiler=" + flag);
+    }
+    const Words chosen = words_in_environment("NVCCFLAGS");
+    if (std::ranges::none_of(chosen, [](const std::string& flag) {
+            return starts_with_any(flag, {"-arch", "-gencode", "--gpu-architecture", "--generate-code"});
+        }))
+        extend(command, {"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"});
+    extend(command, chosen);
+    return command;
+}
+
+/// The static runtime, so that the library loads where there is no driver, and can say so.
+Words cuda_libraries(const std::string& nvcc) {
+    const Path toolkit = fs::canonical(find_program(nvcc)).parent_path().parent_path();
+    return {"-L" + (toolkit / "lib64").string(), "-L" + (toolkit / "lib").string(), "-lcudart_static", "-lrt", "-ldl"};
+}
+
+bool uses_openacc(const Unit& unit, const Bundle& bundle) {
+    if (unit.role == Role::Original) return false;
+    const std::string& text = bundle.texts.at(unit.file);
+    return text.find("ebbtide_kernel_queue(") != std::string::npos || unit.file == "ebbtide_device_openacc.c";
+}
+
 } // namespace
 
 Tongue tongue_of(const Unit& unit) {
     if (unit.language == ir::Language::Fortran) return Tongue::Fortran;
-    return is_cxx(unit.file) ? Tongue::Cxx : Tongue::C;
+    return ir::is_cuda_file(unit.file) ? Tongue::Cuda : is_cxx(unit.file) ? Tongue::Cxx : Tongue::C;
 }
 
 std::string variables_for(Tongue tongue) {
@@ -129,11 +172,13 @@ bool Toolchain::try_mpi() {
 Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
     const Tongue tongue = tongue_of(unit);
     Words command = compiler(tongue);
+    if (tongue == Tongue::Cuda) return nvcc_command(std::move(command), unit, bundle, *this);
     const bool flang = is_named(command, "flang");
     const bool llvm = flang || is_named(command, "clang");
     if (llvm) command.emplace_back(flang ? "-fveclib=LIBMVEC" : "-fveclib=libmvec");
     extend(command, purpose == Purpose::Check ? Words{"-O1"} : Words{"-O3", "-march=native"});
     extend(command, {"-fopenmp", "-fPIC"});
+    if (uses_openacc(unit, bundle)) command.emplace_back("-fopenacc");
     if (!flang)
         extend(command, {"-fno-math-errno", "-fno-trapping-math", "-ffunction-sections", "-fdata-sections"});
     if (tongue != Tongue::Fortran) command.emplace_back("-fno-semantic-interposition");
@@ -158,7 +203,8 @@ Words Toolchain::compile_command(const Unit& unit, const Bundle& bundle) const {
 
 Words Toolchain::link_command(const std::set<Tongue>& tongues, const Words& inputs,
                               const Words& link_flags) const {
-    const Tongue leader = *tongues.rbegin();
+    const bool has_cuda = tongues.contains(Tongue::Cuda);
+    const Tongue leader = std::max(*tongues.rbegin(), has_cuda ? Tongue::Cxx : Tongue::C);
     Words command = compiler(leader);
     extend(command, {"-fopenmp", "-Wl,--gc-sections", "-Wl,--no-demangle"});
     extend(command, inputs);
@@ -169,7 +215,8 @@ Words Toolchain::link_command(const std::set<Tongue>& tongues, const Words& inpu
     extend(command, words_in_environment(tool_for(leader).flags));
     extend(command, words_in_environment("LDFLAGS"));
     if (with_mpi) extend(command, wrapper_flags(leader, false));
-    if (leader == Tongue::Fortran && tongues.contains(Tongue::Cxx)) command.emplace_back("-lstdc++");
+    if (has_cuda) extend(command, cuda_libraries(compiler(Tongue::Cuda).front()));
+    if (leader == Tongue::Fortran && (has_cuda || tongues.contains(Tongue::Cxx))) command.emplace_back("-lstdc++");
     command.emplace_back("-lm");
     return command;
 }

@@ -10,7 +10,7 @@ using Words = std::vector<std::string>;
 /// Where the bundle's texts lie in the scratch folder.
 inline constexpr const char* generated_folder = "generated";
 
-enum class Tongue { C, Cxx, Fortran };
+enum class Tongue { C, Cuda, Cxx, Fortran };
 Tongue tongue_of(const Unit& unit);
 /// "CC and CFLAGS"
 std::string variables_for(Tongue tongue);

@@ -12,7 +12,6 @@ struct Example;
 inline constexpr int usual_jacobian_directions = 12;
 
 /// As mode_name, which takes a Jacobian for a tangent.
-inline std::string kind_name(const Wish& wish) { return wish.jacobian ? "jacobian" : mode_name(wish.mode); }
 
 /// Adds `f_j` and all that it calls to `printed`, and returns its key. Prints the warnings, and throws
 /// ir::Refusal.

@@ -155,7 +155,7 @@ std::string Expressions::integer_helper(Op op, Type type) {
     if (!name.empty()) return name;
     name = file_.names.unique(file_.variable_names.contains(wish) ? wish + "_of" : wish);
     const std::string space = body[0] == '\n' ? "" : " ";
-    const std::string text = "static inline @ " + name + "(@ $a, @ $b) {" + space + body + space + "}\n";
+    const std::string text = (file_.dialect == Dialect::Cuda ? "static __device__ inline @ " : "static inline @ ") + name + "(@ $a, @ $b) {" + space + body + space + "}\n";
     file_.helpers.push_back(
         replace_all(replace_all(text, "@", name_of_type), "$", file_.is_replacement ? "_" : ""));
     return name;
@@ -165,6 +165,8 @@ std::string Expressions::maths_function(const Expr& expr) {
     const Op op = expr->op;
     const auto known = maths_names.find(op);
     if (known == maths_names.end()) cannot_print(position, "this operation", Language::C);
+    if (file_.dialect == Dialect::OpenCl)
+        return op == Op::Pow && is_integer(expr->operands[1]->type) ? "pown" : known->second;
     const bool is_own = in_simd_ && (op == Op::Min || op == Op::Max || (op == Op::Cos && has_sine_));
 
     if (is_own || (in_simd_ && calls_vector_maths(expr))) {
@@ -199,6 +201,8 @@ Text Expressions::function(const Expr& expr) {
     if (is_real(expr->type)) return call(maths_function(expr), expr);
     if (op == Op::Rem || (op == Op::Modulo && is_unsigned(expr->type))) return binary(expr, "%", Product);
     if (op == Op::Abs && !is_signed(expr->type)) return print(first);
+    if (op == Op::Abs && file_.dialect == Dialect::OpenCl)
+        return {"(" + type_name(expr->type) + ")" + call("abs", expr).text, Unary};
     if (op == Op::Abs) {
         file_.system_headers.insert("stdlib.h");
         return call(expr->type == Type::I64 ? "labs" : "abs", expr);

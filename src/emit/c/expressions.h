@@ -8,6 +8,9 @@
 
 namespace ebbtide::emit::c {
 
+/// The language of a file of kernels.
+enum class Dialect { Host, Cuda, OpenCl };
+
 /// What the routines of one file share, and what they need at its top.
 struct File {
     const Job& job;
@@ -20,6 +23,7 @@ struct File {
     std::map<std::string, std::string> helper_names; ///< By the name that was wished for.
     std::vector<std::string> helpers;                ///< Their definitions.
     bool is_cxx = false;
+    Dialect dialect = Dialect::Host;
 };
 
 enum class Precedence {

@@ -40,11 +40,36 @@ public:
           simple_(file, text_), scopes_(routine), jumps_(distant_jumps(routine.body)) {}
 
     std::string print(bool is_static) {
+        return with_heading([&] { return signature(routine_, is_static, names_, text_); });
+    }
+
+    std::string print_kernel(bool disjoint) {
+        return with_heading([&] { return kernel_signature(disjoint); });
+    }
+
+private:
+    std::string kernel_signature(bool disjoint) {
+        const bool is_cuda = file_.dialect == Dialect::Cuda;
+        const std::string qualifier = !disjoint ? "" : is_cuda ? "__restrict__ " : "restrict ";
+        for (const Var& parameter : routine_.parameters) names_.declare(parameter);
+        std::vector<std::string> parameters;
+        for (const Var& parameter : routine_.parameters) {
+            const std::string name = names_.declare(parameter);
+            parameters.push_back(text_.declarator(parameter, (is_array(parameter) ? qualifier : "") + name));
+            if (is_cuda || !is_array(parameter)) continue;
+            const std::string start = names_.unique(name + "_start");
+            parameters.back() = "__global " + parameters.back() + ", long " + start;
+            openings_.push_back(name + " += " + start + ";");
+        }
+        return (is_cuda ? "__global__ void " : "__kernel void ") + routine_.name + "(" + join(parameters) + ")";
+    }
+
+    std::string with_heading(const std::function<std::string()>& heading) {
         const VarSet variables = variables_of(routine_);
         names_.expect(variables);
         for (const Var& var : variables)
             if (var->scope == Scope::Global && !var->owner && var->host.empty()) names_.adopt(var);
-        const std::string head = signature(routine_, is_static, names_, text_);
+        const std::string head = heading();
         for (const Var& var : variables)
             if (var->scope == Scope::Constant) names_.declare(var);
         if (routine_.result) names_.declare(routine_.result);
@@ -66,8 +91,8 @@ public:
         return out_.text() + body + "}\n";
     }
 
-private:
     void preamble(const VarSet& variables) {
+        for (const std::string& line : openings_) out_.line(line);
         for (const Var& var : variables)
             if (var->scope == Scope::Constant && names_.is_used(var)) constant(var);
         if (const Var& result = routine_.result)
@@ -76,12 +101,13 @@ private:
             const bool only_set =
                 (!is_indirect(parameter) || (is_handle(parameter) && !parameter->rebinds_argument)) &&
                 !scopes_.overall(parameter).read;
-            if (!names_.is_used(parameter) || only_set) out_.line("(void)" + names_.of(parameter) + ";");
+            if (file_.dialect == Dialect::Host && (!names_.is_used(parameter) || only_set)) out_.line("(void)" + names_.of(parameter) + ";");
         }
     }
 
     void constant(const Var& var) {
-        out_.line((is_array(var) ? "static " : "static const ") + text_.declarator(var, names_.of(var)) +
+        const std::string storage = file_.dialect == Dialect::OpenCl ? "__constant " : "static ";
+        out_.line(storage + (is_array(var) ? "" : "const ") + text_.declarator(var, names_.of(var)) +
                   " = " + table(var, text_) + ";");
     }
 
@@ -231,7 +257,9 @@ private:
 
     void directive(const Stmt& loop) {
         const Parallelism& parallel = loop.parallel;
-        if (parallel.threads) {
+        if (loop.snippet) {
+            out_.directive(text_.spelled_out(loop.snippet->text, loop.arguments).text, "acc");
+        } else if (parallel.threads) {
             const std::string test =
                 parallel.threads_if ? " if (" + text_.exact(parallel.threads_if) + ")" : "";
             out_.directive("parallel for schedule(static)" + test);
@@ -256,7 +284,9 @@ private:
                                                   beyond->integer > loop.last->integer);
         const Expr upwards =
             prefers_beyond ? apply(Op::Less, {index, beyond}) : apply(Op::LessEqual, {index, loop.last});
-        const Expr test = select(apply(Op::Greater, {loop.step, integer(0)}), upwards,
+        // A grid's stride is positive.
+        const Expr ascends = file_.dialect != Dialect::Host && loop.parallel.is_raised ? boolean(true) : apply(Op::Greater, {loop.step, integer(0)});
+        const Expr test = select(ascends, upwards,
                                  apply(Op::GreaterEqual, {index, loop.last}));
         const std::string advance = is_constant(loop.step, 1) ? name + "++"
                                     : is_constant(loop.step, -1)
@@ -275,6 +305,7 @@ private:
     DistantJumps jumps_;
     Writer out_{Form::C};
     std::map<std::pair<std::string, int>, std::string> labels_;
+    std::vector<std::string> openings_; ///< A kernel's first statements.
     int loop_label_ = 0;
     bool in_simd_ = false;
 };
@@ -283,6 +314,10 @@ private:
 
 std::string definition(const Routine& routine, bool is_static, File& file) {
     return RoutinePrinter(routine, file).print(is_static);
+}
+
+std::string kernel_definition(const Routine& kernel, bool disjoint, File& file) {
+    return RoutinePrinter(kernel, file).print_kernel(disjoint);
 }
 
 std::string prototype(const Routine& routine, bool is_static, File& file) {

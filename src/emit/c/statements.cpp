@@ -165,6 +165,12 @@ std::string Statements::service(const Stmt& stmt) {
         if (called.parameters[k] == Passing::Written && points_to_const(stmt.arguments[k]->var))
             arguments[k] = "(void *)" + text_.factor(stmt.arguments[k]);
     file_.needs.parts.emplace(called.part);
+    if (serves_device(stmt.runtime)) {
+        static const char* const contents[] = {"EBBTIDE_UNDEFINED", "EBBTIDE_ZEROS", "EBBTIDE_VALUES"};
+        if (stmt.runtime == Runtime::DeviceDeclare && integer_value(stmt.arguments[2])) arguments[2] = contents[stmt.arguments[2]->integer];
+        file_.runtime_headers.insert("ebbtide_device.h");
+        return "ebbtide_" + std::string(called.name) + "(" + join(arguments) + ")";
+    }
     return runtime(std::string(called.name), file_.needs.pool) + "(" + join(arguments) + ")";
 }
 

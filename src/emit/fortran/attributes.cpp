@@ -113,7 +113,10 @@ private:
         if (stmt.kind == Kind::Pop && stmt.target->op == Op::Address &&
             pushed_strided_.contains(kind_of(stmt.target)))
             mark_strided(stmt.target->var);
+        if (stmt.runtime == Runtime::KernelWrites) mark(found_.changed, stmt.arguments[0]->var);
         if (stmt.runtime == Runtime::Touch) mark(found_.targets, stmt.arguments[1]->var);
+        if (serves_device(stmt.runtime) && !stmt.arguments.empty() && stmt.arguments[0]->var)
+            mark(found_.targets, stmt.arguments[0]->var);
         if (stmt.runtime != Runtime::None)
             for (const Var& var : written_by_service(stmt)) mark(found_.changed, var);
         if (stmt.kind == Kind::Call && stmt.runtime == Runtime::None) add_call(stmt);

@@ -183,7 +183,7 @@ private:
         text_.keeps_cosines_apart = were_apart;
         const std::string loop = out_.text();
         out_ = std::move(outer);
-        out_.directive(directive(stmt, first_inside));
+        out_.directive(directive(stmt, first_inside), stmt.snippet ? "acc" : "omp");
         out_.verbatim(loop);
     }
 
@@ -205,6 +205,8 @@ private:
         const auto clause = [](const std::string& opening, const std::vector<std::string>& list) {
             return list.empty() ? "" : " " + opening + join(list) + ")";
         };
+        if (loop.snippet)
+            return text_.snippet(*loop.snippet, loop.snippet->text, loop.arguments) + clause("private(", privates);
         const std::string test =
             parallel.threads && parallel.threads_if ? text_.exact(parallel.threads_if) : "";
         return (parallel.threads ? "parallel do schedule(static)" : "simd") +
@@ -288,6 +290,7 @@ private:
         procedure_.use_runtime();
         const Service& called = info(stmt.runtime);
         procedure_.needs.runtime.parts.emplace(called.part);
+        if (serves_device(stmt.runtime)) procedure_.runtime_modules.insert("ebbtide_devices");
         std::vector<std::string> arguments;
         arguments.reserve(stmt.arguments.size());
         for (const Expr& given : stmt.arguments) arguments.push_back(text_.exact(given));

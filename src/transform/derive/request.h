@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "ir/target.h"
 
 namespace ebbtide::transform {
 
@@ -16,6 +17,9 @@ struct Request {
     std::int64_t memory = 0; ///< The most bytes that the reverse sweep may store, if the user said.
     int directions = 1;      ///< Each derivative has this many components.
     bool profile = false;    ///< The derivative reports its time and storage for each source loop.
+    ir::Target target = ir::Target::Cpu;
+    bool is_port = false;      ///< The head itself is wanted, and no derivative.
+    bool names_target = false; ///< The result's name ends in the target's, as a port's always does.
 };
 
 } // namespace ebbtide::transform

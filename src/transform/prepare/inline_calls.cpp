@@ -20,7 +20,9 @@ namespace {
 constexpr int most_statements_inlined = 400;
 constexpr int longest_short_loop = 16;
 
-bool is_header(const std::string& path) { return path.compare(path.rfind('.') + 1, 1, "h") == 0; }
+bool is_header(const std::string& path) {
+    return path.compare(path.rfind('.') + 1, 1, "h") == 0 || path.ends_with(".cuh");
+}
 
 /// Whether `b` sees what `a` sees. One that a header defines was included by its caller's file.
 bool in_same_unit(const Routine& a, const Routine& b) {

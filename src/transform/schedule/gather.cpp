@@ -266,11 +266,19 @@ Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
                                  std::move(piece), nest.position));
     }
     if (depth > 1) sum_in_scalars(rim_body, plan.stencils, nest.position);
+    const std::string rung = remark + "gather: each point adds up the increments that it would have received";
+    const std::string on_rim = "the rim, where some of those points do not exist";
+    if (site.for_device && site.may_thread) {
+        Block point = interior.finish(overwritten);
+        if (const Expr is_inner = is_within(nest, inner, depth, &whole); !is_constant(is_inner, 1)) {
+            add_remark(rim_body.front(), on_rim);
+            point = {if_then(is_inner, std::move(point), std::move(rim_body), nest.position)};
+        }
+        return spread(loops_over(nest, whole, 0, depth, std::move(point), site).front(), plan.assumptions, rung, site);
+    }
     Block row = loops_over(nest, inner, depth - 1, depth, interior.finish(overwritten), site);
     Block rim = rim_of_row(nest, whole, inner, std::move(rim_body));
-    if (!rim.empty()) rim.front().remark = "the rim, where some of those points do not exist";
-
-    const std::string rung = remark + "gather: each point adds up the increments that it would have received";
+    if (!rim.empty()) rim.front().remark = on_rim;
     Block result;
     if (depth == 1) {
         result = spread(std::move(row.front()), plan.assumptions, rung, site);

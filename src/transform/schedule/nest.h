@@ -19,6 +19,7 @@ struct Site {
     bool may_thread;
     analysis::Facts facts = {};
     Depth around = {};
+    bool for_device = false;
 };
 
 /// Inclusive bounds for each loop of a nest, outermost first.

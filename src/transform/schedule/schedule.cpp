@@ -317,6 +317,7 @@ void schedule_routine(Routine& routine, const EffectAnalysis& effects, const Sit
     fuse(routine, effects, site);
     settle_accounts(routine.body);
     routine.body = schedule(std::move(routine.body), site);
+    if (site.for_device) return;
     pipeline_nests(routine.body, site);
     reuse_private_storage(routine.body, effects);
     version_short_sums(routine.body, site.around.loops);
@@ -343,7 +344,8 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
                               std::clamp(options.grain, 1L, largest_grain),
                               !called_on_threads.contains(key),
                               {},
-                              deepest_call.at(key)});
+                              deepest_call.at(key),
+ options.for_device});
         });
         const auto note_call = [&](const Stmt& stmt) {
             if (calls_routine(stmt)) called_on_threads.insert(stmt.callee);

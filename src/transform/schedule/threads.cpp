@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/schedule/grid.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,6 +16,7 @@ namespace {
 /// Stands for the length of a loop that is not known before the nest starts, and for the loops of a callee.
 constexpr std::int64_t typical_trips = 16;
 constexpr std::int64_t longest_unrolled = 17;
+constexpr std::int64_t warp = 32;
 
 /// The scalars that the loop only adds to, and that it can therefore sum in parts.
 VarSet sums_among(const std::vector<Access>& accesses) {
@@ -79,7 +81,7 @@ void mark_simd(Stmt& loop, const Site& site) {
         return;
     const Conflicts races = find_races(loop, site);
     if (!races.variables.empty() || !races.assumptions.empty()) return;
-    loop.parallel.simd_sums = sums_among(shared_accesses(site.program, loop));
+    loop.parallel.simd_sums = sums_of(loop, site);
     // A scalar that only one iteration sets is beyond what compilers expect of a SIMD loop.
     loop.parallel.simd = std::ranges::all_of(assigned_in(loop.body), [&](const Var& var) {
         return is_array(var) || loop.parallel.privates.contains(var) || loop.parallel.simd_sums.contains(var);
@@ -152,6 +154,8 @@ Conflicts find_races(const Stmt& loop, const Site& site, const Polynomial& reach
     races.variables.merge(find_conflicts(true, accesses, Clash::Order, site.facts).variables);
     return races;
 }
+
+VarSet sums_of(const Stmt& loop, const Site& site) { return sums_among(shared_accesses(site.program, loop)); }
 
 Block sum_fixed_elements(Stmt loop, const Site& site) {
     const std::vector<Access> accesses = shared_accesses(site.program, loop);
@@ -264,13 +268,16 @@ Stmt cut_into_blocks(Stmt loop, const Polynomial& size, const Site& site) {
 Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::string& remark,
              const Site& site, const std::optional<Polynomial>& work) {
     if (!remark.empty()) add_remark(loop, remark);
-    const Expr worthwhile = exceeds(work ? *work : work_of(loop, site), 2 * site.grain);
+    // On a device even a short loop is a kernel, since its arrays are there.
+    const Expr worthwhile = exceeds(work ? *work : work_of(loop, site),
+                                    site.for_device ? std::min(warp, 2 * site.grain) : 2 * site.grain);
     const Expr test = both(worthwhile, all_nonnegative(assumptions));
     if (!site.may_thread || is_constant(test, 0)) {
         Block block{std::move(loop)};
         vectorise(block, site);
         return block;
     }
+    if (site.for_device) return spread_over_grid(std::move(loop), assumptions, site);
     Block alone;
     if (!work && !is_constant(worthwhile, 1) && may_often_be_short(loop, site)) {
         alone.push_back(loop);
@@ -278,7 +285,7 @@ Block spread(Stmt loop, const std::vector<Polynomial>& assumptions, const std::s
         refresh_labels(alone);
         vectorise(alone, site);
     }
-    const VarSet sums = sums_among(shared_accesses(site.program, loop));
+    const VarSet sums = sums_of(loop, site);
     Site inside = site;
     enter(inside.facts, enclosure_of(loop));
     vectorise(loop.body, inside);

@@ -13,6 +13,9 @@ analysis::Conflicts find_races(const ir::Stmt& loop, const Site& site, const ana
 /// Gives the statements that stand for the loop, among which it is the only For.
 ir::Block sum_fixed_elements(ir::Stmt loop, const Site& site);
 
+/// The scalars that an independent loop only adds to, and that it can therefore sum in parts.
+ir::VarSet sums_of(const ir::Stmt& loop, const Site& site);
+
 /// Sets `simd` on each innermost independent loop in the block that has no races.
 void vectorise(ir::Block& block, const Site& site);
 

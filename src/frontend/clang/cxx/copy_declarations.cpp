@@ -1,6 +1,7 @@
 // Types, classes, variables and functions. Those of the library are copied only when code reaches them.
 #include "frontend/clang/cxx/copier.h"
 #include "frontend/clang/cxx/library.h"
+#include "ir/cuda.h"
 
 #include <clang/AST/DeclFriend.h>
 #include <clang/AST/DeclTemplate.h>
@@ -23,6 +24,14 @@ bool is_assignable(const clang::CXXRecordDecl* record) {
            llvm::any_of(record->methods(), [](const clang::CXXMethodDecl* method) {
                return method->getOverloadedOperator() == clang::OO_Equal && !method->isDeleted();
            });
+}
+
+/// What the model of CUDA makes of `__shared__`.
+std::string memory_mark(const clang::VarDecl* var) {
+    for (const clang::AnnotateAttr* note : var->specific_attrs<clang::AnnotateAttr>())
+        for (const std::string_view mark : {ir::shared_mark, ir::dynamic_shared_mark})
+            if (std::string_view(note->getAnnotation()) == mark) return std::string(mark);
+    return "";
 }
 
 bool is_in_std(const clang::DeclContext* scope) {
@@ -132,6 +141,7 @@ bool Copier::is_foreign(const clang::CXXRecordDecl* record) {
                    });
     const std::string name = record->getNameAsString();
     if (name == "allocator" || name == "ompi_status_public_t" || name == "MPI_Status") return false;
+    if (is_model(record) && !is_in_std(record)) return verdict = !is_complete; // CUDA's
     // A tag or a function object, such as std::plus<>.
     const bool is_empty = is_complete && record->isEmpty() &&
                           (record->isTriviallyCopyable() || name.find("allocator") != std::string::npos) &&
@@ -310,7 +320,7 @@ const Variable* Copier::variable(const clang::VarDecl* from) {
               : isa<clang::ParmVarDecl>(from) ? Variable::Parameter
               : from->isStaticLocal()         ? Variable::StaticLocal
                                               : Variable::Local;
-    to.name = from->getNameAsString();
+    to.name = from->getNameAsString() + memory_mark(from);
     if (is_global) to.container = scope_of(from->getDeclContext());
     to.type = type(from->getType());
     to.is_static = !from->isExternallyVisible() || from->isInline();

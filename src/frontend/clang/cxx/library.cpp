@@ -40,6 +40,18 @@ const std::map<std::string, std::string>& model_headers() {
     return headers;
 }
 
+std::map<std::string, std::string> cuda_headers() {
+    static const std::map<std::string, const char*> of_runtime = {
+#include "cuda_text.inc"
+    };
+    std::map<std::string, std::string> headers;
+    for (const auto& [name, text] : of_runtime) headers[cuda_folder + "/" + name] = text;
+    headers[cuda_folder + "/ebbtide_cuda_threads.h"] =
+#include "frontend/clang/cxx/models/cuda_threads.inc"
+        ;
+    return headers;
+}
+
 bool is_transparent_class(const std::string& name) {
     static const std::string names =
         " array pair __pair_base tuple _Tuple_impl _Head_base initializer_list span __extent_storage"

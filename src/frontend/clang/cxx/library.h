@@ -10,6 +10,9 @@ namespace ebbtide::frontend::cxx {
 inline const std::string model_folder = "/ebbtide-models";
 /// Their texts, by path.
 const std::map<std::string, std::string>& model_headers();
+/// Likewise for CUDA's runtime, whose functions are expanded too.
+inline const std::string cuda_folder = model_folder + "-cuda";
+std::map<std::string, std::string> cuda_headers();
 
 /// Whether a class of `std` with this name is plain data and code, given that its arguments are.
 bool is_transparent_class(const std::string& name);

@@ -2,6 +2,7 @@
 
 #include "frontend/clang/cxx/expander.h"
 #include "frontend/clang/cxx/library.h"
+#include "ir/cuda.h"
 
 #include <algorithm>
 #include <cctype>
@@ -76,23 +77,40 @@ std::string instantiations(const Tree& tree, const std::string& path, const std:
                : "\ntemplate <class T, T head> struct ebbtide_head { T get() { return head; } };\n" + text;
 }
 
+std::string text_of(const std::string& path) {
+    std::ostringstream text;
+    text << std::ifstream(path, std::ios::binary).rdbuf();
+    return text.str();
+}
+
+/// What Clang reads in place of a CUDA file, its headers and the toolkit's. Adds the flags for that.
+std::map<std::string, std::string> cuda_files(const File& file, std::vector<std::string>& flags) {
+    if (!ir::is_cuda_file(file.path)) return {};
+    std::map<std::string, std::string> given = cuda_headers();
+    given[file.path] = ir::as_plain_cxx(text_of(file.path), ir::CudaUse::Read);
+    for (const ir::CudaHeader& header : ir::headers_in_cuda(file.path, flags))
+        given[header.path] = ir::as_plain_cxx(header.text, ir::CudaUse::Read);
+    flags.insert(flags.end(), {"-isystem", cuda_folder, "-include", "ebbtide_cuda.h"});
+    return given;
+}
+
 std::vector<ir::Diagnostic> add_file(const File& file, const std::vector<std::string>& heads, Tree& tree) {
     std::vector<std::string> flags = file.flags;
+    std::map<std::string, std::string> given = cuda_files(file, flags);
+    const auto without_models = std::pair(flags, given);
     flags.insert(flags.end(), {"-isystem", model_folder});
-    std::map<std::string, std::string> given = model_headers();
+    given.insert(model_headers().begin(), model_headers().end());
     if (!copy_file(file.path, flags, given, tree).empty()) {
         // Either the file is wrong, or it needs what the models lack. Without them, containers are foreign.
-        flags = file.flags;
-        given.clear();
+        std::tie(flags, given) = without_models;
         if (auto errors = copy_file(file.path, flags, given, tree); !errors.empty()) return errors;
     }
     const std::string more = instantiations(tree, file.path, heads);
     if (more.empty()) return {};
-    std::ostringstream text;
-    text << std::ifstream(file.path, std::ios::binary).rdbuf();
-    given[file.path] = text.str() + more;
+    const std::string text = given.contains(file.path) ? given.at(file.path) : text_of(file.path);
+    given[file.path] = text + more;
     std::vector<ir::Diagnostic> errors = copy_file(file.path, flags, given, tree);
-    const auto lines = static_cast<int>(std::ranges::count(text.view(), '\n'));
+    const auto lines = static_cast<int>(std::ranges::count(text, '\n'));
     for (ir::Diagnostic& error : errors) {
         if (error.position.line > lines) error.position = {};
         error.cause = "the head cannot be instantiated: " + error.cause;
@@ -104,7 +122,7 @@ std::vector<ir::Diagnostic> add_file(const File& file, const std::vector<std::st
 } // namespace
 
 bool is_cxx_file(const std::string& path) {
-    static const std::set<std::string> suffixes{".cpp", ".cxx", ".cc", ".C", ".c++", ".cp", ".CPP"};
+    static const std::set<std::string> suffixes{".cpp", ".cxx", ".cc", ".C", ".c++", ".cp", ".CPP", ".cu"};
     return suffixes.contains(std::filesystem::path(path).extension());
 }
 

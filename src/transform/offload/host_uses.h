@@ -1,0 +1,33 @@
+// What the host tells the runtime around its own statements.
+#pragma once
+
+#include "transform/offload/residents.h"
+#include "transform/offload/views.h"
+
+namespace ebbtide::transform::device {
+
+/// What the parts of offloading share, for one routine.
+struct Setting {
+    const ir::Program& program;
+    const analysis::EffectAnalysis& effects;
+    Residents& residents;
+    const ir::Routine& routine; ///< As it was before offloading.
+};
+
+/// The arrays whose elements `code` reads or writes on the host, and for each whether it writes them.
+ir::VarMap<bool> elements_used(const ir::Block& code, const Setting& setting);
+/// The calls that bring those elements back. `code` launches nothing.
+ir::Block before_host_code(const ir::Block& code, const Setting& setting);
+/// The same for the statement's own expressions.
+ir::Block before_evaluating(const ir::Stmt& stmt, const Setting& setting);
+
+ir::Block after_allocation(const ir::Stmt& allocation, const Setting& setting);
+ir::Block before_freeing(const ir::Stmt& release, const Setting& setting);
+/// Takes back the arrays that end with the routine.
+ir::Block before_returning(const Setting& setting);
+
+/// `launching` stands for `code`, and may use arrays that messages are filling. Adds the calls that lend those.
+/// Nothing if the extent of one is not known.
+std::optional<ir::Block> with_loans(const ir::Block& code, ir::Block launching, const Setting& setting);
+
+} // namespace ebbtide::transform::device
