@@ -1,4 +1,7 @@
 /* OpenCL 1.2, through the ICD loader. It is declared here, so that a build needs no OpenCL headers. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* dlmopen */
+#endif
 #include "ebbtide_device_opencl.h"
 
 #include "ebbtide_device_backend.h"
@@ -70,7 +73,13 @@ static void load_function(void* library, const char* name, void* slot) {
 
 static void load_library(void) {
     const char* chosen = getenv("EBBTIDE_OPENCL_LIBRARY");
-    void* library = dlopen(chosen ? chosen : "libOpenCL.so.1", RTLD_NOW);
+    const char* name = chosen ? chosen : "libOpenCL.so.1";
+    void* library = NULL;
+#ifdef LM_ID_NEWLM
+    /* A driver's own Clang crashes if its symbols meet another's, as they would in `ebbtide check`. */
+    if (dlsym(RTLD_DEFAULT, "_ZN5clang19getClangFullVersionB5cxx11Ev")) library = dlmopen(LM_ID_NEWLM, name, RTLD_NOW);
+#endif
+    if (!library) library = dlopen(name, RTLD_NOW);
     if (!library) ebbtide_device_fail("there is no OpenCL library (%s). Install an ICD loader and a driver, such as PoCL", dlerror());
 #define LOAD(RESULT, NAME, PARAMETERS) load_function(library, "cl" #NAME, (void*)&cl.NAME);
     FUNCTIONS(LOAD)

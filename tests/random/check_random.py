@@ -23,10 +23,11 @@ def first_error(output: str, status: int) -> str:
     return marked[0] if marked else f"exit status {status}: {lines[-1] if lines else 'no output'}"
 
 
-def check(seed: int, tool: str, keep: Path | None, directives: bool) -> str | None:
+def check(seed: int, tool: str, keep: Path | None, directives: bool, target: str | None) -> str | None:
     """Returns why it failed. A refusal is a failure too, since every program is supported."""
     case = random_case(seed)
     command = [tool, "check", *case.files, *case.flags, *(["--memory", "1G"] if seed % 4 >= 2 else [])]
+    command += ["--target", target] if target else []
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in case.files.items():
             Path(scratch, name).write_text(with_directives(name, text, seed) if directives else text)
@@ -66,6 +67,7 @@ def main() -> int:
     )
     parser.add_argument("--show", action="store_true", help="prints the programs instead")
     parser.add_argument("--directives", action="store_true", help="adds directives for checkpoints anywhere")
+    parser.add_argument("--target", help="runs the derivatives there")
     options = parser.parse_args()
     if options.count < 1 or options.jobs < 1:
         parser.error("--count and --jobs must be positive")
@@ -83,7 +85,7 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         for seed, reason in zip(
             seeds,
-            pool.map(lambda seed: check(seed, path, options.keep, options.directives), seeds),
+            pool.map(lambda seed: check(seed, path, options.keep, options.directives, options.target), seeds),
             strict=True,
         ):
             if reason:

@@ -284,7 +284,7 @@ private:
                                                   beyond->integer > loop.last->integer);
         const Expr upwards =
             prefers_beyond ? apply(Op::Less, {index, beyond}) : apply(Op::LessEqual, {index, loop.last});
-        // A grid's stride is positive.
+        // A stride over threads is positive.
         const Expr ascends = file_.dialect != Dialect::Host && loop.parallel.is_raised ? boolean(true) : apply(Op::Greater, {loop.step, integer(0)});
         const Expr test = select(ascends, upwards,
                                  apply(Op::GreaterEqual, {index, loop.last}));

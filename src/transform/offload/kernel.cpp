@@ -225,7 +225,7 @@ private:
             if (stmt.target) stmt.target = place_for(stmt.target, is_conditional, true);
             if (stmt.target && stmt.target->type != stmt.value->type) stmt.value = as_stored(stmt.value, stmt.target->type);
             if (stmt.index) stmt.index = local_for(stmt.index);
-            stmt.parallel = {.threads = stmt.parallel.threads};
+            stmt.parallel = {.is_raised = stmt.parallel.is_raised, .threads = stmt.parallel.threads};
             flatten(stmt.body, is_conditional || stmt.kind == Kind::If);
             flatten(stmt.otherwise, true);
         }

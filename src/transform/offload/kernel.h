@@ -34,6 +34,7 @@ struct Kernel {
     std::vector<Result> results;
 
     bool is_parallel() const { return code.front().parallel.threads; }
+    std::string remark() const { return is_parallel() ? code.front().remark : "on one thread of the device"; }
     /// The array that this Load is an element of, or null.
     const Array* array_of(const ir::Expr& node) const;
 };

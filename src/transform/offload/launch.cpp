@@ -86,6 +86,7 @@ Block launch(const Kernel& kernel, const std::string& name, Target target, const
         afterwards.push_back(assign(load(scalar), is_truth ? apply(Op::NotEqual, {stored, integer(0)}) : stored));
     }
     host.push_back(call(launcher.name, std::move(arguments)));
+    host.back().remark = kernel.remark();
     append(host, std::move(afterwards));
     launcher.launch = std::make_shared<const Launch>(std::move(launch));
     const std::string key = launcher.name;

@@ -105,9 +105,9 @@ private:
         append(launching, kernel.after);
         std::optional<Block> result = with_loans(code, std::move(launching), setting_);
         if (!result) throw Obstacle{"messages use one of its arrays, whose extent is not known"};
-        result->front().position = code.front().position;
-        result->front().remark = kernel.is_parallel() ? code.front().remark : "on one thread of the device";
-        if (result->front().remark.empty()) result->front().remark = "a kernel";
+        for_each_stmt(*result, [&](Stmt& stmt) {
+            if (!stmt.position.file) stmt.position = code.front().position;
+        });
         return std::move(*result);
     }
 

@@ -64,7 +64,7 @@ Stmt as_one_loop(Block code, const Kernel& kernel, int& depth) {
     Stmt loop = std::move(code.front());
     for_each_stmt(loop.body, [&](Stmt& stmt) { stmt.parallel = {}; });
     loop.parallel.threads = true;
-    loop.remark.clear();
+    loop.remark = kernel.remark();
     return loop;
 }
 
@@ -120,7 +120,6 @@ Block compute_construct(const Kernel& kernel, const std::string& name, const Set
     directive.add("copy", results);
     directive.add(results.empty() ? "async" : "wait", {queue});
     directive.govern(loop);
-    loop.position = {};
     const std::string literal = string_literal(name, setting.routine.language) + (is_c ? "" : "//achar(0)");
     host.push_back(call(Runtime::KernelQueue, {source_text({literal}, Type::Object)}, queue));
     host.push_back(std::move(loop));

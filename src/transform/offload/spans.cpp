@@ -5,6 +5,7 @@
 #include "ir/walk.h"
 #include "transform/offload/kernel.h"
 #include "transform/prepare/dead_code.h"
+#include "transform/schedule/grid.h"
 
 #include <algorithm>
 
@@ -13,13 +14,22 @@ using namespace ir;
 using namespace analysis;
 namespace {
 
+/// The rim of a gather uses all that its interior does, and has guards that can be solved.
+Block without_interiors(Block code) {
+    for_each_block(code, [](Block& block) {
+        if (block.size() == 1 && !block[0].otherwise.empty() && block[0].otherwise[0].remark == rim_remark)
+            block = Block(std::move(block[0].otherwise));
+    });
+    return code;
+}
+
 /// A copy of the kernel that only notes the offsets of one array's elements.
 class Inspector {
 public:
     Inspector(const Kernel& kernel, const Kernel::Array& array, Span span) : kernel_(kernel), array_(array), span_(std::move(span)) {}
 
     Block make(const Setting& setting) {
-        Block code = with_notes(kernel_.code);
+        Block code = with_notes(without_interiors(kernel_.code));
         // Its scalars must not disturb the host's.
         VarMap<Var> own;
         Block start;
@@ -48,7 +58,12 @@ private:
         }
         if (kernel_.array_of(node) != &array_) return;
         const Expr offset = convert(array_.view.offset(node->operands), Type::I64);
-        out.push_back(assign(span_.first, apply(Op::Min, {span_.first, offset})));
+        const Stmt lowering = assign(span_.first, apply(Op::Min, {span_.first, offset}));
+        for (auto earlier = out.rbegin(); earlier != out.rend() && earlier->kind == Kind::Assign; ++earlier) {
+            if (same(earlier->value, lowering.value)) return;
+            if (variables_of(offset).contains(earlier->target->var)) break;
+        }
+        out.push_back(lowering);
         out.push_back(assign(span_.last, apply(Op::Max, {span_.last, offset})));
     }
 
@@ -79,7 +94,7 @@ bool has_doubtful_extent(const Var& var) {
 std::optional<Span> span_by_formula(const Kernel& kernel, const Kernel::Array& array, const Setting& setting) {
     std::optional<Span> whole = array.view.whole();
     if (whole && !has_doubtful_extent(array.view.array)) return whole;
-    const auto region = accessed_region(setting.program, Language::C, kernel.flat, array.parameter, Accesses::All, Fit::Inside);
+    const auto region = accessed_region(setting.program, Language::C, without_interiors(kernel.flat), array.parameter, Accesses::All, Fit::Inside);
     if (!region) return whole && !is_constant(whole->last, 0) ? whole : std::nullopt;
     VarMap<Expr> values;
     for (const auto& [value, parameter] : kernel.numbers)

@@ -28,6 +28,11 @@ bool is_pooled(const Var& var, const Routine& routine) {
     });
 }
 
+bool is_always_allocated(const Var& var, const Routine& routine) {
+    const auto allocates = [&](const Stmt& stmt) { return stmt.kind == Kind::Allocate && stmt.pooled && stmt.target->var == var; };
+    return var->scope == Scope::Local && !var->owner && (var->generated || std::ranges::any_of(routine.body, allocates));
+}
+
 bool lies_side_by_side(const Var& var, std::size_t from, const Routine& routine) {
     if (from == var->shape.size()) return true;
     if (var->owner && from < var->owner->shape.size()) return false;
@@ -52,12 +57,13 @@ bool is_small(const Var& array) {
 }
 
 Span only_if(const Expr& nonempty, Span span) {
-    return {span.first, select(nonempty, span.last, integer(is_constant(span.first, 0) ? -1 : -(std::int64_t{1} << 62), Type::I64))};
+    return {span.first, select(nonempty, span.last, convert(to_expr(Polynomial(span.first) - 1, analysis::index_type(span.first)), Type::I64))};
 }
 
 View::View(Var array, std::vector<Expr> prefix, const Routine& routine)
     : array(std::move(array)), prefix(std::move(prefix)), stored(this->array->type), language_(routine.language),
-      is_contiguous_(lies_side_by_side(this->array, this->prefix.size(), routine)) {
+      is_contiguous_(lies_side_by_side(this->array, this->prefix.size(), routine)),
+      is_certain_(is_always_allocated(this->array, routine)) {
     const Var& var = this->array;
     const std::size_t from = this->prefix.size(), rank = var->shape.size();
     if (stored == Type::Bool) stored = language_ == Language::C ? Type::U8 : Type::I32;
@@ -148,9 +154,8 @@ Block View::where_bound(Block calls) const {
     append(result, std::move(calls));
     const std::size_t depth = handle_depth(array);
     const Storage storage = array->shape.empty() ? Storage::Value : level_of(array, depth).storage;
-    const bool is_ours = array->scope == Scope::Local && array->generated && !array->owner;
     // A null pointer of C is passed as it is.
-    const bool may_be_missing = (storage == Storage::Pointer || storage == Storage::Allocatable) && !is_ours && language_ == Language::Fortran;
+    const bool may_be_missing = (storage == Storage::Pointer || storage == Storage::Allocatable) && !is_certain_ && language_ == Language::Fortran;
     if (!may_be_missing && !array->is_optional) return result;
     return {if_then(is_bound(array, handle_subscripts(depth)), std::move(result))};
 }

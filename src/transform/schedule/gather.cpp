@@ -1,5 +1,6 @@
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/schedule/grid.h"
 #include "transform/schedule/rungs.h"
 #include "transform/schedule/threads.h"
 #include "transform/schedule/weights.h"
@@ -265,20 +266,19 @@ Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
         append(rim_body, guarded(is_within(nest, shifted(nest.box, shift, shift), depth, &whole),
                                  std::move(piece), nest.position));
     }
-    if (depth > 1) sum_in_scalars(rim_body, plan.stencils, nest.position);
+    if (depth > 1 && !site.for_device) sum_in_scalars(rim_body, plan.stencils, nest.position);
     const std::string rung = remark + "gather: each point adds up the increments that it would have received";
-    const std::string on_rim = "the rim, where some of those points do not exist";
     if (site.for_device && site.may_thread) {
         Block point = interior.finish(overwritten);
         if (const Expr is_inner = is_within(nest, inner, depth, &whole); !is_constant(is_inner, 1)) {
-            add_remark(rim_body.front(), on_rim);
+            rim_body.front().remark = rim_remark;
             point = {if_then(is_inner, std::move(point), std::move(rim_body), nest.position)};
         }
         return spread(loops_over(nest, whole, 0, depth, std::move(point), site).front(), plan.assumptions, rung, site);
     }
     Block row = loops_over(nest, inner, depth - 1, depth, interior.finish(overwritten), site);
     Block rim = rim_of_row(nest, whole, inner, std::move(rim_body));
-    if (!rim.empty()) rim.front().remark = on_rim;
+    if (!rim.empty()) rim.front().remark = rim_remark;
     Block result;
     if (depth == 1) {
         result = spread(std::move(row.front()), plan.assumptions, rung, site);

@@ -108,6 +108,7 @@ Block with_sums(Nest nest, const VarSet& sums, const std::string& remark, const 
     }
     thread.push_back(for_loop(index, to_expr(nest.box.lower[0] + Polynomial(load(start)), index->type),
                               to_expr(nest.box.upper[0], index->type), rows, std::move(nest.body), position));
+    thread.back().parallel.is_raised = true;
     append(thread, std::move(stores));
     nest.body = std::move(thread);
     nest.indices[0] = start;
