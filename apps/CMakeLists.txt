@@ -13,13 +13,29 @@ endif()
 # The time is spent in the kernels, and the drivers should compile quickly.
 set(CMAKE_CXX_FLAGS_RELEASE -O1)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS
-                         "-Wall;-Wextra;-Werror;$<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>")
+                         "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-Wall;-Wextra;-Werror>;$<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>")
 
 include(../cmake/Ebbtide.cmake)
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
+
+# The kernels are ported to these. OpenCL needs nothing at build time.
+set(app_devices opencl)
+include(CheckLanguage)
+option(EBBTIDE_APPS_CUDA "Also build the apps for CUDA, if nvcc is found" ON)
+if(EBBTIDE_APPS_CUDA)
+  check_language(CUDA)
+endif()
+if(EBBTIDE_APPS_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
+  set(CMAKE_CUDA_STANDARD 17)
+  enable_language(CUDA)
+  list(APPEND app_devices cuda)
+endif()
 
 add_subdirectory(common)
 add_subdirectory(halo)

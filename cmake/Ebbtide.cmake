@@ -1,9 +1,10 @@
-# ebbtide_add_adjoint, _tangent and _jacobian: derivatives of a target's routines, made at build time.
+# ebbtide_add_adjoint, _tangent, _jacobian and _port: derivatives and ports of a target's routines, made at build time.
 # docs/cmake.md is the manual.
 #
 # Which files Ebbtide writes is known only once it has run, and CMake must know a target's sources before that.
 # So the target compiles files of fixed names, which EbbtideGenerate.cmake fills: a stand-in for each source, with
-# its text or its replacement's, a slot beside it for a separate derivative, and some slots for the runtime.
+# its text or its replacement's, a slot beside it for a separate derivative, and some slots for the runtime and
+# for kernels.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
@@ -12,18 +13,23 @@ set(EBBTIDE_EXECUTABLE "" CACHE FILEPATH "The ebbtide program; by default this b
 enable_language(C)
 
 function(ebbtide_add_adjoint target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "VALUE;HELPERS" "HEAD;MEMORY" "WRT;OF;SOURCES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "VALUE;HELPERS;SUFFIX" "HEAD;MEMORY" "WRT;OF;TARGET;SOURCES;FLAGS")
   _ebbtide_add(${target} adjoint)
 endfunction()
 
 function(ebbtide_add_tangent target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HELPERS" "HEAD" "WRT;OF;SOURCES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HELPERS;SUFFIX" "HEAD" "WRT;OF;TARGET;SOURCES;FLAGS")
   _ebbtide_add(${target} tangent)
 endfunction()
 
 function(ebbtide_add_jacobian target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEAD" "WRT;OF;SOURCES;FLAGS")
   _ebbtide_add(${target} jacobian)
+endfunction()
+
+function(ebbtide_add_port target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SUFFIX" "HEAD" "TARGET;SOURCES;FLAGS")
+  _ebbtide_add(${target} port)
 endfunction()
 
 # A TOML or JSON string.
@@ -49,6 +55,8 @@ function(_ebbtide_add target mode)
     message(FATAL_ERROR "${call}: HEAD must name the routine to differentiate.")
   elseif(NOT CMAKE_GENERATOR MATCHES "^(Ninja|Unix Makefiles)$")
     message(FATAL_ERROR "${call} needs the generator Ninja or Unix Makefiles, not ${CMAKE_GENERATOR}.")
+  elseif(cuda IN_LIST arg_TARGET AND NOT CMAKE_CUDA_COMPILER_LOADED)
+    message(FATAL_ERROR "${call}: TARGET cuda needs enable_language(CUDA).")
   endif()
 
   # ebbtide.toml lies elsewhere, so the file in `solver.f90:120-480` needs its folder.
@@ -56,7 +64,7 @@ function(_ebbtide_add target mode)
     string(PREPEND arg_HEAD "${home}/")
   endif()
   set(entry "\n[[derivative]]\nmode = \"${mode}\"\n")
-  foreach(key head wrt of memory)
+  foreach(key head wrt of memory target)
     string(TOUPPER ${key} keyword)
     if(DEFINED arg_${keyword})
       list(JOIN arg_${keyword} "," names)
@@ -64,7 +72,7 @@ function(_ebbtide_add target mode)
       string(APPEND entry "${key} = ${names}\n")
     endif()
   endforeach()
-  foreach(key value helpers)
+  foreach(key value helpers suffix)
     string(TOUPPER ${key} keyword)
     if(arg_${keyword})
       string(APPEND entry "${key} = true\n")
@@ -79,6 +87,7 @@ function(_ebbtide_add target mode)
   set_property(TARGET ${target} APPEND_STRING PROPERTY EBBTIDE_DERIVATIVES "${entry}")
   set_property(TARGET ${target} APPEND PROPERTY EBBTIDE_SOURCES ${arg_SOURCES})
   set_property(TARGET ${target} APPEND PROPERTY EBBTIDE_FLAGS ${arg_FLAGS})
+  set_property(TARGET ${target} APPEND PROPERTY EBBTIDE_TARGETS ${arg_TARGET})
 endfunction()
 
 function(_ebbtide_find_program result)
@@ -174,13 +183,17 @@ endfunction()
 # The runtime has a target of its own, so that two targets do not both write its modules into one folder.
 function(_ebbtide_add_runtime result target work languages)
   set(slots "")
-  foreach(number RANGE 1 40)
+  foreach(number RANGE 1 48)
     list(APPEND slots "${work}/runtime/${number}.c")
     # Modules may share a slot, so they need fewer.
     if(Fortran IN_LIST languages AND number LESS_EQUAL 8)
       list(APPEND slots "${work}/runtime/${number}.f90")
     endif()
   endforeach()
+  get_property(hardware TARGET ${target} PROPERTY EBBTIDE_TARGETS)
+  if(cuda IN_LIST hardware)
+    list(APPEND slots "${work}/runtime/1.cu" "${work}/runtime/2.cu")
+  endif()
   set(runtime ${target}_ebbtide_runtime)
   add_library(${runtime} OBJECT ${slots})
   add_dependencies(${runtime} ${target}_derivatives)
@@ -194,11 +207,19 @@ function(_ebbtide_add_runtime result target work languages)
     target_link_libraries(${runtime} PRIVATE OpenMP::OpenMP_C)
   endif()
   _ebbtide_give_mpi_header(${runtime})
+  set(libraries -lm ${CMAKE_DL_LIBS})
+  if(openacc IN_LIST hardware)
+    find_package(OpenACC REQUIRED)
+    separate_arguments(flags NATIVE_COMMAND "${OpenACC_C_FLAGS}")
+    target_compile_options(${runtime} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${flags}>")
+    target_compile_options(${target} PRIVATE ${flags})
+    list(APPEND libraries ${flags})
+  endif()
 
   # Not by target_link_libraries, whose two signatures may not be mixed.
   find_package(Threads REQUIRED)
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "$<BUILD_INTERFACE:${runtime}>")
-  foreach(library -lm ${CMAKE_THREAD_LIBS_INIT})
+  foreach(library ${libraries} ${CMAKE_THREAD_LIBS_INIT})
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${library})
     set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES "$<LINK_ONLY:${library}>")
   endforeach()
@@ -238,7 +259,7 @@ function(_ebbtide_add_rules target)
       if(language STREQUAL Fortran)
         set(suffix .f90)
       else()
-        foreach(ending b d j ad)
+        foreach(ending b d j ad cpu cuda opencl openacc)
           list(APPEND headers "${work}/include/${stem}_${ending}.h")
         endforeach()
       endif()

@@ -38,10 +38,10 @@ EBBTIDE_REAL_EXTREMA(double, float, double, fmin, fmax)
 #define __sincosf(x, s, c) sincosf(x, s, c)
 #define rsqrt ebbtide_rsqrt
 #define rsqrtf ebbtide_rsqrtf
-#define sinpi(x) sin(CUDART_PI * (x))
-#define cospi(x) cos(CUDART_PI * (x))
-#define sinpif(x) sinf(CUDART_PI_F * (x))
-#define cospif(x) cosf(CUDART_PI_F * (x))
+#define sinpi(x) sin(CUDART_PI*(x))
+#define cospi(x) cos(CUDART_PI*(x))
+#define sinpif(x) sinf(CUDART_PI_F*(x))
+#define cospif(x) cosf(CUDART_PI_F*(x))
 
 inline double ebbtide_rsqrt(double x) { return 1 / sqrt(x); }
 inline float ebbtide_rsqrtf(float x) { return 1 / sqrtf(x); }
@@ -113,6 +113,7 @@ template <class T> T ebbtide_shuffle(T value, int thread, int distance) {
 EBBTIDE_SHUFFLE(__shfl, (which & (width - 1)) - lane)
 EBBTIDE_SHUFFLE(__shfl_down, lane + which < width ? which : 0)
 EBBTIDE_SHUFFLE(__shfl_up, lane >= which ? -which : 0)
-EBBTIDE_SHUFFLE(__shfl_xor, (lane ^ which) < width || (thread & which) >= width ? (thread ^ which) - thread : 0)
+EBBTIDE_SHUFFLE(__shfl_xor,
+                (lane ^ which) < width || (thread & which) >= width ? (thread ^ which) - thread : 0)
 
 #endif

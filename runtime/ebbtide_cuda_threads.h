@@ -101,8 +101,8 @@ inline void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const std::func
     static std::mutex one_at_a_time;
     const std::lock_guard<std::mutex> lock(one_at_a_time);
     const double threads = 1.0 * block.x * block.y * block.z;
-    if (threads < 1 || threads > 1024 || block.z > 64 || grid.x == 0 || grid.x > INT_MAX || grid.y - 1 >= 65535 ||
-        grid.z - 1 >= 65535 || shared_bytes > sizeof dynamic_bytes) {
+    if (threads < 1 || threads > 1024 || block.z > 64 || grid.x == 0 || grid.x > INT_MAX ||
+        grid.y - 1 >= 65535 || grid.z - 1 >= 65535 || shared_bytes > sizeof dynamic_bytes) {
         last_error = cudaErrorInvalidConfiguration;
         return;
     }
@@ -129,7 +129,9 @@ template <class T> cudaError allocate(T** pointer, size_t bytes) {
 } // namespace ebbtide_cuda
 
 inline void __syncthreads() { ebbtide_cuda::Block::the().pause(ebbtide_cuda::State::AtBlockBarrier); }
-inline void __syncwarp(unsigned = ~0U) { ebbtide_cuda::Block::the().pause(ebbtide_cuda::State::AtWarpBarrier); }
+inline void __syncwarp(unsigned = ~0U) {
+    ebbtide_cuda::Block::the().pause(ebbtide_cuda::State::AtWarpBarrier);
+}
 inline void __ebbtide_begin_atomic() {}
 inline void __ebbtide_end_atomic() {}
 inline void __ebbtide_inline_ptx() {
@@ -157,10 +159,13 @@ inline cudaError cudaFreeAsync(void* block, cudaStream_t) { return cudaFree(bloc
 inline cudaError cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
     return memmove(to, from, bytes), cudaSuccess;
 }
-inline cudaError cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t = nullptr) {
+inline cudaError cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                                 cudaStream_t = nullptr) {
     return cudaMemcpy(to, from, bytes, kind);
 }
-inline cudaError cudaMemset(void* to, int value, size_t bytes) { return memset(to, value, bytes), cudaSuccess; }
+inline cudaError cudaMemset(void* to, int value, size_t bytes) {
+    return memset(to, value, bytes), cudaSuccess;
+}
 inline cudaError cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t = nullptr) {
     return cudaMemset(to, value, bytes);
 }
@@ -193,7 +198,9 @@ EBBTIDE_SUCCEEDS(cudaProfilerStart)
 EBBTIDE_SUCCEEDS(cudaProfilerStop)
 
 inline cudaError cudaStreamCreate(cudaStream_t* stream) { return *stream = nullptr, cudaSuccess; }
-inline cudaError cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return cudaStreamCreate(stream); }
+inline cudaError cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+    return cudaStreamCreate(stream);
+}
 inline cudaError cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st{}, cudaSuccess; }
 inline cudaError cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return cudaEventCreate(event); }
 inline cudaError cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
@@ -201,7 +208,8 @@ inline cudaError cudaEventRecord(cudaEvent_t event, cudaStream_t = nullptr) {
     return clock_gettime(CLOCK_MONOTONIC, &event->when), cudaSuccess;
 }
 inline cudaError cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-    *milliseconds = 1e3F * (float)(end->when.tv_sec - start->when.tv_sec) + 1e-6F * (float)(end->when.tv_nsec - start->when.tv_nsec);
+    *milliseconds = 1e3F * (float)(end->when.tv_sec - start->when.tv_sec) +
+                    1e-6F * (float)(end->when.tv_nsec - start->when.tv_nsec);
     return cudaSuccess;
 }
 
@@ -212,14 +220,28 @@ inline cudaError cudaGetLastError() {
     return error;
 }
 inline const char* cudaGetErrorString(cudaError error) {
-    return error == cudaSuccess ? "no error" : error == cudaErrorMemoryAllocation ? "out of memory" : "invalid argument";
+    return error == cudaSuccess                 ? "no error"
+           : error == cudaErrorMemoryAllocation ? "out of memory"
+                                                : "invalid argument";
 }
 inline const char* cudaGetErrorName(cudaError error) { return cudaGetErrorString(error); }
 inline cudaError cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
 inline cudaError cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
-inline cudaError cudaMemGetInfo(size_t* left, size_t* total) { return *left = *total = (size_t)1 << 36, cudaSuccess; }
+inline cudaError cudaMemGetInfo(size_t* left, size_t* total) {
+    return *left = *total = (size_t)1 << 36, cudaSuccess;
+}
 inline cudaError cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
-    *properties = {"the host, which emulates CUDA", (size_t)1 << 36, 48 << 10, 8, 0, 1, warpSize, 1024, 2048, {1024, 1024, 64}, {INT_MAX, 65535, 65535}};
+    *properties = {"the host, which emulates CUDA",
+                   (size_t)1 << 36,
+                   48 << 10,
+                   8,
+                   0,
+                   1,
+                   warpSize,
+                   1024,
+                   2048,
+                   {1024, 1024, 64},
+                   {INT_MAX, 65535, 65535}};
     return cudaSuccess;
 }
 /* With EBBTIDE_CUDA_COPIES defined, Ebbtide's runtime copies arrays as it would to a GPU. */

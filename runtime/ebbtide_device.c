@@ -23,7 +23,8 @@ typedef struct {
 const ebbtide_backend* ebbtide_backend_in_use;
 ebbtide_device_counts ebbtide_counts;
 
-/* The first is held from a begin to its end. Other threads may free pool blocks meanwhile, under the second. */
+/* The first is held from a begin to its end. Other threads may free pool blocks meanwhile, under the second.
+ */
 static pthread_mutex_t session_lock, table_lock;
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static atomic_int depth;
@@ -34,7 +35,8 @@ static Argument arguments[MOST_ARRAYS];
 static size_t argument_count;
 static bool is_launched = true;
 static Buffer callers_memory; /* stands for all that kernels reach as it is */
-static const Span everything = {NULL, (char*)UINTPTR_MAX}; /* NOLINT(performance-no-int-to-ptr): an upper bound */
+static const Span everything = {NULL,
+                                (char*)UINTPTR_MAX}; /* NOLINT(performance-no-int-to-ptr): an upper bound */
 
 static void start(void) {
     pthread_mutexattr_t recursive;
@@ -44,7 +46,10 @@ static void start(void) {
     pthread_mutex_init(&table_lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
     const char* level = getenv("EBBTIDE_LOG");
-    verbosity = !level ? QUIET : strcmp(level, "debug") == 0 ? DEBUG : strcmp(level, "info") == 0 ? INFO : QUIET;
+    verbosity = !level                        ? QUIET
+                : strcmp(level, "debug") == 0 ? DEBUG
+                : strcmp(level, "info") == 0  ? INFO
+                                              : QUIET;
 }
 
 void ebbtide_device_fail(const char* format, ...) {
@@ -77,14 +82,15 @@ bool ebbtide_lock_device(void) {
 void ebbtide_unlock_device(void) { pthread_mutex_unlock(&table_lock); }
 
 int ebbtide_choose_device(int count) {
-    static const char* const ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
-                                        "PALS_LOCAL_RANKID", "SLURM_LOCALID"};
+    static const char* const ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                        "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"};
     const char* chosen = getenv("EBBTIDE_DEVICE");
     if (chosen && *chosen) {
         char* end = NULL;
         const long number = strtol(chosen, &end, 10);
         if (*end || number < 0 || number >= count)
-            ebbtide_device_fail("EBBTIDE_DEVICE is '%s', but the devices here are numbered 0 to %d", chosen, count - 1);
+            ebbtide_device_fail("EBBTIDE_DEVICE is '%s', but the devices here are numbered 0 to %d", chosen,
+                                count - 1);
         return (int)number;
     }
     for (size_t k = 0; k < sizeof ranks / sizeof *ranks; k++) {
@@ -99,7 +105,8 @@ void ebbtide_device_begin(const ebbtide_backend* backend) {
     pthread_mutex_lock(&session_lock);
     pthread_mutex_lock(&table_lock);
     if (backend != ebbtide_backend_in_use && depth > 0)
-        ebbtide_device_fail("code for one kind of device was called while another's arrays are on %s", device_name);
+        ebbtide_device_fail("code for one kind of device was called while another's arrays are on %s",
+                            device_name);
     if (backend != ebbtide_backend_in_use && ebbtide_backend_in_use) {
         ebbtide_finish_streams();
         ebbtide_free_spare_buffers();
@@ -116,11 +123,14 @@ void ebbtide_device_begin(const ebbtide_backend* backend) {
 static void log_session(void) {
     const ebbtide_device_counts *now = &ebbtide_counts, *then = &counts_at_begin;
     fprintf(stderr,
-            "ebbtide: on %s: %lld launches; %lld bytes to the device in %lld transfers, %lld bytes to the host in %lld, "
+            "ebbtide: on %s: %lld launches; %lld bytes to the device in %lld transfers, %lld bytes to the "
+            "host in %lld, "
             "%lld bytes within the device\n",
-            device_name, (long long)(now->launches - then->launches), (long long)(now->bytes_to_device - then->bytes_to_device),
+            device_name, (long long)(now->launches - then->launches),
+            (long long)(now->bytes_to_device - then->bytes_to_device),
             (long long)(now->uploads - then->uploads), (long long)(now->bytes_to_host - then->bytes_to_host),
-            (long long)(now->downloads - then->downloads), (long long)(now->bytes_within_device - then->bytes_within_device));
+            (long long)(now->downloads - then->downloads),
+            (long long)(now->bytes_within_device - then->bytes_within_device));
 }
 
 void ebbtide_device_end(void) {
@@ -144,7 +154,9 @@ const char* ebbtide_device_name(void) { return device_name; }
 int64_t ebbtide_device_stride(const void* element, const void* next, int32_t element_bytes) {
     const int64_t bytes = (intptr_t)next - (intptr_t)element;
     if (bytes % element_bytes != 0)
-        ebbtide_device_fail("the elements of an array lie %lld bytes apart, which is no multiple of their size", (long long)bytes);
+        ebbtide_device_fail(
+            "the elements of an array lie %lld bytes apart, which is no multiple of their size",
+            (long long)bytes);
     return bytes / element_bytes;
 }
 
@@ -159,7 +171,9 @@ static Mirror* declared_at(const void* array) {
 }
 
 static ebbtide_residence residence_of(Span span) {
-    return ebbtide_length(span) == 0 || ebbtide_find_mirror(span) ? EBBTIDE_ON_HOST : ebbtide_backend_in_use->residence(span.begin);
+    return ebbtide_length(span) == 0 || ebbtide_find_mirror(span)
+               ? EBBTIDE_ON_HOST
+               : ebbtide_backend_in_use->residence(span.begin);
 }
 
 void ebbtide_device_declare(const void* array, int64_t bytes, int32_t contents) {
@@ -189,8 +203,9 @@ int32_t ebbtide_device_knows(const void* array) {
 static bool wait_if_shared(Span span) {
     const ebbtide_residence residence = residence_of(span);
     if (residence == EBBTIDE_ON_DEVICE)
-        ebbtide_device_fail("a statement that runs on the host needs an array that only the device holds; pass that array in "
-                            "host or managed memory");
+        ebbtide_device_fail(
+            "a statement that runs on the host needs an array that only the device holds; pass that array in "
+            "host or managed memory");
     if (residence == EBBTIDE_ON_BOTH) ebbtide_finish_streams();
     return residence == EBBTIDE_ON_BOTH;
 }
@@ -222,7 +237,8 @@ static void give_all_back(void) {
 void ebbtide_host_uses(const void* array, int32_t writes) {
     if (!array || !ebbtide_lock_device()) return;
     const Mirror* mirror = declared_at(array);
-    if (!wait_if_shared(span_of(array, 0, 0, 1))) ebbtide_bring_back(mirror ? mirror->span : everything, writes != 0);
+    if (!wait_if_shared(span_of(array, 0, 0, 1)))
+        ebbtide_bring_back(mirror ? mirror->span : everything, writes != 0);
     ebbtide_unlock_device();
 }
 
@@ -272,14 +288,16 @@ void ebbtide_device_lend(const void* array, int64_t first, int64_t last, int32_t
 }
 
 static void add_argument(const void* array, Span span, bool writes) {
-    if (!ebbtide_lock_device()) ebbtide_device_fail("a kernel was launched outside the generated routine that begins its work");
+    if (!ebbtide_lock_device())
+        ebbtide_device_fail("a kernel was launched outside the generated routine that begins its work");
     if (is_launched) argument_count = 0;
     is_launched = false;
     if (argument_count == MOST_ARRAYS) ebbtide_device_fail("a kernel has more than %d arrays", MOST_ARRAYS);
     const Mirror* declared = declared_at(array);
     if (declared) span = declared->span;
     /* OpenACC finds an array by its pointer. */
-    if (!ebbtide_backend_in_use->copy && ebbtide_length(span) > 0 && span.begin > (const char*)array) span.begin = (char*)array;
+    if (!ebbtide_backend_in_use->copy && ebbtide_length(span) > 0 && span.begin > (const char*)array)
+        span.begin = (char*)array;
     arguments[argument_count++] = (Argument){array, span, writes, NULL};
     ebbtide_unlock_device();
 }
@@ -304,13 +322,16 @@ static void join_namesakes(void) {
 }
 
 int32_t ebbtide_kernel_queue(const char* name) {
-    if (!ebbtide_lock_device()) ebbtide_device_fail("kernel %s was launched outside the generated routine that begins its work", name);
+    if (!ebbtide_lock_device())
+        ebbtide_device_fail("kernel %s was launched outside the generated routine that begins its work",
+                            name);
     if (is_launched) argument_count = 0;
     is_launched = true;
     join_namesakes();
     /* A later array may join the mirrors of earlier ones, so all are made before any is looked up. */
     for (size_t k = 0; k < argument_count; k++)
-        if (ebbtide_length(arguments[k].span) > 0 && residence_of(arguments[k].span) == EBBTIDE_ON_HOST) ebbtide_mirror_of(arguments[k].span);
+        if (ebbtide_length(arguments[k].span) > 0 && residence_of(arguments[k].span) == EBBTIDE_ON_HOST)
+            ebbtide_mirror_of(arguments[k].span);
     Use uses[MOST_ARRAYS];
     size_t use_count = 0;
     for (Argument* one = arguments; one < arguments + argument_count; one++) {

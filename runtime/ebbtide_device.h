@@ -13,8 +13,8 @@
 extern "C" {
 #endif
 
-/* Arrays stay on the device until the outermost end. Each generated head has such a pair, so a caller's own keeps
- * data there from one call to the next. One thread at a time gets in. */
+/* Arrays stay on the device until the outermost end. Each generated head has such a pair, so a caller's own
+ * keeps data there from one call to the next. One thread at a time gets in. */
 void ebbtide_cuda_begin(void);
 void ebbtide_opencl_begin(void);
 void ebbtide_openacc_begin(void);
@@ -44,7 +44,8 @@ const char* ebbtide_device_name(void);
 
 /* The rest is for generated code. */
 
-/* Whether the array was declared, or lies where kernels reach it: its `first` and `last` then do not matter. */
+/* Whether the array was declared, or lies where kernels reach it: its `first` and `last` then do not matter.
+ */
 int32_t ebbtide_device_knows(const void* array);
 /* Before an array is freed. */
 void ebbtide_device_forget(const void* array);

@@ -1,7 +1,9 @@
 /* What the pool and the tapes ask of the device. A checkpoint of an array that is there stays there. */
 #include "ebbtide_device_internal.h"
 
-static Span span_at(const void* address, size_t bytes) { return (Span){(char*)address, (char*)address + bytes}; }
+static Span span_at(const void* address, size_t bytes) {
+    return (Span){(char*)address, (char*)address + bytes};
+}
 
 static void forget(const void* block, size_t bytes) {
     if (!ebbtide_lock_device()) return;
@@ -25,7 +27,8 @@ static void copy(Mirror* to, const char* at, Mirror* from, Span part) {
     ebbtide_refresh(to);
     const Use uses[] = {{to->buffer, true}, {from->buffer, false}};
     ebbtide_backend_in_use->copy(to->buffer->memory, ebbtide_offset_in(to, at), from->buffer->memory,
-                                 ebbtide_offset_in(from, part.begin), ebbtide_length(part), ebbtide_schedule(uses, 2, false));
+                                 ebbtide_offset_in(from, part.begin), ebbtide_length(part),
+                                 ebbtide_schedule(uses, 2, false));
     to->has_changed = true;
     ebbtide_counts.bytes_within_device += (int64_t)ebbtide_length(part);
 }
@@ -35,8 +38,8 @@ static bool save(void* to, const void* from, size_t bytes, bool may_stay) {
     const Span source = span_at(from, bytes);
     ebbtide_forget_span(span_at(to, bytes));
     Mirror* array = ebbtide_find_mirror(source);
-    const bool stays = may_stay && ebbtide_backend_in_use->copy && array && array->has_changed && array->loans == 0 &&
-                       ebbtide_covers(array->span, source);
+    const bool stays = may_stay && ebbtide_backend_in_use->copy && array && array->has_changed &&
+                       array->loans == 0 && ebbtide_covers(array->span, source);
     if (stays) {
         Mirror* saved = ebbtide_add_mirror(span_at(to, bytes));
         saved->is_checkpoint = true;
@@ -50,7 +53,8 @@ static bool save(void* to, const void* from, size_t bytes, bool may_stay) {
 
 static void fetch(const void* values, size_t bytes) {
     if (!ebbtide_lock_device()) return;
-    for (Mirror* saved = NULL; (saved = ebbtide_find_mirror(span_at(values, bytes))); ebbtide_drop_mirror(saved))
+    for (Mirror* saved = NULL; (saved = ebbtide_find_mirror(span_at(values, bytes)));
+         ebbtide_drop_mirror(saved))
         ebbtide_download(saved, saved->span);
     ebbtide_unlock_device();
 }
@@ -59,7 +63,8 @@ static bool restore(void* to, const void* from, size_t bytes) {
     if (!ebbtide_lock_device()) return false;
     const Span source = span_at(from, bytes), target = span_at(to, bytes);
     Mirror *saved = ebbtide_find_mirror(source), *array = ebbtide_find_mirror(target);
-    const bool stays = saved && ebbtide_covers(saved->span, source) && array && ebbtide_covers(array->span, target);
+    const bool stays =
+        saved && ebbtide_covers(saved->span, source) && array && ebbtide_covers(array->span, target);
     if (stays) {
         copy(array, to, saved, source);
     } else {

@@ -25,16 +25,19 @@ void open_device() {
     int count = 0;
     const cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaErrorInsufficientDriver)
-        ebbtide_device_fail("there is no CUDA driver, or it is older than the toolkit. Install one, or generate the code for another --target");
+        ebbtide_device_fail("there is no CUDA driver, or it is older than the toolkit. Install one, or "
+                            "generate the code for another --target");
     if (error == cudaErrorNoDevice || (error == cudaSuccess && count == 0))
-        ebbtide_device_fail("CUDA finds no device. Check CUDA_VISIBLE_DEVICES, or generate the code for another --target");
+        ebbtide_device_fail(
+            "CUDA finds no device. Check CUDA_VISIBLE_DEVICES, or generate the code for another --target");
     check(error, "counting the devices");
     // A caller that has chosen a device itself keeps it.
     check(cudaGetDevice(&device), "asking for the device");
     if (const int chosen = ebbtide_choose_device(count); chosen >= 0 && device == 0) device = chosen;
     check(cudaSetDevice(device), "opening the device");
     check(cudaGetDeviceProperties(&properties, device), "asking the device's name");
-    for (cudaStream_t& stream : streams) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+    for (cudaStream_t& stream : streams)
+        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
     check(cudaMallocHost(&staging, staging_bytes), "pinning memory");
 }
@@ -67,7 +70,9 @@ int leave() {
 ebbtide_residence residence(const void* address) {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, address), "asking where an array lies");
-    return attributes.type == cudaMemoryTypeDevice ? EBBTIDE_ON_DEVICE : attributes.type == cudaMemoryTypeManaged ? EBBTIDE_ON_BOTH : EBBTIDE_ON_HOST;
+    return attributes.type == cudaMemoryTypeDevice    ? EBBTIDE_ON_DEVICE
+           : attributes.type == cudaMemoryTypeManaged ? EBBTIDE_ON_BOTH
+                                                      : EBBTIDE_ON_HOST;
 }
 
 int64_t free_bytes() {
@@ -97,22 +102,28 @@ void upload(void* memory, size_t offset, const void* from, size_t bytes) {
 }
 
 void download(void* to, void* memory, size_t offset, size_t bytes) {
-    transfer(bytes <= staging_bytes ? staging : to, static_cast<char*>(memory) + offset, bytes, cudaMemcpyDeviceToHost);
+    transfer(bytes <= staging_bytes ? staging : to, static_cast<char*>(memory) + offset, bytes,
+             cudaMemcpyDeviceToHost);
     if (bytes <= staging_bytes) memcpy(to, staging, bytes);
 }
 
 void copy(void* to, size_t to_offset, void* from, size_t from_offset, size_t bytes, int stream) {
-    check(cudaMemcpyAsync(static_cast<char*>(to) + to_offset, static_cast<char*>(from) + from_offset, bytes, cudaMemcpyDeviceToDevice, streams[stream]), "a copy");
+    check(cudaMemcpyAsync(static_cast<char*>(to) + to_offset, static_cast<char*>(from) + from_offset, bytes,
+                          cudaMemcpyDeviceToDevice, streams[stream]),
+          "a copy");
 }
 
-void zero(void* memory, size_t bytes, int stream) { check(cudaMemsetAsync(memory, 0, bytes, streams[stream]), "zeroing an array"); }
+void zero(void* memory, size_t bytes, int stream) {
+    check(cudaMemsetAsync(memory, 0, bytes, streams[stream]), "zeroing an array");
+}
 
 void order(int later, int earlier) { make_wait(streams[later], streams[earlier]); }
 
 } // namespace
 
 void ebbtide_cuda_begin(void) {
-    static const ebbtide_backend cuda = {enter, leave, residence, free_bytes, allocate, release, upload, download, copy, zero, order, finish};
+    static const ebbtide_backend cuda = {enter,  leave,    residence, free_bytes, allocate, release,
+                                         upload, download, copy,      zero,       order,    finish};
     ebbtide_device_begin(&cuda);
 }
 

@@ -21,11 +21,11 @@ typedef struct {
 /* The device's copy of some host memory. Mirrors do not overlap. */
 typedef struct {
     Span span;
-    Buffer* buffer;    /* null until the device needs it */
-    size_t skew;       /* where `span` starts in it, so that both are aligned alike */
-    Span stale;        /* only the host has these bytes right */
-    bool has_changed;  /* only the device has the others right */
-    bool is_whole;     /* it is all of an array */
+    Buffer* buffer;   /* null until the device needs it */
+    size_t skew;      /* where `span` starts in it, so that both are aligned alike */
+    Span stale;       /* only the host has these bytes right */
+    bool has_changed; /* only the device has the others right */
+    bool is_whole;    /* it is all of an array */
     bool starts_zero;
     bool is_checkpoint; /* of a part of a tape, which the host reads only on request */
     int loans;
@@ -56,8 +56,12 @@ void ebbtide_finish_streams(void);
 void ebbtide_note_streams_finished(void);
 
 /* ebbtide_device_mirrors.c */
-static inline size_t ebbtide_length(Span span) { return span.end > span.begin ? (size_t)(span.end - span.begin) : 0; }
-static inline bool ebbtide_covers(Span outer, Span inner) { return outer.begin <= inner.begin && inner.end <= outer.end; }
+static inline size_t ebbtide_length(Span span) {
+    return span.end > span.begin ? (size_t)(span.end - span.begin) : 0;
+}
+static inline bool ebbtide_covers(Span outer, Span inner) {
+    return outer.begin <= inner.begin && inner.end <= outer.end;
+}
 static inline size_t ebbtide_offset_in(const Mirror* mirror, const char* address) {
     return mirror->skew + (size_t)(address - mirror->span.begin);
 }

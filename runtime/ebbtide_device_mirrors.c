@@ -77,7 +77,9 @@ void ebbtide_forget_span(Span span) {
     for (Mirror* mirror = NULL; (mirror = ebbtide_find_mirror(span));) ebbtide_drop_mirror(mirror);
 }
 
-static Span overlap(Span a, Span b) { return (Span){a.begin > b.begin ? a.begin : b.begin, a.end < b.end ? a.end : b.end}; }
+static Span overlap(Span a, Span b) {
+    return (Span){a.begin > b.begin ? a.begin : b.begin, a.end < b.end ? a.end : b.end};
+}
 
 static Span hull(Span a, Span b) {
     if (ebbtide_length(a) == 0) return b;
@@ -90,7 +92,8 @@ static void upload(Mirror* mirror, Span span) {
     const char* from = span.begin;
     if (mirror->snapshot) from = memcpy(mirror->snapshot + (span.begin - mirror->span.begin), from, bytes);
     ebbtide_schedule(&(Use){mirror->buffer, true}, 1, true);
-    ebbtide_backend_in_use->upload(mirror->buffer->memory, ebbtide_offset_in(mirror, span.begin), from, bytes);
+    ebbtide_backend_in_use->upload(mirror->buffer->memory, ebbtide_offset_in(mirror, span.begin), from,
+                                   bytes);
     ebbtide_counts.uploads++;
     ebbtide_counts.bytes_to_device += (int64_t)bytes;
     ebbtide_trace("%zu bytes to the device, from %p", bytes, (void*)span.begin);
@@ -101,7 +104,8 @@ void ebbtide_download(Mirror* mirror, Span span) {
     if (bytes == 0) return;
     char* to = mirror->snapshot ? checked(malloc(bytes)) : span.begin;
     ebbtide_schedule(&(Use){mirror->buffer, false}, 1, true);
-    ebbtide_backend_in_use->download(to, mirror->buffer->memory, ebbtide_offset_in(mirror, span.begin), bytes);
+    ebbtide_backend_in_use->download(to, mirror->buffer->memory, ebbtide_offset_in(mirror, span.begin),
+                                     bytes);
     ebbtide_counts.downloads++;
     ebbtide_counts.bytes_to_host += (int64_t)bytes;
     ebbtide_trace("%zu bytes to the host, at %p", bytes, (void*)span.begin);
@@ -119,9 +123,11 @@ static void give_buffer(Mirror* mirror) {
 void ebbtide_refresh(Mirror* mirror) {
     const ebbtide_backend* backend = ebbtide_backend_in_use;
     if (!mirror->buffer) give_buffer(mirror);
-    if (mirror->loans > 0 && !mirror->snapshot) mirror->snapshot = checked(malloc(ebbtide_length(mirror->span)));
+    if (mirror->loans > 0 && !mirror->snapshot)
+        mirror->snapshot = checked(malloc(ebbtide_length(mirror->span)));
     if (mirror->starts_zero && backend->zero)
-        backend->zero(mirror->buffer->memory, mirror->buffer->bytes, ebbtide_schedule(&(Use){mirror->buffer, true}, 1, false));
+        backend->zero(mirror->buffer->memory, mirror->buffer->bytes,
+                      ebbtide_schedule(&(Use){mirror->buffer, true}, 1, false));
     else if (mirror->starts_zero)
         mirror->stale = mirror->span;
     upload(mirror, mirror->stale);
@@ -155,8 +161,9 @@ static void take_over(Mirror* whole) {
         ebbtide_refresh(old);
         upload(whole, (Span){done, old->span.begin});
         const Use uses[] = {{whole->buffer, true}, {old->buffer, false}};
-        ebbtide_backend_in_use->copy(whole->buffer->memory, ebbtide_offset_in(whole, old->span.begin), old->buffer->memory,
-                                     old->skew, ebbtide_length(old->span), ebbtide_schedule(uses, 2, false));
+        ebbtide_backend_in_use->copy(whole->buffer->memory, ebbtide_offset_in(whole, old->span.begin),
+                                     old->buffer->memory, old->skew, ebbtide_length(old->span),
+                                     ebbtide_schedule(uses, 2, false));
         ebbtide_counts.bytes_within_device += (int64_t)ebbtide_length(old->span);
         whole->has_changed |= old->has_changed;
         done = old->span.end;
@@ -167,8 +174,10 @@ static void take_over(Mirror* whole) {
 Mirror* ebbtide_mirror_of(Span span) {
     Mirror* first = ebbtide_find_mirror(span);
     /* A declared shape may reach beyond the array that it is given. */
-    if (first && (ebbtide_covers(first->span, span) || (first->is_whole && first->span.begin <= span.begin))) return first;
-    for (Mirror* old = first; old; old = ebbtide_find_mirror((Span){old->span.end, span.end})) span = hull(span, old->span);
+    if (first && (ebbtide_covers(first->span, span) || (first->is_whole && first->span.begin <= span.begin)))
+        return first;
+    for (Mirror* old = first; old; old = ebbtide_find_mirror((Span){old->span.end, span.end}))
+        span = hull(span, old->span);
     Mirror* whole = new_mirror(span);
     if (first && ebbtide_backend_in_use->copy) {
         take_over(whole);

@@ -20,14 +20,14 @@ static const char* enter(void) {
     is_host = kind == acc_device_host;
     name = is_host ? "OpenACC's host device" : "the OpenACC device";
     if (is_host && !getenv("ACC_DEVICE_TYPE"))
-        fputs("ebbtide: warning: OpenACC has no accelerator here, and runs the kernels on one thread of the host. Set "
-              "ACC_DEVICE_TYPE=host if that is meant\n", stderr);
+        fputs("ebbtide: warning: OpenACC has no accelerator here, and runs the kernels on one thread of the "
+              "host. Set "
+              "ACC_DEVICE_TYPE=host if that is meant\n",
+              stderr);
     return name;
 }
 
-static void finish(int stream) {
-    acc_wait(stream);
-}
+static void finish(int stream) { acc_wait(stream); }
 
 static int leave(void) {
     for (int k = 0; k < EBBTIDE_STREAMS; k++) finish(k);
@@ -36,7 +36,9 @@ static int leave(void) {
 
 /* What the caller has made present stays as it is. */
 static ebbtide_residence residence(const void* address) {
-    return is_host ? EBBTIDE_ON_BOTH : acc_is_present((void*)address, 1) ? EBBTIDE_ON_DEVICE : EBBTIDE_ON_HOST;
+    return is_host                             ? EBBTIDE_ON_BOTH
+           : acc_is_present((void*)address, 1) ? EBBTIDE_ON_DEVICE
+                                               : EBBTIDE_ON_HOST;
 }
 
 static int64_t free_bytes(void) {
@@ -64,11 +66,10 @@ static void download(void* to, void* memory, size_t offset, size_t bytes) {
     acc_memcpy_from_device(to, (char*)memory + offset, bytes);
 }
 
-static void order(int later, int earlier) {
-    acc_wait_async(earlier, later);
-}
+static void order(int later, int earlier) { acc_wait_async(earlier, later); }
 
 void ebbtide_openacc_begin(void) {
-    static const ebbtide_backend openacc = {enter, leave, residence, free_bytes, allocate, release, upload, download, NULL, NULL, order, finish};
+    static const ebbtide_backend openacc = {enter,  leave,    residence, free_bytes, allocate, release,
+                                            upload, download, NULL,      NULL,       order,    finish};
     ebbtide_device_begin(&openacc);
 }

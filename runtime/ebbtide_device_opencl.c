@@ -34,7 +34,8 @@ typedef void* Handle;
     F(Handle, CreateBuffer, (Handle, uint64_t, size_t, void*, int*))                                         \
     F(int, ReleaseMemObject, (Handle))                                                                       \
     F(int, ReleaseEvent, (Handle))                                                                           \
-    F(int, EnqueueWriteBuffer, (Handle, Handle, unsigned, size_t, size_t, const void*, unsigned, void*, void*)) \
+    F(int, EnqueueWriteBuffer,                                                                               \
+      (Handle, Handle, unsigned, size_t, size_t, const void*, unsigned, void*, void*))                       \
     F(int, EnqueueReadBuffer, (Handle, Handle, unsigned, size_t, size_t, void*, unsigned, void*, void*))     \
     F(int, EnqueueCopyBuffer, (Handle, Handle, Handle, size_t, size_t, size_t, unsigned, void*, void*))      \
     F(int, EnqueueFillBuffer, (Handle, Handle, const void*, size_t, size_t, size_t, unsigned, void*, void*)) \
@@ -48,9 +49,11 @@ typedef void* Handle;
     F(Handle, CreateKernel, (Handle, const char*, int*))                                                     \
     F(int, GetKernelWorkGroupInfo, (Handle, Handle, unsigned, size_t, void*, size_t*))                       \
     F(int, SetKernelArg, (Handle, unsigned, size_t, const void*))                                            \
-    F(int, EnqueueNDRangeKernel, (Handle, Handle, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void*, void*))
+    F(int, EnqueueNDRangeKernel,                                                                             \
+      (Handle, Handle, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void*, void*))
 
-#define DECLARE(RESULT, NAME, PARAMETERS) RESULT(*NAME) PARAMETERS; /* NOLINT(bugprone-macro-parentheses): a declarator */
+#define DECLARE(RESULT, NAME, PARAMETERS)                                                                    \
+    RESULT(*NAME) PARAMETERS; /* NOLINT(bugprone-macro-parentheses): a declarator */
 static struct {
     FUNCTIONS(DECLARE)
 } cl;
@@ -61,8 +64,11 @@ static int64_t bytes_left;
 
 static void check(int status, const char* what) {
     if (status <= CL_MEM_OBJECT_ALLOCATION_FAILURE && status >= CL_OUT_OF_HOST_MEMORY)
-        ebbtide_device_fail("%s is out of memory or other resources, in %s. Lower --memory or EBBTIDE_MEMORY, or use more ranks", device_name, what);
-    if (status != 0) ebbtide_device_fail("OpenCL failed with error %d on %s, in %s", status, device_name, what);
+        ebbtide_device_fail("%s is out of memory or other resources, in %s. Lower --memory or "
+                            "EBBTIDE_MEMORY, or use more ranks",
+                            device_name, what);
+    if (status != 0)
+        ebbtide_device_fail("OpenCL failed with error %d on %s, in %s", status, device_name, what);
 }
 
 static void load_function(void* library, const char* name, void* slot) {
@@ -77,10 +83,13 @@ static void load_library(void) {
     void* library = NULL;
 #ifdef LM_ID_NEWLM
     /* A driver's own Clang crashes if its symbols meet another's, as they would in `ebbtide check`. */
-    if (dlsym(RTLD_DEFAULT, "_ZN5clang19getClangFullVersionB5cxx11Ev")) library = dlmopen(LM_ID_NEWLM, name, RTLD_NOW);
+    if (dlsym(RTLD_DEFAULT, "_ZN5clang19getClangFullVersionB5cxx11Ev"))
+        library = dlmopen(LM_ID_NEWLM, name, RTLD_NOW);
 #endif
     if (!library) library = dlopen(name, RTLD_NOW);
-    if (!library) ebbtide_device_fail("there is no OpenCL library (%s). Install an ICD loader and a driver, such as PoCL", dlerror());
+    if (!library)
+        ebbtide_device_fail(
+            "there is no OpenCL library (%s). Install an ICD loader and a driver, such as PoCL", dlerror());
 #define LOAD(RESULT, NAME, PARAMETERS) load_function(library, "cl" #NAME, (void*)&cl.NAME);
     FUNCTIONS(LOAD)
 }
@@ -91,7 +100,8 @@ static unsigned list_devices(uint64_t kinds, Handle* devices) {
     if (cl.GetPlatformIDs(MOST_DEVICES, platforms, &platform_count) != 0) return 0;
     for (unsigned k = 0; k < platform_count && k < MOST_DEVICES && count < MOST_DEVICES; k++) {
         unsigned more = 0;
-        if (cl.GetDeviceIDs(platforms[k], kinds, MOST_DEVICES - count, devices + count, &more) == 0) count += more;
+        if (cl.GetDeviceIDs(platforms[k], kinds, MOST_DEVICES - count, devices + count, &more) == 0)
+            count += more;
     }
     return count < MOST_DEVICES ? count : MOST_DEVICES;
 }
@@ -102,11 +112,13 @@ static const char* enter(void) {
     Handle devices[MOST_DEVICES];
     unsigned count = list_devices(CL_GPU_OR_ACCELERATOR, devices);
     if (count == 0) count = list_devices(CL_ANY_DEVICE, devices);
-    if (count == 0) ebbtide_device_fail("OpenCL finds no device. Install your GPU's driver, or PoCL for the CPU");
+    if (count == 0)
+        ebbtide_device_fail("OpenCL finds no device. Install your GPU's driver, or PoCL for the CPU");
     const int chosen = ebbtide_choose_device((int)count);
     device = devices[chosen < 0 ? 0 : chosen];
     check(cl.GetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL), "asking its name");
-    check(cl.GetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof bytes_left, &bytes_left, NULL), "asking its memory");
+    check(cl.GetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof bytes_left, &bytes_left, NULL),
+          "asking its memory");
     int status = 0;
     context = cl.CreateContext(NULL, 1, &device, NULL, NULL, &status);
     check(status, "opening it");
@@ -132,37 +144,46 @@ static ebbtide_residence residence(const void* address) {
 static int64_t free_bytes(void) { return bytes_left; }
 
 /* Drivers put off allocating, so the count is kept here. */
-static void* allocate(char* host, size_t bytes) { /* NOLINT(readability-non-const-parameter): the backend's signature */
+static void* allocate(char* host,
+                      size_t bytes) { /* NOLINT(readability-non-const-parameter): the backend's signature */
     (void)host;
     int status = 0;
-    Handle buffer = (int64_t)bytes <= bytes_left ? cl.CreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status) : NULL;
+    Handle buffer = (int64_t)bytes <= bytes_left
+                        ? cl.CreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status)
+                        : NULL;
     if (buffer) bytes_left -= (int64_t)bytes;
     return buffer;
 }
 
-static void release(void* memory, char* host, size_t bytes) { /* NOLINT(readability-non-const-parameter): likewise */
+static void release(void* memory, char* host,
+                    size_t bytes) { /* NOLINT(readability-non-const-parameter): likewise */
     (void)host;
     bytes_left += (int64_t)bytes;
     check(cl.ReleaseMemObject(memory), "freeing an array");
 }
 
 static void upload(void* memory, size_t offset, const void* from, size_t bytes) {
-    check(cl.EnqueueWriteBuffer(queues[EBBTIDE_TRANSFER_STREAM], memory, 1, offset, bytes, from, 0, NULL, NULL), "a copy to the device");
+    check(
+        cl.EnqueueWriteBuffer(queues[EBBTIDE_TRANSFER_STREAM], memory, 1, offset, bytes, from, 0, NULL, NULL),
+        "a copy to the device");
     /* The call promises only that `from` has been read. */
     finish(EBBTIDE_TRANSFER_STREAM);
 }
 
 static void download(void* to, void* memory, size_t offset, size_t bytes) {
-    check(cl.EnqueueReadBuffer(queues[EBBTIDE_TRANSFER_STREAM], memory, 1, offset, bytes, to, 0, NULL, NULL), "a copy to the host");
+    check(cl.EnqueueReadBuffer(queues[EBBTIDE_TRANSFER_STREAM], memory, 1, offset, bytes, to, 0, NULL, NULL),
+          "a copy to the host");
 }
 
 static void copy(void* to, size_t to_offset, void* from, size_t from_offset, size_t bytes, int stream) {
-    check(cl.EnqueueCopyBuffer(queues[stream], from, to, from_offset, to_offset, bytes, 0, NULL, NULL), "a copy");
+    check(cl.EnqueueCopyBuffer(queues[stream], from, to, from_offset, to_offset, bytes, 0, NULL, NULL),
+          "a copy");
 }
 
 static void zero(void* memory, size_t bytes, int stream) {
     static const char zeros[64];
-    check(cl.EnqueueFillBuffer(queues[stream], memory, zeros, sizeof zeros, 0, bytes, 0, NULL, NULL), "zeroing an array");
+    check(cl.EnqueueFillBuffer(queues[stream], memory, zeros, sizeof zeros, 0, bytes, 0, NULL, NULL),
+          "zeroing an array");
 }
 
 static void order(int later, int earlier) {
@@ -174,7 +195,8 @@ static void order(int later, int earlier) {
 }
 
 void ebbtide_opencl_begin(void) {
-    static const ebbtide_backend opencl = {enter, leave, residence, free_bytes, allocate, release, upload, download, copy, zero, order, finish};
+    static const ebbtide_backend opencl = {enter,  leave,    residence, free_bytes, allocate, release,
+                                           upload, download, copy,      zero,       order,    finish};
     ebbtide_device_begin(&opencl);
 }
 
@@ -182,8 +204,11 @@ static void build_program(ebbtide_opencl_program* program) {
     uint64_t doubles = 0;
     cl.GetDeviceInfo(device, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL);
     if (doubles == 0 && strstr(program->source, "double"))
-        ebbtide_device_fail("%s has no double precision, which these kernels need. Choose another with EBBTIDE_DEVICE", device_name);
-    const char* texts[] = {doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "\n", program->source};
+        ebbtide_device_fail(
+            "%s has no double precision, which these kernels need. Choose another with EBBTIDE_DEVICE",
+            device_name);
+    const char* texts[] = {doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "\n",
+                           program->source};
     int status = 0;
     program->built = cl.CreateProgramWithSource(context, 2, texts, NULL, &status);
     check(status, "reading the kernels");
@@ -200,7 +225,9 @@ static void build_kernel(ebbtide_opencl_kernel* kernel) {
     int status = 0;
     kernel->built = cl.CreateKernel(kernel->program->built, kernel->name, &status);
     check(status, kernel->name);
-    check(cl.GetKernelWorkGroupInfo(kernel->built, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel->group_limit, &kernel->group_limit, NULL), kernel->name);
+    check(cl.GetKernelWorkGroupInfo(kernel->built, device, CL_KERNEL_WORK_GROUP_SIZE,
+                                    sizeof kernel->group_limit, &kernel->group_limit, NULL),
+          kernel->name);
 }
 
 void ebbtide_opencl_launch(ebbtide_opencl_kernel* kernel, int axes, const int64_t* threads, int count,
@@ -225,6 +252,8 @@ void ebbtide_opencl_launch(ebbtide_opencl_kernel* kernel, int axes, const int64_
         check(cl.SetKernelArg(kernel->built, slot++, sizeof buffer, (const void*)&buffer), kernel->name);
         check(cl.SetKernelArg(kernel->built, slot++, sizeof start, &start), kernel->name);
     }
-    check(cl.EnqueueNDRangeKernel(queues[stream], kernel->built, axes > 0 ? (unsigned)axes : 1, NULL, all, group, 0, NULL, NULL), kernel->name);
+    check(cl.EnqueueNDRangeKernel(queues[stream], kernel->built, axes > 0 ? (unsigned)axes : 1, NULL, all,
+                                  group, 0, NULL, NULL),
+          kernel->name);
     check(cl.Flush(queues[stream]), kernel->name);
 }

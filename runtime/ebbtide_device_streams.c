@@ -66,9 +66,10 @@ Buffer* ebbtide_take_buffer(char* host, size_t bytes) {
     }
     Buffer* buffer = memory ? calloc(1, sizeof *buffer) : NULL;
     if (!buffer)
-        ebbtide_device_fail("%s is out of memory: an array needs %zu more bytes, with %lld in use. Lower --memory or "
-                            "EBBTIDE_MEMORY, or use more ranks",
-                            ebbtide_device_name(), bytes, (long long)bytes_in_use - (long long)bytes);
+        ebbtide_device_fail(
+            "%s is out of memory: an array needs %zu more bytes, with %lld in use. Lower --memory or "
+            "EBBTIDE_MEMORY, or use more ranks",
+            ebbtide_device_name(), bytes, (long long)bytes_in_use - (long long)bytes);
     *buffer = (Buffer){.memory = memory, .host = host, .bytes = bytes};
     return buffer;
 }

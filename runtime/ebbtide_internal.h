@@ -128,7 +128,8 @@ extern void (*ebbtide_abort)(void);
 typedef struct {
     void (*forget)(const void* block, size_t bytes);
     void (*zeroed)(const void* block, size_t bytes);
-    /* To and from a tape. Each returns whether it has made the copy on the device, or else readies the host for it. */
+    /* To and from a tape. Each returns whether it has made the copy on the device, or else readies the host
+     * for it. */
     bool (*save)(void* to, const void* from, size_t bytes, bool may_stay);
     bool (*restore)(void* to, const void* from, size_t bytes);
     /* Of a tape's values: the host is about to read them; it has moved them. */

@@ -12,11 +12,21 @@ ebbtide_add_adjoint(flow_kernels HEAD discharge WRT v OF total)
 ebbtide_add_adjoint(flow_kernels HEAD misfit WRT v OF total)
 ebbtide_add_adjoint(flow_kernels HEAD consistency WRT log_k OF k)
 ebbtide_add_adjoint(flow_kernels HEAD roughness WRT u OF total)
+# What a solve repeats, or does at every point, also runs on a device: see solvers/device.h.
+foreach(head diffusion_step viscosity residual relax_viscosity relax_stresses push_velocity local_steps push_adjoint survey)
+  ebbtide_add_port(flow_kernels HEAD ${head} TARGET ${app_devices} SUFFIX)
+endforeach()
+ebbtide_add_adjoint(flow_kernels HEAD residual WRT v OF r TARGET ${app_devices} SUFFIX)
+ebbtide_add_adjoint(flow_kernels HEAD momentum WRT eta OF r TARGET ${app_devices} SUFFIX)
+ebbtide_add_adjoint(flow_kernels HEAD viscosity WRT k OF eta TARGET ${app_devices} SUFFIX)
 
 pkg_check_modules(NLopt REQUIRED IMPORTED_TARGET nlopt)
-add_library(flow_solvers STATIC solvers/adjoint.cpp solvers/channel.cpp solvers/convergence.cpp solvers/diffusion.cpp
-                                solvers/grid.cpp solvers/inversion.cpp solvers/observations.cpp)
+add_library(flow_solvers STATIC solvers/adjoint.cpp solvers/channel.cpp solvers/convergence.cpp solvers/device.cpp
+                                solvers/diffusion.cpp solvers/grid.cpp solvers/inversion.cpp solvers/observations.cpp)
 target_link_libraries(flow_solvers PUBLIC apps_common flow_kernels PRIVATE PkgConfig::NLopt)
+if(cuda IN_LIST app_devices)
+  set_source_files_properties(solvers/device.cpp PROPERTIES COMPILE_DEFINITIONS FLOW_HAS_CUDA)
+endif()
 
 add_executable(ebbtide-flow main.cpp commands/channel.cpp commands/channel_parts.cpp commands/diffuse.cpp
                             commands/invert.cpp commands/sensitivity.cpp)

@@ -136,6 +136,8 @@ void add_output_flags(CLI::App& command, Options& options) {
         ->type_name("OUT.so")
         ->check(not_empty);
     add_list(command, "--set", "NAME=N", options.wish.sizes, "For stablehlo: the value of an integer input");
+    command.add_flag("--suffix", options.wish.names_target,
+                     "End the new routine's name in its target's, and leave the original as it is");
     command.add_flag("--example", options.wish.example, "Also write a driver that calls the derivative");
     command.add_flag("--helpers", options.wish.helpers,
                      "Also write routines that set up the derivatives of structures, and save hidden state");
@@ -243,7 +245,8 @@ void respell_tapenades_mode(Words& words) {
 std::optional<CommandLine> parse_command_line(Words words) {
     CommandLine line;
     Options& options = line.settings.options;
-    CLI::App app("Writes fast, parallel, readable derivatives of C, C++, CUDA and Fortran routines.", "ebbtide");
+    CLI::App app("Writes fast, parallel, readable derivatives of C, C++, CUDA and Fortran routines.",
+                 "ebbtide");
     app.set_version_flag("--version", "ebbtide " EBBTIDE_VERSION);
     app.require_subcommand(1);
     CLI::App& tangent = add_command(app, "tangent", "Write f_d, the Jacobian-vector product", line);
@@ -255,7 +258,8 @@ std::optional<CommandLine> parse_command_line(Words words) {
     add_explain_flags(explain, line);
     CLI::App& project =
         add_command(app, whole_project, "Write all that ebbtide.toml lists (the default)", line);
-    for (CLI::App* command : {&tangent, &adjoint, &jacobian, &port, &project}) add_output_flags(*command, options);
+    for (CLI::App* command : {&tangent, &adjoint, &jacobian, &port, &project})
+        add_output_flags(*command, options);
     add_check_flags(check, options.check);
     check.add_option("-o", options.folder, "Test the routines that you own in this folder")
         ->type_name("DIR")
@@ -286,7 +290,8 @@ std::optional<CommandLine> parse_command_line(Words words) {
         throw driver::UsageError("--profile is for tangent and adjoint; a Jacobian has no profile");
     for (const CLI::Option* option : app.get_subcommands().front()->parse_order())
         line.given.insert(option->get_name());
-    for (const char* flag : {"--wrt", "--of", "--value", "--memory", "--directions", "--profile", "--example", "--helpers"})
+    for (const char* flag :
+         {"--wrt", "--of", "--value", "--memory", "--directions", "--profile", "--example", "--helpers"})
         if (port.parsed() && line.given.contains(flag))
             throw driver::UsageError(std::string(flag) + " is for derivatives; a port has none");
     return line;

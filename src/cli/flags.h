@@ -17,7 +17,7 @@ struct CommandLine {
     driver::ExplainOptions explain;
     std::vector<transform::Mode> modes; ///< Of --mode.
     std::vector<ir::Target> targets;
-    std::set<std::string> given;        ///< The flags, by their first names.
+    std::set<std::string> given; ///< The flags, by their first names.
 };
 
 /// Nothing if it asked for help or the version, which has been printed. Throws UsageError.

@@ -65,6 +65,7 @@ public:
         take("--of", entry.wish.of, flags_.wish.of);
         take("--target", entry.targets, line_.targets);
         take("--set", entry.wish.sizes, flags_.wish.sizes);
+        take("--suffix", entry.wish.names_target, flags_.wish.names_target);
         take("--value", entry.wish.keep_value, flags_.wish.keep_value);
         take("--memory", entry.wish.memory, flags_.wish.memory);
         take("--directions", entry.wish.directions, flags_.wish.directions);
@@ -174,7 +175,8 @@ std::vector<Entry> chosen_entries(const CommandLine& line, const Settings& proje
     return entries;
 }
 
-int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder, bool names_target) {
+int check_each(Options options, const std::vector<Entry>& entries, const std::string& owned_folder,
+               bool names_target) {
     int status = driver::exit_done;
     for (const Entry& entry : entries) {
         options.wish = wish_to_check(entry, names_target);
@@ -227,7 +229,8 @@ int run(const Words& words) {
 
     driver::gather_sources(options, settings.selection);
     options.compile_flags = driver::with_implied_flags(options.files, options.compile_flags);
-    if (line->command == Command::Check) return check_each(options, entries, settings.owned_folder, line->given.contains("--target"));
+    if (line->command == Command::Check)
+        return check_each(options, entries, settings.owned_folder, line->given.contains("--target"));
 
     if (line->command == Command::Explain)
         return driver::explain_derivatives(options, wishes_to_explain(entries), line->explain);

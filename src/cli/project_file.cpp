@@ -188,7 +188,8 @@ private:
     void read_modes(const toml::node& node, Entry& entry) const {
         std::vector<Mode> chosen;
         entry.has_jacobian = entry.has_port = false;
-        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint), "jacobian", "port"};
+        const Words known{driver::mode_name(Mode::Tangent), driver::mode_name(Mode::Adjoint), "jacobian",
+                          "port"};
         for (const std::string& name : names(node)) {
             if (std::ranges::count(known, name) == 0)
                 refuse(node, "there is no mode " + in_quotes(name),
@@ -306,10 +307,8 @@ private:
                 {"example", [&](Node node) { entry.wish.example = truth(node); }},
                 {"helpers", [&](Node node) { entry.wish.helpers = truth(node); }},
                 {"extent", [&](Node node) { entry.wish.extents = list(node); }},
-                {"target",
-                 [&](Node node) {
-                     entry.targets = targets(node);
-                 }},
+                {"target", [&](Node node) { entry.targets = targets(node); }},
+                {"suffix", [&](Node node) { entry.wish.names_target = truth(node); }},
                 {"set", [&](Node node) { entry.wish.sizes = list(node); }},
                 {"check", [&](Node node) {
                      if (!node.is_table())

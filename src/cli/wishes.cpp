@@ -22,6 +22,7 @@ Wish derivative_of(const Entry& entry, Mode mode) {
 
 Wish jacobian_of(const Entry& entry, Wish wish) {
     wish.jacobian = true;
+    wish.names_target = false;
     if (!entry.sets_directions) wish.directions = driver::usual_jacobian_directions;
     return wish;
 }
@@ -49,13 +50,18 @@ std::vector<Wish> wishes_of(const std::vector<Entry>& entries, const driver::Inp
     for (const Entry& entry : entries) {
         const std::vector<Target> targets = entry.targets.empty() ? std::vector{usual} : entry.targets;
         if (!entry.wish.sizes.empty() && std::ranges::count(targets, Target::StableHlo) == 0)
-            throw UsageError("--set fixes the sizes of --target stablehlo; other code takes them at run time");
+            throw UsageError(
+                "--set fixes the sizes of --target stablehlo; other code takes them at run time");
         for (const Target target : targets) {
-            for (const Mode mode : entry.modes) wishes.push_back(for_target(derivative_of(entry, mode), target));
+            for (const Mode mode : entry.modes)
+                wishes.push_back(for_target(derivative_of(entry, mode), target));
             if (entry.has_port)
-                wishes.push_back(for_target(
-                    {.mode = Mode::Tangent, .head = entry.wish.head, .is_port = true, .sizes = entry.wish.sizes},
-                    target));
+                wishes.push_back(for_target({.mode = Mode::Tangent,
+                                             .head = entry.wish.head,
+                                             .is_port = true,
+                                             .names_target = entry.wish.names_target,
+                                             .sizes = entry.wish.sizes},
+                                            target));
         }
         if (!entry.has_jacobian) continue;
         const bool may_use_cpu = entry.targets.empty() || std::ranges::count(targets, Target::Cpu) > 0;
@@ -71,7 +77,8 @@ std::vector<Wish> wishes_to_explain(const std::vector<Entry>& entries) {
         if (!entry.targets.empty() && std::ranges::count(entry.targets, Target::Cpu) == 0)
             throw UsageError("explain describes the code for --target cpu; for the others, the command that "
                              "generates it says what became of each loop");
-        for (const Mode mode : entry.modes) wishes.push_back(for_target(derivative_of(entry, mode), Target::Cpu));
+        for (const Mode mode : entry.modes)
+            wishes.push_back(for_target(derivative_of(entry, mode), Target::Cpu));
     }
     return wishes;
 }

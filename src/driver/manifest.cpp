@@ -127,7 +127,9 @@ std::string manifest_text(const Manifest& manifest, const Path& folder) {
     for (const Unit& unit : manifest.units) {
         Json entry{{"file", unit.role == Unit::Role::Original ? stored(unit.file) : unit.file},
                    {"role", name_of(unit.role, role_names)},
-                   {"language", ir::is_cuda_file(unit.file) ? cuda_name : is_cxx(unit.file) ? cxx_name : name_of(unit.language, language_names)}};
+                   {"language", ir::is_cuda_file(unit.file) ? cuda_name
+                                : is_cxx(unit.file)         ? cxx_name
+                                                            : name_of(unit.language, language_names)}};
         add_if_any(entry, "flags", unit.flags);
         if (unit.role == Unit::Role::Replacement) {
             const Path original = stored(unit.replaces);

@@ -117,7 +117,8 @@ Derived transform_copy(const ir::Program& source, const Request& request, ir::Va
         result = derive_copy(source, request, inlined, copies);
     }
     adopt_callees(result.program, result.head, request);
-    if (request.names_target && !request.is_port) name_after(request.target, result.program.routines.at(result.head));
+    if (request.names_target && !request.is_port)
+        name_after(request.target, result.program.routines.at(result.head));
     return result;
 }
 

@@ -2,11 +2,11 @@
 
 #include "analysis/calls.h"
 #include "driver/jacobian/jacobian.h"
+#include "driver/report.h"
+#include "driver/sources.h"
 #include "driver/targets/emulation.h"
 #include "driver/targets/ports.h"
 #include "driver/targets/tensor_modules.h"
-#include "driver/report.h"
-#include "driver/sources.h"
 #include "ir/walk.h"
 
 #include <algorithm>
@@ -109,8 +109,8 @@ Product produce_source(std::vector<ir::Program>& programs, const std::vector<Ord
             const Derived derived{heads[k], derivatives.program, key};
             product.remarks.push_back(remarks_in(derivatives.program, key));
             product.headings.push_back(
-                orders[k].wish.is_port ? Words{finish_port(derived, changed_kinds)} :
-                in_place && orders[k].resolved.head().excerpt
+                orders[k].wish.is_port ? Words{finish_port(derived, changed_kinds)}
+                : in_place && orders[k].resolved.head().excerpt
                     ? finish_in_place(derived, *in_place, orders[k].wish, changed_kinds, product)
                     : add_helpers(derived, orders[k].wish, changed_kinds, product));
         }

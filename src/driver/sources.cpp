@@ -79,7 +79,8 @@ void require_source(const std::string& path) {
     if (trimmed(text).empty()) refuse("this file is empty", "leave it out, or check that it was saved");
     if (!language_of(path))
         refuse("this file's suffix is not that of C or Fortran source",
-               "Ebbtide reads .c, .cpp, .cxx, .cc, .C, .cu, .f, .for, .ftn, .fpp, .f90, .f95, .f03 and .f08, and "
+               "Ebbtide reads .c, .cpp, .cxx, .cc, .C, .cu, .f, .for, .ftn, .fpp, .f90, .f95, .f03 and .f08, "
+               "and "
                "Fortran's in upper case too; headers are found through -I");
 }
 

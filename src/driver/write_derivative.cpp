@@ -21,13 +21,12 @@ struct Item {
     bool is_new = true;
 };
 
-/// A folder holds one derivative of each kind for a head. Tangents sort first.
+/// A folder holds one derivative of each kind for a head and a target. Tangents sort first.
 std::string kind_of(const Wish& wish) {
     if (wish.jacobian || wish.is_port) return kind_name(wish);
     return std::to_string(static_cast<int>(wish.mode)) + (wish.directions > 1 ? "v" : "");
 }
 
-/// One command may ask for several targets; a later one replaces them all.
 std::string slot_of(const Wish& wish) { return kind_of(wish) + " " + ir::name_of(wish.target); }
 
 struct Plan {
@@ -41,21 +40,23 @@ struct Plan {
              "the earlier " + kind_name(wish) + " of " + in_quotes(wish.head) + " is dropped: " + reason});
     }
 
-    bool has(const std::string& head, const std::string& kind) const {
-        return std::ranges::any_of(items, [&](const auto& entry) {
-            return entry.second.is_new && entry.first.first == head && kind_of(entry.second.wish) == kind;
-        });
+    /// Whether a new one has the name that `old` had.
+    bool displaces(const std::string& head, const Wish& old) const {
+        return items.contains({head, slot_of(old)}) || std::ranges::any_of(items, [&](const auto& entry) {
+                   const Wish& wish = entry.second.wish;
+                   return entry.first.first == head && kind_of(wish) == kind_of(old) && !wish.names_target &&
+                          !old.names_target;
+               });
     }
 
-    /// Gives the routines that differ only in their targets names that tell them apart.
+    /// Routines that would differ only in their targets get names that tell them apart.
     void name_targets() {
-        for (auto& [key, item] : items) {
-            const auto is_sibling = [&, &key = key, &item = item](const auto& other) {
-                return other.first != key && other.first.first == key.first &&
-                       kind_of(other.second.wish) == kind_of(item.wish);
-            };
-            item.resolved.request.names_target = item.wish.names_target = std::ranges::any_of(items, is_sibling);
-        }
+        std::map<std::pair<std::string, std::string>, int> namesakes;
+        for (const auto& [key, item] : items)
+            namesakes[{key.first, kind_of(item.wish)}] += item.wish.names_target ? 0 : 1;
+        for (auto& [key, item] : items)
+            if (namesakes[{key.first, kind_of(item.wish)}] > 1)
+                item.resolved.request.names_target = item.wish.names_target = true;
     }
 
     /// `seed` and `harvest` can serve one only.
@@ -106,7 +107,7 @@ Plan with_earlier(Plan plan, const std::vector<ir::Program>& programs, const std
         try {
             const Resolved again = resolve(programs, old);
             const auto key = std::pair(again.request.head, slot_of(old));
-            if (plan.has(again.request.head, kind_of(old))) continue;
+            if (plan.displaces(again.request.head, old)) continue;
             if (again.head().excerpt && plan.running_in_place())
                 plan.drop(old, "only one derivative can run in the place of its head");
             else

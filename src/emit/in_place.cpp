@@ -105,7 +105,8 @@ void call_on_entry(Program& program, const std::string& key, const Routine& orig
         out.line(prototype_line(job, routine, file.is_cxx));
         out.line((routine.result ? "return " : "") + call + ";");
     } else {
-        write_with_interface(job, key, (original.result ? original.result->name + " = " : "call ") + call, out);
+        write_with_interface(job, key, (original.result ? original.result->name + " = " : "call ") + call,
+                             out);
     }
     if (!is_c || !routine.result) out.line(is_c ? "return;" : "return");
     const bool splits_line = is_c || shares_line(job, entry);

@@ -114,12 +114,15 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
             files.push_back(embedded("ebbtide_mpi_" + part));
     }
     if (device)
-        for (const std::string part : {".h", "_backend.h", "_internal.h", ".c", "_mirrors.c", "_streams.c", "_checkpoints.c"})
+        for (const std::string part :
+             {".h", "_backend.h", "_internal.h", ".c", "_mirrors.c", "_streams.c", "_checkpoints.c"})
             files.push_back(embedded("ebbtide_device" + part));
     if (needs.parts.contains("cuda"))
-        for (const char* name : {"ebbtide_device_cuda.h", "ebbtide_device_cuda.cu"}) files.push_back(embedded(name));
+        for (const char* name : {"ebbtide_device_cuda.h", "ebbtide_device_cuda.cu"})
+            files.push_back(embedded(name));
     if (needs.parts.contains("opencl"))
-        for (const char* name : {"ebbtide_device_opencl.h", "ebbtide_device_opencl.c"}) files.push_back(embedded(name));
+        for (const char* name : {"ebbtide_device_opencl.h", "ebbtide_device_opencl.c"})
+            files.push_back(embedded(name));
     if (needs.parts.contains("openacc")) files.push_back(embedded("ebbtide_device_openacc.c"));
     if (jacobians)
         for (const std::string part :

@@ -29,7 +29,8 @@ public:
                 blank(at, std::min(code.find("*/", at + 2), code.size() - 2) + 2);
             } else if (code[at] == '"' || (code[at] == '\'' && (at == 0 || !is_letter(code[at - 1])))) {
                 std::size_t end = at + 1;
-                while (end < code.size() && code[end] != code[at] && code[end] != '\n') end += code[end] == '\\' ? 2 : 1;
+                while (end < code.size() && code[end] != code[at] && code[end] != '\n')
+                    end += code[end] == '\\' ? 2 : 1;
                 blank(at + 1, end);
                 at = end;
             }
@@ -42,7 +43,9 @@ public:
         return nowhere;
     }
 
-    std::size_t skip_blanks(std::size_t at) const { return std::min(code.find_first_not_of(blanks, at), code.size()); }
+    std::size_t skip_blanks(std::size_t at) const {
+        return std::min(code.find_first_not_of(blanks, at), code.size());
+    }
 
     /// The bracket that closes the one at `at`, or that opens it if `step` is -1.
     std::size_t partner(std::size_t at, char other, int step) const {
@@ -79,7 +82,8 @@ std::size_t start_of_callee(const Source& source, std::size_t end) {
     std::size_t at = code.find_last_not_of(blanks, end - 1);
     if (at != nowhere && code[at] == ')') return source.partner(at, '(', -1);
     while (at != nowhere) {
-        if (code[at] == '>' && (at = source.partner(at, '<', -1)) != nowhere) at = code.find_last_not_of(blanks, at - 1);
+        if (code[at] == '>' && (at = source.partner(at, '<', -1)) != nowhere)
+            at = code.find_last_not_of(blanks, at - 1);
         if (at == nowhere) break;
         while (at > 0 && (is_letter(code[at - 1]) || code[at - 1] == '#')) --at;
         if (at < 3 || code.compare(at - 2, 2, "::") != 0) return at;
@@ -99,7 +103,8 @@ std::size_t end_of_configuration(const Source& source, std::size_t at) {
 void rewrite_launches(Source& source, CudaUse use) {
     for (std::size_t at = 1; (at = source.code.find("<<<", at)) != nowhere; ++at) {
         const std::size_t start = start_of_callee(source, at), end = end_of_configuration(source, at);
-        const std::size_t close = end == nowhere ? nowhere : source.partner(source.skip_blanks(end + 3), ')', 1);
+        const std::size_t close =
+            end == nowhere ? nowhere : source.partner(source.skip_blanks(end + 3), ')', 1);
         if (start == nowhere || close == nowhere || source.code.compare(start, 8, "operator") == 0) continue;
         std::string callee = source.code.substr(start, at - start);
         std::ranges::replace_if(callee, [](char c) { return c == '\n' || c == '\r' || c == '\\'; }, ' ');
@@ -111,7 +116,8 @@ void rewrite_launches(Source& source, CudaUse use) {
             continue;
         }
         // NULL is an integer by the time that it has been forwarded.
-        for (std::size_t null = 0; (null = source.find_word("NULL", end)) < source.partner(source.skip_blanks(end + 3), ')', 1);)
+        for (std::size_t null = 0;
+             (null = source.find_word("NULL", end)) < source.partner(source.skip_blanks(end + 3), ')', 1);)
             source.replace(null, 4, "nullptr");
         source.replace(end, 3, ")");
         source.replace(at, 3, "(ebbtide_arguments...); }, ");
@@ -122,7 +128,8 @@ void rewrite_launches(Source& source, CudaUse use) {
 /// `extern __shared__ double a[];`
 void rewrite_dynamic_memory(Source& source, CudaUse use) {
     for (std::size_t at = 0; (at = source.find_word("extern", at)) != nowhere; ++at) {
-        const std::size_t end = source.code.find_first_of(";{", at), shared = source.find_word("__shared__", at);
+        const std::size_t end = source.code.find_first_of(";{", at),
+                          shared = source.find_word("__shared__", at);
         const std::size_t open = source.code.find('[', at), close = source.code.find(']', at);
         if (end == nowhere || shared > end || open > close || close > end) continue;
         std::size_t name = source.code.find_last_not_of(blanks, open - 1);
@@ -174,9 +181,15 @@ std::vector<Include> includes_in(const Source& source) {
 }
 
 void drop_toolkit_headers(Source& source) {
-    static const std::set<std::string> headers{
-        "cuda.h",         "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
-        "driver_types.h", "vector_types.h", "math_constants.h",   "cuda_profiler_api.h"};
+    static const std::set<std::string> headers{"cuda.h",
+                                               "cuda_runtime.h",
+                                               "cuda_runtime_api.h",
+                                               "device_launch_parameters.h",
+                                               "device_functions.h",
+                                               "driver_types.h",
+                                               "vector_types.h",
+                                               "math_constants.h",
+                                               "cuda_profiler_api.h"};
     for (const Include& include : includes_in(source))
         if (headers.contains(include.name)) source.erase(include.start, include.end);
 }
@@ -187,7 +200,9 @@ public:
         for (std::size_t k = 0; k < flags.size(); ++k)
             for (const std::string option : {"-I", "-iquote", "-isystem"})
                 if (flags[k].starts_with(option))
-                    folders_.emplace_back(flags[k] == option && k + 1 < flags.size() ? flags[k + 1] : flags[k].substr(option.size()));
+                    folders_.emplace_back(flags[k] == option && k + 1 < flags.size()
+                                              ? flags[k + 1]
+                                              : flags[k].substr(option.size()));
     }
 
     /// Returns whether the file, or one that it includes, needs rewriting.
@@ -200,7 +215,8 @@ public:
         const std::string text = read.str();
         bool needs = as_plain_cxx(text, CudaUse::Run) != text;
         for (const Include& include : includes_in(Source(text)))
-            if (const auto header = find(include.name, path.parent_path())) needs |= visit(*header, include.name);
+            if (const auto header = find(include.name, path.parent_path()))
+                needs |= visit(*header, include.name);
         if (needs && !included_as.empty()) found.push_back({path, included_as, text});
         return known->second = needs;
     }

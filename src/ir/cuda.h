@@ -21,7 +21,8 @@ std::string as_plain_cxx(const std::string& text, CudaUse use);
 struct CudaHeader {
     std::string path, included_as, text;
 };
-/// The user's headers that `path` includes, directly or not, and that as_plain_cxx changes or that include one.
+/// The user's headers that `path` includes, directly or not, and that as_plain_cxx changes or that include
+/// one.
 std::vector<CudaHeader> headers_in_cuda(const std::string& path, const std::vector<std::string>& flags);
 std::string with_include_renamed(const std::string& text, const std::string& from, const std::string& to);
 

@@ -312,9 +312,9 @@ struct Parallelism {
 
     /// `omp parallel for`, statically scheduled. For a device, a nest of these is the grid of a kernel.
     bool threads = false;
-    Expr threads_if;      ///< Null, or the test that threads are safe and worth starting.
-    bool simd = false;    ///< `omp simd`; never on the same loop as `threads`.
-    VarSet simd_sums;     ///< Scalars that the `simd` loop accumulates into.
+    Expr threads_if;   ///< Null, or the test that threads are safe and worth starting.
+    bool simd = false; ///< `omp simd`; never on the same loop as `threads`.
+    VarSet simd_sums;  ///< Scalars that the `simd` loop accumulates into.
 };
 
 struct Stmt {

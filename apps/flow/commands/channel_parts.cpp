@@ -1,5 +1,7 @@
 #include "flow/commands/channel_parts.h"
 
+#include "flow/solvers/device.h"
+
 #include <fmt/core.h>
 
 namespace flow {
@@ -27,7 +29,8 @@ apps::Options FlowSettings::options() {
             {"tolerance", &numerics.tolerance, "For the largest residual, over the weight", above(0)},
             {"max-iterations", &numerics.max_iterations, "For each solve; 0 for a limit that suits the grid",
              from(0)},
-            {"cfl", &numerics.cfl, "The pseudo-time step, as a share of the longest stable one", above(0)}};
+            {"cfl", &numerics.cfl, "The pseudo-time step, as a share of the longest stable one", above(0)},
+            device_option()};
 }
 
 SolverSettings FlowSettings::solver() const {

@@ -3,6 +3,7 @@
 #include "common/ranks.h"
 #include "common/results.h"
 #include "flow/commands/commands.h"
+#include "flow/solvers/device.h"
 #include "flow/solvers/diffusion.h"
 
 #include <fmt/core.h>
@@ -26,7 +27,8 @@ struct Settings {
             {"contrast", &problem.contrast, "How far D varies about its mean, as a share of it", from(0, 1)},
             {"time", &problem.time, "When to stop", above(0)},
             {"steps", &problem.steps, "If not 0, take this many steps and ignore --time", from(0)},
-            {"cfl", &problem.cfl, "The step, as a share of the longest stable one", above(0, 1)}};
+            {"cfl", &problem.cfl, "The step, as a share of the longest stable one", above(0, 1)},
+            device_option()};
     }
 };
 

@@ -1,6 +1,7 @@
 #include "flow/solvers/adjoint.h"
 
 #include "common/ranks.h"
+#include "flow/solvers/device.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,8 +25,8 @@ double dot(const Field& a, const Field& b) {
 } // namespace
 
 void Adjoint::add_product(Field& seed, Field& sum) {
-    residual_b(channel_.grid.block, channel_.fluid, channel_.velocity.data(), sum.data(), channel_.k.data(),
-               unused_residual_.data(), seed.data());
+    kernels().residual_b(channel_.grid.block, channel_.fluid, channel_.velocity.data(), sum.data(),
+                         channel_.k.data(), unused_residual_.data(), seed.data());
 }
 
 /// The velocity is close to the slowest mode, so its best multiple saves many iterations.
@@ -51,11 +52,12 @@ History Adjoint::solve(const Field& dj_dv, const SolverSettings& solver) {
     // r = (dR/dv)^T psi - dJ/dv. The matrix is negative definite, so psi must move along r and not against
     // it. As in conjugate gradients, r then follows the changes of psi.
     Field seed = psi, change = grid.at_points();
+    const Residence on_device;
     add_product(seed, r);
     while (const int count = convergence.review(psi, r, channel_.step))
         for (int iteration = 0; iteration < count; ++iteration) {
-            push_adjoint(grid.block, convergence.damping(), convergence.step_scale(), channel_.step.data(),
-                         r.data(), change.data(), seed.data(), psi.data());
+            kernels().push_adjoint(grid.block, convergence.damping(), convergence.step_scale(),
+                                   channel_.step.data(), r.data(), change.data(), seed.data(), psi.data());
             add_product(seed, r);
         }
     return convergence.history();
@@ -66,12 +68,12 @@ Gradients Adjoint::gradients() const {
     const double* velocity = channel_.velocity.data();
     Gradients gradients{grid.at_vertices(), grid.at_vertices()};
     Field seed = scaled(psi, -1), unused = grid.at_points();
-    momentum_b(grid.block, channel_.fluid, velocity, channel_.eta.data(), gradients.eta.data(), unused.data(),
-               seed.data());
+    kernels().momentum_b(grid.block, channel_.fluid, velocity, channel_.eta.data(), gradients.eta.data(),
+                         unused.data(), seed.data());
     share_vertices_b(grid.block, channel_.eta.data(), gradients.eta.data());
     seed = gradients.eta;
-    viscosity_b(grid.block, channel_.fluid, velocity, channel_.k.data(), gradients.k.data(), unused.data(),
-                seed.data());
+    kernels().viscosity_b(grid.block, channel_.fluid, velocity, channel_.k.data(), gradients.k.data(),
+                          unused.data(), seed.data());
     return gradients;
 }
 

@@ -1,6 +1,7 @@
 #include "flow/solvers/channel.h"
 
 #include "common/error.h"
+#include "flow/solvers/device.h"
 
 #include <algorithm>
 #include <cmath>
@@ -42,7 +43,7 @@ Channel::Channel(const ChannelSettings& settings)
 }
 
 void Channel::find_steps() {
-    local_steps(grid.block, grid.faces_across(), grid.faces_up(), eta.data(), step.data());
+    kernels().local_steps(grid.block, grid.faces_across(), grid.faces_up(), eta.data(), step.data());
 }
 
 History Channel::solve(const SolverSettings& solver) {
@@ -50,8 +51,9 @@ History Channel::solve(const SolverSettings& solver) {
     // On a gentle slope, rest itself would be within a tolerance that is relative to the weight.
     Convergence convergence("flow solve", grid, solver, std::min(settings.weight, 10 * fluid.force));
     Field r = grid.at_points();
+    const Residence on_device;
     while (true) {
-        residual(block, fluid, velocity.data(), k.data(), r.data());
+        kernels().residual(block, fluid, velocity.data(), k.data(), r.data());
         find_steps();
         const int count = convergence.review(velocity, r, step);
         if (count == 0) break;
@@ -59,13 +61,15 @@ History Channel::solve(const SolverSettings& solver) {
         // A viscosity that follows much more slowly than the damping holds the solve back.
         const double relaxation = std::min(0.5, 4 * damping);
         for (int iteration = 0; iteration < count; ++iteration) {
-            relax_viscosity(block, fluid, relaxation, velocity.data(), k.data(), eta.data());
-            relax_stresses(block, damping, velocity.data(), eta.data(), tau_xy_.data(), tau_xz_.data());
-            push_velocity(block, fluid, convergence.step_scale() / damping, grid.faces_across(),
-                          grid.faces_up(), eta.data(), tau_xy_.data(), tau_xz_.data(), velocity.data());
+            kernels().relax_viscosity(block, fluid, relaxation, velocity.data(), k.data(), eta.data());
+            kernels().relax_stresses(block, damping, velocity.data(), eta.data(), tau_xy_.data(),
+                                     tau_xz_.data());
+            kernels().push_velocity(block, fluid, convergence.step_scale() / damping, grid.faces_across(),
+                                    grid.faces_up(), eta.data(), tau_xy_.data(), tau_xz_.data(),
+                                    velocity.data());
         }
     }
-    viscosity(block, fluid, velocity.data(), k.data(), eta.data());
+    kernels().viscosity(block, fluid, velocity.data(), k.data(), eta.data());
     find_steps();
     return convergence.history();
 }

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/ranks.h"
+#include "flow/solvers/device.h"
 
 #include <algorithm>
 #include <array>
@@ -31,7 +32,9 @@ Convergence::Convergence(const std::string& name, const Grid& grid, const Solver
 }
 
 int Convergence::review(const Field& u, const Field& r, const Field& step) {
-    survey(grid_.block, step.data(), u.data(), r.data(), u_before_.data(), r_before_.data(), rows_.data());
+    kernels().survey(grid_.block, step.data(), u.data(), r.data(), u_before_.data(), r_before_.data(),
+                     rows_.data());
+    bring_to_host(rows_);
     double residual = 0;
     std::array<double, 2> sums{};
     auto& [work, mass] = sums;

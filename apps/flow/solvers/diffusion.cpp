@@ -3,12 +3,14 @@
 #include "common/error.h"
 #include "common/progress.h"
 #include "common/ranks.h"
+#include "flow/solvers/device.h"
 
 #include <algorithm>
 #include <cmath>
 #include <fmt/core.h>
 #include <limits>
 #include <numbers>
+#include <optional>
 
 namespace flow {
 namespace {
@@ -57,12 +59,15 @@ Diffusion::Diffusion(const DiffusionSettings& settings)
 void Diffusion::run(bool is_quiet) {
     Field next = grid.at_points();
     apps::Progress progress("diffusion", is_quiet);
+    std::optional<Residence> on_device(std::in_place);
     const apps::Stopwatch watch;
     for (int done = 0; done < steps; ++done) {
         if (progress.is_due()) progress.show(fmt::format("step {} of {}", done, steps), 1.0 * done / steps);
-        diffusion_step(grid.block, time / steps, concentration.data(), diffusivity.data(), next.data());
+        kernels().diffusion_step(grid.block, time / steps, concentration.data(), diffusivity.data(),
+                                 next.data());
         std::swap(concentration, next);
     }
+    on_device.reset();
     seconds = watch.seconds();
     // A stable scheme keeps the values within their first bounds.
     const auto is_bounded = [](double value) { return std::abs(value) <= 1.001; };

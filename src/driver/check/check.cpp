@@ -28,7 +28,9 @@ Resolved find_in_folder(const std::vector<ir::Program>& programs, const Options&
     if (!have_same_input(manifest, options))
         throw ir::Refusal(folder, "this folder was made from other files or flags", remedy);
     for (const Wish& wish : manifest.derivatives) {
-        if (wish.jacobian || wish.is_port || wish.mode != mode || wish.directions != wanted.request.directions) continue;
+        if (wish.jacobian || wish.is_port || wish.mode != mode ||
+            wish.directions != wanted.request.directions)
+            continue;
         const Resolved found = resolve(programs, wish);
         if (&found.head() == &wanted.head() && found.request.wrt == wanted.request.wrt &&
             found.request.of == wanted.request.of)

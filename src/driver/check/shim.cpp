@@ -6,8 +6,8 @@
 #include "driver/own/in_check.h"
 #include "driver/report.h"
 #include "driver/sources.h"
-#include "driver/words.h"
 #include "driver/targets/emulation.h"
+#include "driver/words.h"
 #include "emit/emit.h"
 #include "ir/walk.h"
 

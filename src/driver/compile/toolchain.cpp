@@ -126,7 +126,8 @@ Words nvcc_command(Words command, const Unit& unit, const Bundle& bundle, const 
     if (std::ranges::none_of(chosen, [](const std::string& flag) {
             return starts_with_any(flag, {"-arch", "-gencode", "--gpu-architecture", "--generate-code"});
         }))
-        extend(command, {"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"});
+        extend(command,
+               {"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"});
     extend(command, chosen);
     return command;
 }
@@ -134,7 +135,8 @@ Words nvcc_command(Words command, const Unit& unit, const Bundle& bundle, const 
 /// The static runtime, so that the library loads where there is no driver, and can say so.
 Words cuda_libraries(const std::string& nvcc) {
     const Path toolkit = fs::canonical(find_program(nvcc)).parent_path().parent_path();
-    return {"-L" + (toolkit / "lib64").string(), "-L" + (toolkit / "lib").string(), "-lcudart_static", "-lrt", "-ldl"};
+    return {"-L" + (toolkit / "lib64").string(), "-L" + (toolkit / "lib").string(), "-lcudart_static", "-lrt",
+            "-ldl"};
 }
 
 bool uses_openacc(const Unit& unit, const Bundle& bundle) {
@@ -216,7 +218,8 @@ Words Toolchain::link_command(const std::set<Tongue>& tongues, const Words& inpu
     extend(command, words_in_environment("LDFLAGS"));
     if (with_mpi) extend(command, wrapper_flags(leader, false));
     if (has_cuda) extend(command, cuda_libraries(compiler(Tongue::Cuda).front()));
-    if (leader == Tongue::Fortran && (has_cuda || tongues.contains(Tongue::Cxx))) command.emplace_back("-lstdc++");
+    if (leader == Tongue::Fortran && (has_cuda || tongues.contains(Tongue::Cxx)))
+        command.emplace_back("-lstdc++");
     command.emplace_back("-lm");
     return command;
 }

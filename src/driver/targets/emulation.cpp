@@ -35,7 +35,8 @@ void copy_headers(const Unit& unit, Bundle& bundle) {
             text = ir::with_include_renamed(text, other.included_as, Path(other.path).filename());
         put(bundle, Path(header.path).filename(), std::move(text));
         std::string& own = bundle.texts.at(unit.file);
-        put(bundle, unit.file, ir::with_include_renamed(own, header.included_as, Path(header.path).filename()));
+        put(bundle, unit.file,
+            ir::with_include_renamed(own, header.included_as, Path(header.path).filename()));
     }
 }
 
@@ -47,7 +48,8 @@ void emulate_cuda(Bundle& bundle) {
         if (!ir::is_cuda_file(unit.file)) continue;
         has_cuda = true;
         std::string stem = Path(unit.file).stem();
-        const std::string text = unit.role == Unit::Role::Original ? read_file(unit.file) : take(bundle, unit.file);
+        const std::string text =
+            unit.role == Unit::Role::Original ? read_file(unit.file) : take(bundle, unit.file);
         if (unit.role == Unit::Role::Original) {
             unit.role = Unit::Role::Replacement;
             unit.replaces = unit.file;

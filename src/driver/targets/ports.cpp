@@ -21,9 +21,9 @@ bool is_declared_pure(const Routine& head) {
     std::string line;
     for (int k = 0; k < head.position.line; ++k) std::getline(lines, line);
     line = lower_case(line.substr(0, line.find('!')));
-    return head.language == Language::Fortran && std::ranges::any_of(std::array{"pure", "elemental"}, [&](const char* word) {
-        return find_word(line, word) != std::string::npos;
-    });
+    return head.language == Language::Fortran &&
+           std::ranges::any_of(std::array{"pure", "elemental"},
+                               [&](const char* word) { return find_word(line, word) != std::string::npos; });
 }
 
 std::vector<Var> written_parameters(const Routine& head) {
@@ -42,9 +42,9 @@ std::string obstacle_in(const Resolved& resolved) {
     if (resolved.request.head.find('<') != std::string::npos) return "the original is a template";
     if (is_declared_pure(head)) return "the original is pure";
     const std::vector<Var> own = written_parameters(head);
-    const bool lacks_name = std::any_of(own.begin() + (is_method(head) ? 1 : 0), own.end(), [](const Var& var) {
-        return var->generated || var->name.starts_with("unnamed");
-    });
+    const bool lacks_name =
+        std::any_of(own.begin() + (is_method(head) ? 1 : 0), own.end(),
+                    [](const Var& var) { return var->generated || var->name.starts_with("unnamed"); });
     return lacks_name ? "a parameter or the result of the original has no name" : "";
 }
 
@@ -59,7 +59,8 @@ std::string finish_port(const Derived& derived, bool changed_kinds) {
     std::vector<std::string> arguments;
     for (const Var& parameter : written_parameters(head))
         arguments.push_back(arguments.empty() && is_method(head) ? "this" : parameter->name);
-    emit::call_on_entry(derived.printed, derived.key, head, arguments, {.changed_default_kinds = changed_kinds});
+    emit::call_on_entry(derived.printed, derived.key, head, arguments,
+                        {.changed_default_kinds = changed_kinds});
     return heading + ", to which " + head.name + " now hands its calls";
 }
 

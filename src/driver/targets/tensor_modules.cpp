@@ -42,7 +42,8 @@ TensorModule tensor_module(const Resolved& resolved, const Wish& wish) {
     emit::stablehlo::Module module = emit::stablehlo::print_module(made.program, made.heads.front(), sizes);
     const std::string file = routine.name + ".mlir";
     return {file, std::move(module.text),
-            file + ", whose main takes (" + joined(module.arguments) + ") and gives (" + joined(module.results) + ")"};
+            file + ", whose main takes (" + joined(module.arguments) + ") and gives (" +
+                joined(module.results) + ")"};
 }
 
 } // namespace ebbtide::driver

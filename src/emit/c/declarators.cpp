@@ -43,7 +43,8 @@ std::string Expressions::type_name(Type type) {
     case Type::U32: return "unsigned";
     case Type::U64:
         if (file_.dialect == Dialect::OpenCl) return "unsigned long";
-        file_.system_headers.insert("stddef.h"); return "size_t";
+        file_.system_headers.insert("stddef.h");
+        return "size_t";
     case Type::F32: return "float";
     case Type::F64: return "double";
     case Type::Object: return "void *";

@@ -155,7 +155,9 @@ std::string Expressions::integer_helper(Op op, Type type) {
     if (!name.empty()) return name;
     name = file_.names.unique(file_.variable_names.contains(wish) ? wish + "_of" : wish);
     const std::string space = body[0] == '\n' ? "" : " ";
-    const std::string text = (file_.dialect == Dialect::Cuda ? "static __device__ inline @ " : "static inline @ ") + name + "(@ $a, @ $b) {" + space + body + space + "}\n";
+    const std::string text =
+        (file_.dialect == Dialect::Cuda ? "static __device__ inline @ " : "static inline @ ") + name +
+        "(@ $a, @ $b) {" + space + body + space + "}\n";
     file_.helpers.push_back(
         replace_all(replace_all(text, "@", name_of_type), "$", file_.is_replacement ? "_" : ""));
     return name;

@@ -61,7 +61,8 @@ private:
             parameters.back() = "__global " + parameters.back() + ", long " + start;
             openings_.push_back(name + " += " + start + ";");
         }
-        return (is_cuda ? "__global__ void " : "__kernel void ") + routine_.name + "(" + join(parameters) + ")";
+        return (is_cuda ? "__global__ void " : "__kernel void ") + routine_.name + "(" + join(parameters) +
+               ")";
     }
 
     std::string with_heading(const std::function<std::string()>& heading) {
@@ -101,14 +102,15 @@ private:
             const bool only_set =
                 (!is_indirect(parameter) || (is_handle(parameter) && !parameter->rebinds_argument)) &&
                 !scopes_.overall(parameter).read;
-            if (file_.dialect == Dialect::Host && (!names_.is_used(parameter) || only_set)) out_.line("(void)" + names_.of(parameter) + ";");
+            if (file_.dialect == Dialect::Host && (!names_.is_used(parameter) || only_set))
+                out_.line("(void)" + names_.of(parameter) + ";");
         }
     }
 
     void constant(const Var& var) {
         const std::string storage = file_.dialect == Dialect::OpenCl ? "__constant " : "static ";
-        out_.line(storage + (is_array(var) ? "" : "const ") + text_.declarator(var, names_.of(var)) +
-                  " = " + table(var, text_) + ";");
+        out_.line(storage + (is_array(var) ? "" : "const ") + text_.declarator(var, names_.of(var)) + " = " +
+                  table(var, text_) + ";");
     }
 
     std::string zero_of(const Var& var) {
@@ -285,9 +287,10 @@ private:
         const Expr upwards =
             prefers_beyond ? apply(Op::Less, {index, beyond}) : apply(Op::LessEqual, {index, loop.last});
         // A stride over threads is positive.
-        const Expr ascends = file_.dialect != Dialect::Host && loop.parallel.is_raised ? boolean(true) : apply(Op::Greater, {loop.step, integer(0)});
-        const Expr test = select(ascends, upwards,
-                                 apply(Op::GreaterEqual, {index, loop.last}));
+        const Expr ascends = file_.dialect != Dialect::Host && loop.parallel.is_raised
+                                 ? boolean(true)
+                                 : apply(Op::Greater, {loop.step, integer(0)});
+        const Expr test = select(ascends, upwards, apply(Op::GreaterEqual, {index, loop.last}));
         const std::string advance = is_constant(loop.step, 1) ? name + "++"
                                     : is_constant(loop.step, -1)
                                         ? name + "--"

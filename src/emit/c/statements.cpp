@@ -167,7 +167,8 @@ std::string Statements::service(const Stmt& stmt) {
     file_.needs.parts.emplace(called.part);
     if (serves_device(stmt.runtime)) {
         static const char* const contents[] = {"EBBTIDE_UNDEFINED", "EBBTIDE_ZEROS", "EBBTIDE_VALUES"};
-        if (stmt.runtime == Runtime::DeviceDeclare && integer_value(stmt.arguments[2])) arguments[2] = contents[stmt.arguments[2]->integer];
+        if (stmt.runtime == Runtime::DeviceDeclare && integer_value(stmt.arguments[2]))
+            arguments[2] = contents[stmt.arguments[2]->integer];
         file_.runtime_headers.insert("ebbtide_device.h");
         return "ebbtide_" + std::string(called.name) + "(" + join(arguments) + ")";
     }

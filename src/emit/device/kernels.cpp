@@ -20,10 +20,11 @@ const std::set<std::string> no_names;
 
 void forbid_device_words(Names& names) {
     names.forbid_cxx_keywords();
-    std::istringstream words(
-        "block blockDim blockIdx grid gridDim threadIdx warpSize dim3 arguments threads program half kernel global local "
-        "constant generic pipe read_only write_only read_write uniform uchar ushort uint ulong quad complex imaginary "
-        "vec_step event_t sampler_t pown abs get_global_id");
+    std::istringstream words("block blockDim blockIdx grid gridDim threadIdx warpSize dim3 arguments threads "
+                             "program half kernel global local "
+                             "constant generic pipe read_only write_only read_write uniform uchar ushort "
+                             "uint ulong quad complex imaginary "
+                             "vec_step event_t sampler_t pown abs get_global_id");
     for (std::string word; words >> word;) names.forbid(word);
     for (const char* type : {"bool", "char", "short", "int", "uint", "long", "float", "double"})
         for (const char* width : {"2", "3", "4", "8", "16"}) names.forbid(std::string(type) + width);
@@ -40,14 +41,16 @@ Routine with_coordinates(const Launch& launch) {
     const auto start_of = [&](std::size_t k) {
         const Axis& axis = launch.axes[k];
         const std::string wide = bytes_of(axis.index->type) == 8 ? "(long)" : "";
-        const std::string place = is_cuda ? replace_all(wide + "blockIdx.@ * blockDim.@ + threadIdx.@", "@", std::string(1, "xyz"[k]))
+        const std::string place = is_cuda ? replace_all(wide + "blockIdx.@ * blockDim.@ + threadIdx.@", "@",
+                                                        std::string(1, "xyz"[k]))
                                           : "get_global_id(" + std::to_string(k) + ")";
         return add(builtin(place, axis.index->type), axis.first);
     };
     for (std::size_t k = 0; k < launch.axes.size(); ++k) {
         const auto& [index, first, last] = launch.axes[k];
         if (is_cuda && k > 0) {
-            const Expr stride = builtin(replace_all("gridDim.@ * blockDim.@", "@", std::string(1, "xyz"[k])), index->type);
+            const Expr stride =
+                builtin(replace_all("gridDim.@ * blockDim.@", "@", std::string(1, "xyz"[k])), index->type);
             kernel.body = as_block(for_loop(index, start_of(k), last, stride, std::move(kernel.body)));
             kernel.body.front().parallel.is_raised = true;
             continue;
@@ -64,7 +67,8 @@ Routine with_coordinates(const Launch& launch) {
 class KernelFile {
 public:
     KernelFile(Job& job, Target target)
-        : target_(target), kernels_file_{job, job.needs, Names(Language::C, no_names), false}, host_file_(kernels_file_) {
+        : target_(target), kernels_file_{job, job.needs, Names(Language::C, no_names), false},
+          host_file_(kernels_file_) {
         kernels_file_.is_cxx = true;
         kernels_file_.dialect = is_cuda() ? c::Dialect::Cuda : c::Dialect::OpenCl;
         host_file_.is_cxx = is_cuda();
@@ -79,7 +83,9 @@ public:
         c::lower_to_c(kernel, true);
         for (const Var& var : variables_of(kernel)) kernels_file_.variable_names.insert(var->name);
         Writer caption(Form::C);
-        caption.comment(place_of(kernel.position) + (launch.axes.empty() ? ", on one thread" : launch.remark.empty() ? "" : ", " + launch.remark));
+        caption.comment(place_of(kernel.position) + (launch.axes.empty()     ? ", on one thread"
+                                                     : launch.remark.empty() ? ""
+                                                                             : ", " + launch.remark));
         kernels_.push_back(caption.text() + c::kernel_definition(kernel, launch.disjoint, kernels_file_));
         launchers_.push_back(launcher_text(launcher.name, launch));
     }
@@ -89,14 +95,18 @@ public:
         top.comment(banner(source));
         std::string includes = "#include \"ebbtide_device_" + name_of(target_) + ".h\"\n";
         std::set<std::string> headers = host_file_.system_headers;
-        if (is_cuda()) headers.insert(kernels_file_.system_headers.begin(), kernels_file_.system_headers.end());
+        if (is_cuda())
+            headers.insert(kernels_file_.system_headers.begin(), kernels_file_.system_headers.end());
         for (const std::string& name : headers) includes += "#include <" + name + ">\n";
         const std::string helpers = join(kernels_file_.helpers, "");
         std::string device = helpers + (helpers.empty() ? "" : "\n") + join(kernels_, "\n");
         if (!is_cuda())
-            device = "// In OpenCL C. An array `a` comes as a buffer, in which its element 0 lies at `a_start`.\n"
-                     "static ebbtide_opencl_program program = {.source = EBBTIDE_OPENCL_SOURCE(\n\n" + device + "\n)};\n";
-        return top.text() + includes + "\n" + device + "\n" + join(host_file_.helpers, "") + join(launchers_, "\n");
+            device =
+                "// In OpenCL C. An array `a` comes as a buffer, in which its element 0 lies at `a_start`.\n"
+                "static ebbtide_opencl_program program = {.source = EBBTIDE_OPENCL_SOURCE(\n\n" +
+                device + "\n)};\n";
+        return top.text() + includes + "\n" + device + "\n" + join(host_file_.helpers, "") +
+               join(launchers_, "\n");
     }
 
 private:
@@ -109,12 +119,16 @@ private:
         for (const Var& var : launch.kernel.parameters) {
             const std::string own = names.declare(var);
             parameters.push_back(text.declarator(var, own));
-            const std::string wrapper = !is_cuda() ? (is_array(var) ? "EBBTIDE_ARRAY" : "EBBTIDE_NUMBER") : is_array(var) ? "ebbtide_on_device" : "";
+            const std::string wrapper = !is_cuda()      ? (is_array(var) ? "EBBTIDE_ARRAY" : "EBBTIDE_NUMBER")
+                                        : is_array(var) ? "ebbtide_on_device"
+                                                        : "";
             arguments.push_back(wrapper.empty() ? own : wrapper + "(" + own + ")");
         }
-        for (const Axis& axis : launch.axes) counts.push_back(text.converted(difference(axis.last, axis.first, 1)));
+        for (const Axis& axis : launch.axes)
+            counts.push_back(text.converted(difference(axis.last, axis.first, 1)));
         Writer out(Form::C);
-        out.line((is_cuda() ? "extern \"C\" void " : "void ") + name + "(" + (parameters.empty() ? "void" : join(parameters)) + ")");
+        out.line((is_cuda() ? "extern \"C\" void " : "void ") + name + "(" +
+                 (parameters.empty() ? "void" : join(parameters)) + ")");
         out.line("{");
         out.indent();
         (is_cuda() ? write_cuda_launch : write_opencl_launch)(launch.kernel.name, counts, arguments, out);
@@ -125,16 +139,19 @@ private:
 
     static void write_cuda_launch(const std::string& kernel, const std::vector<std::string>& counts,
                                   const std::vector<std::string>& arguments, Writer& out) {
-        const std::vector<std::string> block = counts.size() == 1 ? std::vector<std::string>{"256"} : std::vector<std::string>{"64", "4", "1"};
+        const std::vector<std::string> block =
+            counts.size() == 1 ? std::vector<std::string>{"256"} : std::vector<std::string>{"64", "4", "1"};
         std::vector<std::string> grid;
         for (std::size_t k = 0; k < counts.size(); ++k)
-            grid.push_back((k == 0 ? "ebbtide_blocks(" : "ebbtide_rows(") + counts[k] + ", block." + "xyz"[k] + ")");
+            grid.push_back((k == 0 ? "ebbtide_blocks(" : "ebbtide_rows(") + counts[k] + ", block." +
+                           "xyz"[k] + ")");
         if (!counts.empty()) {
             out.line("const dim3 block(" + join(block) + ");");
             out.line("const dim3 grid(" + join(grid) + ");");
         }
         out.line("ebbtide_cuda_prepare(\"" + kernel + "\");");
-        out.source(kernel + "<<<" + (counts.empty() ? "1, 1" : "grid, block") + ", 0, (cudaStream_t)ebbtide_cuda_stream()>>>(");
+        out.source(kernel + "<<<" + (counts.empty() ? "1, 1" : "grid, block") +
+                   ", 0, (cudaStream_t)ebbtide_cuda_stream()>>>(");
         out.indent();
         out.line(join(arguments) + ");");
         out.outdent();
@@ -145,8 +162,10 @@ private:
                                     const std::vector<std::string>& arguments, Writer& out) {
         out.line("static ebbtide_opencl_kernel kernel = {.program = &program, .name = \"" + kernel + "\"};");
         out.line("const int64_t threads[] = {" + (counts.empty() ? "1" : join(counts)) + "};");
-        out.line("const ebbtide_opencl_argument arguments[] = {" + (arguments.empty() ? "{0}" : join(arguments)) + "};");
-        out.line("ebbtide_opencl_launch(&kernel, " + std::to_string(counts.size()) + ", threads, " + std::to_string(arguments.size()) + ", arguments);");
+        out.line("const ebbtide_opencl_argument arguments[] = {" +
+                 (arguments.empty() ? "{0}" : join(arguments)) + "};");
+        out.line("ebbtide_opencl_launch(&kernel, " + std::to_string(counts.size()) + ", threads, " +
+                 std::to_string(arguments.size()) + ", arguments);");
     }
 
     Target target_;
@@ -160,7 +179,9 @@ std::vector<const Routine*> launchers_for(const Program& program, Target target)
     for (const Language language : {Language::C, Language::Fortran})
         for (const std::string& key : generated_routines(program, language))
             for (const std::string& called : callees_of(program.routines.at(key)))
-                if (const Routine& callee = program.routines.at(called); callee.launch && callee.launch->target == target && std::ranges::count(found, &callee) == 0)
+                if (const Routine& callee = program.routines.at(called);
+                    callee.launch && callee.launch->target == target &&
+                    std::ranges::count(found, &callee) == 0)
                     found.push_back(&callee);
     return found;
 }
@@ -177,8 +198,10 @@ std::vector<OutputFile> emit_kernels(Job& job) {
         const Position& position = launchers.back()->launch->kernel.position;
         const std::string source = position.file ? *position.file : "device";
         const std::string name = base_name(source);
-        const std::string stem = name.substr(0, name.size() - extension_of(name).size()) + (target == Target::Cuda ? "_cuda_kernels" : "_opencl_kernels");
-        files.push_back({.name = claim_name(job, stem) + (target == Target::Cuda ? ".cu" : ".c"), .text = file.text(source)});
+        const std::string stem = name.substr(0, name.size() - extension_of(name).size()) +
+                                 (target == Target::Cuda ? "_cuda_kernels" : "_opencl_kernels");
+        files.push_back({.name = claim_name(job, stem) + (target == Target::Cuda ? ".cu" : ".c"),
+                         .text = file.text(source)});
     }
     return files;
 }

@@ -206,7 +206,8 @@ private:
             return list.empty() ? "" : " " + opening + join(list) + ")";
         };
         if (loop.snippet)
-            return text_.snippet(*loop.snippet, loop.snippet->text, loop.arguments) + clause("private(", privates);
+            return text_.snippet(*loop.snippet, loop.snippet->text, loop.arguments) +
+                   clause("private(", privates);
         const std::string test =
             parallel.threads && parallel.threads_if ? text_.exact(parallel.threads_if) : "";
         return (parallel.threads ? "parallel do schedule(static)" : "simd") +

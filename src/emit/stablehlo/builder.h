@@ -60,7 +60,8 @@ public:
 
 private:
     Tensor add(const std::string& operation, ir::Type type, Shape shape);
-    Tensor add_typed(const std::string& operation, const std::vector<Tensor>& operands, ir::Type type, const Shape& shape);
+    Tensor add_typed(const std::string& operation, const std::vector<Tensor>& operands, ir::Type type,
+                     const Shape& shape);
 
     struct Line {
         std::string name, text;

@@ -20,10 +20,13 @@ public:
         Box box;
         box.base_ = offset.constant;
         for (const auto& [level, slope] : offset.slopes) box.order_.push_back(level);
-        std::ranges::stable_sort(box.order_, std::greater<>(), [&](int level) { return std::abs(offset.slopes.at(level)); });
+        std::ranges::stable_sort(box.order_, std::greater<>(),
+                                 [&](int level) { return std::abs(offset.slopes.at(level)); });
         for (const int level : box.order_) {
             const std::int64_t slope = offset.slopes.at(level), stride = std::abs(slope);
-            if (!box.strides_.empty() && (box.strides_.back() % stride != 0 || counts[level] * stride > box.strides_.back())) return std::nullopt;
+            if (!box.strides_.empty() &&
+                (box.strides_.back() % stride != 0 || counts[level] * stride > box.strides_.back()))
+                return std::nullopt;
             if (slope < 0) box.reversed_.push_back(std::ssize(box.strides_));
             if (slope < 0) box.base_ += slope * (counts[level] - 1);
             box.strides_.push_back(stride);
@@ -43,17 +46,23 @@ public:
     }
 
     /// The buffer with `values` added to these elements, or in their place where `mask` holds.
-    Tensor write(Builder& out, const Tensor& buffer, const Affine& offset, const Tensor& values, const Tensor& mask, bool adds) const {
+    Tensor write(Builder& out, const Tensor& buffer, const Affine& offset, const Tensor& values,
+                 const Tensor& mask, bool adds) const {
         const Cut cut = cut_of(out, buffer, offset);
         Shape back = cut.corner;
         std::ranges::transform(back, back.begin(), std::negate<>());
-        const auto placed = [&](const Tensor& part) { return out.window(from_levels(out, part), back, cut.rows.shape); };
+        const auto placed = [&](const Tensor& part) {
+            return out.window(from_levels(out, part), back, cut.rows.shape);
+        };
         std::vector<Tensor> corner;
         for (const std::int64_t start : cut.corner) corner.push_back(out.integer(start));
         const bool is_inside = cut.corner[0] >= 0 && cut.corner[0] + shape_[0] <= cut.rows.shape[0];
-        Tensor rows = adds ? out.map("add", {cut.rows, placed(values)})
-                      : mask.name.empty() && is_inside ? out.update(cut.rows, from_levels(out, values), corner)
-                      : out.select(placed(mask.name.empty() ? out.filled(1, Type::Bool, values.shape) : mask), placed(values), cut.rows);
+        Tensor rows =
+            adds ? out.map("add", {cut.rows, placed(values)})
+            : mask.name.empty() && is_inside
+                ? out.update(cut.rows, from_levels(out, values), corner)
+                : out.select(placed(mask.name.empty() ? out.filled(1, Type::Bool, values.shape) : mask),
+                             placed(values), cut.rows);
         if (cut.start.name.empty()) return rows;
         rows = out.update(cut.flat, out.reshape(rows, {size_of(rows.shape)}), {cut.start});
         return out.window(rows, {cut.margin}, {size_of(buffer.shape)});
@@ -63,7 +72,8 @@ private:
     struct Cut {
         Tensor rows;
         Shape corner;
-        /// Unless the rows are all of the buffer: they start here in `flat`, which is the buffer after a margin.
+        /// Unless the rows are all of the buffer: they start here in `flat`, which is the buffer after a
+        /// margin.
         Tensor flat, start;
         std::int64_t margin = 0;
     };
@@ -80,12 +90,16 @@ private:
         if (fits) return {out.reshape(buffer, rows), corner};
         rows[0] = shape_[0];
         const std::int64_t length = size_of(rows);
-        const auto [low, high] = offset.shift.name.empty() ? std::pair<std::int64_t, std::int64_t>{} : offset.shift_range.value_or(std::pair(-length - base_, size - base_));
+        const auto [low, high] = offset.shift.name.empty()
+                                     ? std::pair<std::int64_t, std::int64_t>{}
+                                     : offset.shift_range.value_or(std::pair(-length - base_, size - base_));
         const std::int64_t margin = std::max<std::int64_t>(-(base_ + low), 0);
-        const Tensor flat = out.window(out.reshape(buffer, {size}), {-margin}, {margin + std::max(size, base_ + high + length)});
+        const Tensor flat = out.window(out.reshape(buffer, {size}), {-margin},
+                                       {margin + std::max(size, base_ + high + length)});
         const Tensor fixed = out.integer(base_ + margin);
         const Tensor start = offset.shift.name.empty() ? fixed : out.map("add", {offset.shift, fixed});
-        const Tensor part = offset.shift.name.empty() ? out.window(flat, {base_ + margin}, {length}) : out.dynamic_slice(flat, start, length);
+        const Tensor part = offset.shift.name.empty() ? out.window(flat, {base_ + margin}, {length})
+                                                      : out.dynamic_slice(flat, start, length);
         return {out.reshape(part, rows), Shape(rows.size()), flat, start, margin};
     }
 
@@ -97,7 +111,9 @@ private:
         return places;
     }
 
-    Tensor to_levels(Builder& out, const Tensor& box) const { return out.transpose(out.reverse(out.reshape(box, counts_), reversed_), places()); }
+    Tensor to_levels(Builder& out, const Tensor& box) const {
+        return out.transpose(out.reverse(out.reshape(box, counts_), reversed_), places());
+    }
 
     Tensor from_levels(Builder& out, const Tensor& field) const {
         const Shape forward = places();
@@ -122,25 +138,29 @@ std::optional<Box> box_of(const Value& offset, const Shape& counts) {
 void Tracer::allocate(const Var& var, const std::vector<Dimension>& bounds) {
     lay_out(var, {.buffer = static_cast<int>(state.buffers.size())}, bounds);
     Pointer& pointer = state.pointers.at(var);
-    if (std::ranges::count(pointer.extent, -1) > 0) throw NotKnown{position, "the extent of " + in_quotes(var->name)};
+    if (std::ranges::count(pointer.extent, -1) > 0)
+        throw NotKnown{position, "the extent of " + in_quotes(var->name)};
     Shape shape = counts_;
     std::int64_t stride = size_of(pointer.extent);
     for (std::size_t level = counts_.size(); level-- > 0; stride *= counts_[level])
         if (counts_[level] > 1 && stride > 0) pointer.base.slopes[static_cast<int>(level)] = stride;
     shape.insert(shape.end(), pointer.extent.begin(), pointer.extent.end());
-    state.buffers.push_back(var->scope == Scope::Constant ? out.table(var->values, var->type) : out.filled(0, var->type, shape));
+    state.buffers.push_back(var->scope == Scope::Constant ? out.table(var->values, var->type)
+                                                          : out.filled(0, var->type, shape));
     if (var->scope == Scope::Constant) pointer.base = {};
 }
 
 const Pointer& Tracer::pointer_of(const Var& var) {
-    if (!var->links.empty()) refuse(in_quotes(var->name) + " is a table of pointers", "keep its rows in one array");
+    if (!var->links.empty())
+        refuse(in_quotes(var->name) + " is a table of pointers", "keep its rows in one array");
     if (!state.pointers.contains(var) && var->storage == Storage::Value) {
         // An automatic array that no open loop has a copy of.
         const Shape open = std::exchange(counts_, {});
         allocate(var, var->shape);
         counts_ = open;
     }
-    if (!state.pointers.contains(var) || state.pointers.at(var).buffer < 0) refuse(in_quotes(var->name) + " points at nothing here", "check the values of --set");
+    if (!state.pointers.contains(var) || state.pointers.at(var).buffer < 0)
+        refuse(in_quotes(var->name) + " points at nothing here", "check the values of --set");
     return state.pointers.at(var);
 }
 
@@ -163,7 +183,8 @@ Value Tracer::offset_of(const Expr& element) {
     levels = joined(levels, levels_of(sum));
     Tensor total = tensor_of(sum, Type::I64, levels);
     for (const auto& [subscript, stride] : irregular)
-        total = out.map("add", {total, out.map("multiply", {tensor_of(subscript, Type::I64, levels), tensor_of(Affine{stride}, Type::I64, levels)})});
+        total = out.map("add", {total, out.map("multiply", {tensor_of(subscript, Type::I64, levels),
+                                                            tensor_of(Affine{stride}, Type::I64, levels)})});
     return Field{total, levels};
 }
 
@@ -175,7 +196,8 @@ void Tracer::note_reach(int buffer, const Value& offset) {
     if (!range) return;
     reach.end = std::max(reach.end, range->second + 1);
     if (affine->slopes.size() < 2) return;
-    for (const auto& [level, slope] : affine->slopes) reach.widest_stride = std::max(reach.widest_stride, std::abs(slope));
+    for (const auto& [level, slope] : affine->slopes)
+        reach.widest_stride = std::max(reach.widest_stride, std::abs(slope));
 }
 
 Value Tracer::read(const Expr& element) {
@@ -187,7 +209,8 @@ Value Tracer::read(const Expr& element) {
         return is_real(var->type) ? Value(Field{out.constant(0, var->type), {}}) : Affine{};
     }
     const Value offset = offset_of(element);
-    if (const auto place = constant_of(offset); place && var->scope == Scope::Constant && *place >= 0 && *place < std::ssize(var->values))
+    if (const auto place = constant_of(offset);
+        place && var->scope == Scope::Constant && *place >= 0 && *place < std::ssize(var->values))
         return evaluate(var->values[*place]);
     const int buffer = pointer_of(var).buffer;
     note_reach(buffer, offset);
@@ -195,13 +218,16 @@ Value Tracer::read(const Expr& element) {
     const Levels levels = levels_of(offset);
     const std::optional<Box> box = box_of(offset, counts_);
     const Tensor values = size_of(contents.shape) == 0 ? out.filled(0, var->type, shape_of(levels))
-                          : box ? box->read(out, contents, std::get<Affine>(offset))
-                                : out.gather(out.reshape(contents, {size_of(contents.shape)}), tensor_of(offset, Type::I64, levels));
-    if (levels.empty() && is_signed(var->type) && bytes_of(var->type) >= 4) return Affine{.shift = out.convert(values, Type::I64)};
+                          : box                        ? box->read(out, contents, std::get<Affine>(offset))
+                                : out.gather(out.reshape(contents, {size_of(contents.shape)}),
+                                             tensor_of(offset, Type::I64, levels));
+    if (levels.empty() && is_signed(var->type) && bytes_of(var->type) >= 4)
+        return Affine{.shift = out.convert(values, Type::I64)};
     return Field{values, levels};
 }
 
-/// What the iterations along the other levels come to together: their sum, or the value that any of them stores.
+/// What the iterations along the other levels come to together: their sum, or the value that any of them
+/// stores.
 Value Tracer::without_levels(const Value& value, Type type, const Levels& kept, bool adds) {
     const Levels from = adds ? all_levels() : joined(kept, joined(levels_of(value), levels_of(mask_)));
     Shape dropped;
@@ -209,20 +235,26 @@ Value Tracer::without_levels(const Value& value, Type type, const Levels& kept, 
         if (std::ranges::count(kept, from[d]) == 0) dropped.push_back(static_cast<std::int64_t>(d));
     Tensor all = tensor_of(value, type, from);
     if (dropped.empty() && !adds) return Field{all, kept};
-    const Tensor neutral = adds || type == Type::Bool || is_unsigned(type) ? out.constant(0, type)
-                           : is_real(type) ? out.constant(-std::numeric_limits<double>::infinity(), type)
-                                           : out.integer(std::numeric_limits<std::int64_t>::min() >> (64 - 8 * bytes_of(type)), type);
-    if (!constant_of(mask_)) all = out.select(tensor_of(mask_, Type::Bool, from), all, out.broadcast(neutral, all.shape, {}));
+    const Tensor neutral =
+        adds || type == Type::Bool || is_unsigned(type) ? out.constant(0, type)
+        : is_real(type)
+            ? out.constant(-std::numeric_limits<double>::infinity(), type)
+            : out.integer(std::numeric_limits<std::int64_t>::min() >> (64 - 8 * bytes_of(type)), type);
+    if (!constant_of(mask_))
+        all = out.select(tensor_of(mask_, Type::Bool, from), all, out.broadcast(neutral, all.shape, {}));
     return Field{out.reduce(adds ? "add" : "maximum", all, neutral, dropped), kept};
 }
 
 void Tracer::write_each(int buffer, const Value& offset, const Value& value, bool adds) {
     Tensor& contents = state.buffers[buffer];
     const Type type = contents.type;
-    const Levels levels = adds ? all_levels() : joined(levels_of(offset), joined(levels_of(value), levels_of(mask_)));
+    const Levels levels =
+        adds ? all_levels() : joined(levels_of(offset), joined(levels_of(value), levels_of(mask_)));
     const std::int64_t size = size_of(contents.shape);
     Tensor offsets = tensor_of(offset, Type::I64, levels);
-    if (!constant_of(mask_)) offsets = out.select(tensor_of(mask_, Type::Bool, levels), offsets, tensor_of(Affine{size}, Type::I64, levels));
+    if (!constant_of(mask_))
+        offsets = out.select(tensor_of(mask_, Type::Bool, levels), offsets,
+                             tensor_of(Affine{size}, Type::I64, levels));
     contents = out.scatter(out.reshape(contents, {size}), offsets, tensor_of(value, type, levels), adds);
 }
 
@@ -234,9 +266,13 @@ void Tracer::write(const Expr& element, const Value& value, bool adds) {
     const std::optional<Box> box = box_of(offset, counts_);
     if (!box) return write_each(buffer, offset, value, adds);
     const Levels levels = levels_of(offset);
-    const Tensor values = tensor_of(without_levels(value, element->type, levels, adds), element->type, levels);
-    const Tensor mask = adds || constant_of(mask_) ? Tensor{} : tensor_of(without_levels(mask_, Type::Bool, levels, false), Type::Bool, levels);
-    state.buffers[buffer] = box->write(out, state.buffers[buffer], std::get<Affine>(offset), values, mask, adds);
+    const Tensor values =
+        tensor_of(without_levels(value, element->type, levels, adds), element->type, levels);
+    const Tensor mask = adds || constant_of(mask_)
+                            ? Tensor{}
+                            : tensor_of(without_levels(mask_, Type::Bool, levels, false), Type::Bool, levels);
+    state.buffers[buffer] =
+        box->write(out, state.buffers[buffer], std::get<Affine>(offset), values, mask, adds);
 }
 
 } // namespace ebbtide::emit::stablehlo

@@ -15,11 +15,13 @@ namespace {
 
 using Sizes = std::map<std::string, std::int64_t>;
 
-void add_globals(const Program& program, const Routine& routine, std::set<const Routine*>& seen, VarSet& globals) {
+void add_globals(const Program& program, const Routine& routine, std::set<const Routine*>& seen,
+                 VarSet& globals) {
     if (!seen.insert(&routine).second) return;
     for (const Var& var : variables_of(routine))
         if (var->scope == Scope::Global) globals.insert(var);
-    for (const std::string& key : callees_of(routine)) add_globals(program, program.routines.at(key), seen, globals);
+    for (const std::string& key : callees_of(routine))
+        add_globals(program, program.routines.at(key), seen, globals);
 }
 
 std::vector<Var> interface_of(const Program& program, const Routine& routine) {
@@ -28,7 +30,8 @@ std::vector<Var> interface_of(const Program& program, const Routine& routine) {
     add_globals(program, routine, seen, globals);
     std::vector<Var> variables = routine.parameters;
     const auto first_global = variables.insert(variables.end(), globals.begin(), globals.end());
-    std::stable_sort(first_global, variables.end(), [](const Var& a, const Var& b) { return a->name < b->name; });
+    std::stable_sort(first_global, variables.end(),
+                     [](const Var& a, const Var& b) { return a->name < b->name; });
     std::erase_if(variables, [](const Var& var) { return var->type == Type::Object; });
     return variables;
 }
@@ -50,9 +53,12 @@ public:
         } catch (const NotKnown& lack) {
             std::vector<std::string> unset;
             for (const Var& var : variables_)
-                if (!is_array(var) && is_integer(var->type) && !sizes_.contains(var->name)) unset.push_back("--set " + var->name + "=N");
-            throw Refusal(lack.position.file ? lack.position : routine_.position, "StableHLO has fixed shapes and no tape, so it needs to know " + lack.what,
-                          unset.empty() ? "it depends on data here; choose another --target" : "give the integers that decide it: " + join(unset, " "));
+                if (!is_array(var) && is_integer(var->type) && !sizes_.contains(var->name))
+                    unset.push_back("--set " + var->name + "=N");
+            throw Refusal(lack.position.file ? lack.position : routine_.position,
+                          "StableHLO has fixed shapes and no tape, so it needs to know " + lack.what,
+                          unset.empty() ? "it depends on data here; choose another --target"
+                                        : "give the integers that decide it: " + join(unset, " "));
         }
     }
 
@@ -63,30 +69,40 @@ private:
             if (is_array(var) || !is_real(var->type)) names.push_back(var->name);
         for (const auto& [name, value] : sizes_)
             if (std::ranges::count(names, name) == 0)
-                throw Refusal(routine_.position, "--set names " + in_quotes(name) + ", which is no integer or array of " + in_quotes(routine_.name), "those are " + join(names));
+                throw Refusal(routine_.position,
+                              "--set names " + in_quotes(name) + ", which is no integer or array of " +
+                                  in_quotes(routine_.name),
+                              "those are " + join(names));
     }
 
     /// A derivative is as long as its variable, which stands before it.
     const Var& primal_of(const Var& var) const {
         const auto place = std::ranges::find(variables_, var);
-        return var->generated && var->holds_derivative && place != variables_.begin() && is_array(place[-1]) ? place[-1] : var;
+        return var->generated && var->holds_derivative && place != variables_.begin() && is_array(place[-1])
+                   ? place[-1]
+                   : var;
     }
 
-    /// Of a C pointer: as far as it is used, in whole rows. Grids of one width that differ by no more than a rim
-    /// have one length. Returns whether there is any such pointer.
+    /// Of a C pointer: as far as it is used, in whole rows. Grids of one width that differ by no more than a
+    /// rim have one length. Returns whether there is any such pointer.
     bool settle_lengths() {
         constexpr std::int64_t widest_rim = 8;
         VarMap<Reach> used;
         for (const auto& [var, reach] : open_ended_) {
             Reach& all = used[primal_of(var)];
-            if (!reach.is_bounded) throw Refusal(routine_.position, "the length of " + in_quotes(var->name) + " cannot be told from its subscripts", "give it with --set " + primal_of(var)->name + "=N");
+            if (!reach.is_bounded)
+                throw Refusal(routine_.position,
+                              "the length of " + in_quotes(var->name) + " cannot be told from its subscripts",
+                              "give it with --set " + primal_of(var)->name + "=N");
             all = {std::max(all.end, reach.end), std::max(all.widest_stride, reach.widest_stride)};
         }
-        for (auto& [var, reach] : used) reach.end = (reach.end + reach.widest_stride - 1) / reach.widest_stride * reach.widest_stride;
+        for (auto& [var, reach] : used)
+            reach.end = (reach.end + reach.widest_stride - 1) / reach.widest_stride * reach.widest_stride;
         for (const auto& [var, reach] : used) {
             std::int64_t& length = lengths_[var] = reach.end;
             for (const auto& [other, wider] : used)
-                if (reach.widest_stride > 1 && wider.widest_stride == reach.widest_stride && wider.end - reach.end <= widest_rim * reach.widest_stride)
+                if (reach.widest_stride > 1 && wider.widest_stride == reach.widest_stride &&
+                    wider.end - reach.end <= widest_rim * reach.widest_stride)
                     length = std::max(length, wider.end);
         }
         return !used.empty();
@@ -97,10 +113,13 @@ private:
         std::vector<Dimension> shape = var->shape;
         const Var& primal = primal_of(var);
         if (!shape.front().lower) shape.front().lower = integer(routine_.language == Language::C ? 0 : 1);
-        if (!shape.front().upper && sizes_.contains(primal->name)) shape.front().upper = add(shape.front().lower, sizes_.at(primal->name) - 1);
+        if (!shape.front().upper && sizes_.contains(primal->name))
+            shape.front().upper = add(shape.front().lower, sizes_.at(primal->name) - 1);
         tracer.lay_out(var, {.buffer = buffer}, shape);
         Pointer& pointer = tracer.state.pointers.at(var);
-        if (pointer.extent.front() < 0 && var->assumed_shape) throw Refusal(routine_.position, "the length of " + in_quotes(var->name) + " is the caller's", "give it with --set " + primal->name + "=N");
+        if (pointer.extent.front() < 0 && var->assumed_shape)
+            throw Refusal(routine_.position, "the length of " + in_quotes(var->name) + " is the caller's",
+                          "give it with --set " + primal->name + "=N");
         Shape extents = pointer.extent;
         if (extents.front() < 0) {
             open_ended_[var];
@@ -128,7 +147,9 @@ private:
                 } else {
                     const Tensor& input = inputs[var] = {name, var->type, {}};
                     const bool is_count = is_signed(var->type) && bytes_of(var->type) >= 4;
-                    tracer.state.scalars[var] = {is_count ? Value(Affine{.shift = tracer.out.convert(input, Type::I64)}) : Field{input, {}}};
+                    tracer.state.scalars[var] = {
+                        is_count ? Value(Affine{.shift = tracer.out.convert(input, Type::I64)})
+                                 : Field{input, {}}};
                 }
             }
         const State entry = tracer.state;
@@ -139,15 +160,20 @@ private:
         for (const Var& var : variables_) {
             const bool is_callers = var->scope == Scope::Global || var->storage != Storage::Value;
             if (is_array(var) && tracer.state.buffers[buffers.at(var)].name != inputs.at(var).name)
-                outputs.emplace_back(var, tracer.out.reshape(tracer.state.buffers[buffers.at(var)], inputs.at(var).shape));
-            else if (!is_array(var) && is_callers && tracer.state.scalars.contains(var) && tracer.state.scalars.at(var) != entry.scalars.at(var))
+                outputs.emplace_back(
+                    var, tracer.out.reshape(tracer.state.buffers[buffers.at(var)], inputs.at(var).shape));
+            else if (!is_array(var) && is_callers && tracer.state.scalars.contains(var) &&
+                     tracer.state.scalars.at(var) != entry.scalars.at(var))
                 outputs.emplace_back(var, tracer.tensor_of(tracer.evaluate(load(var)), var->type, {}));
         }
-        if (routine_.result) outputs.emplace_back(routine_.result, tracer.tensor_of(tracer.evaluate(load(routine_.result)), routine_.result->type, {}));
+        if (routine_.result)
+            outputs.emplace_back(routine_.result, tracer.tensor_of(tracer.evaluate(load(routine_.result)),
+                                                                   routine_.result->type, {}));
         return text_of(inputs, outputs, tracer.out);
     }
 
-    Module text_of(const VarMap<Tensor>& inputs, const std::vector<std::pair<Var, Tensor>>& outputs, const Builder& body) const {
+    Module text_of(const VarMap<Tensor>& inputs, const std::vector<std::pair<Var, Tensor>>& outputs,
+                   const Builder& body) const {
         Module module;
         std::vector<std::string> parameters, results, names, types, settings;
         std::vector<Tensor> returned;
@@ -165,10 +191,13 @@ private:
         }
         for (const auto& [name, value] : sizes_) settings.push_back(name + " = " + std::to_string(value));
         Writer top(Form::C);
-        top.comment("Generated by Ebbtide from " + base_name(routine_.position.file ? *routine_.position.file : routine_.name) +
+        top.comment("Generated by Ebbtide from " +
+                    base_name(routine_.position.file ? *routine_.position.file : routine_.name) +
                     (settings.empty() ? "." : ", for " + join(settings) + "."));
-        module.text = top.text() + "module @\"" + routine_.name + "\" {\n  func.func public @main(" + join(parameters, ",") + ") -> (" + join(results, ",") + ") {\n" +
-                      body.text(returned, "    ") + "    return " + join(names) + (names.empty() ? "" : " : ") + join(types) + "\n  }\n}\n";
+        module.text = top.text() + "module @\"" + routine_.name + "\" {\n  func.func public @main(" +
+                      join(parameters, ",") + ") -> (" + join(results, ",") + ") {\n" +
+                      body.text(returned, "    ") + "    return " + join(names) +
+                      (names.empty() ? "" : " : ") + join(types) + "\n  }\n}\n";
         return module;
     }
 

@@ -1,5 +1,5 @@
-// Runs a routine with its sizes known and its data as tensors. All iterations of a parallel loop run at once, so
-// each of its statements is a few operations; a branch on data runs both ways under a mask.
+// Runs a routine with its sizes known and its data as tensors. All iterations of a parallel loop run at once,
+// so each of its statements is a few operations; a branch on data runs both ways under a mask.
 #pragma once
 
 #include "emit/stablehlo/builder.h"

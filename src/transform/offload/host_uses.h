@@ -26,8 +26,8 @@ ir::Block before_freeing(const ir::Stmt& release, const Setting& setting);
 /// Takes back the arrays that end with the routine.
 ir::Block before_returning(const Setting& setting);
 
-/// `launching` stands for `code`, and may use arrays that messages are filling. Adds the calls that lend those.
-/// Nothing if the extent of one is not known.
+/// `launching` stands for `code`, and may use arrays that messages are filling. Adds the calls that lend
+/// those. Nothing if the extent of one is not known.
 std::optional<ir::Block> with_loans(const ir::Block& code, ir::Block launching, const Setting& setting);
 
 } // namespace ebbtide::transform::device

@@ -26,8 +26,8 @@ struct Kernel {
         ir::Var scalar, parameter;
     };
 
-    ir::Block code; ///< In the host's terms, without calls or allocations.
-    ir::Block flat; ///< The same in terms of the parameters.
+    ir::Block code;          ///< In the host's terms, without calls or allocations.
+    ir::Block flat;          ///< The same in terms of the parameters.
     ir::Block before, after; ///< The host's allocations of what was private to each thread.
     std::vector<Number> numbers;
     std::vector<Array> arrays;
@@ -39,12 +39,12 @@ struct Kernel {
     const Array* array_of(const ir::Expr& node) const;
 };
 
-/// `code` is one nest of `threads` loops, or serial statements. `live` has the scalars that may be read after it.
-/// Throws Obstacle.
+/// `code` is one nest of `threads` loops, or serial statements. `live` has the scalars that may be read after
+/// it. Throws Obstacle.
 Kernel make_kernel(const ir::Block& code, const ir::VarSet& live, const Setting& setting);
 
-/// The calls that name the elements which the kernel may use. Where no formula gives those, the host measures them
-/// with the kernel's integer arithmetic. Throws Obstacle.
+/// The calls that name the elements which the kernel may use. Where no formula gives those, the host measures
+/// them with the kernel's integer arithmetic. Throws Obstacle.
 ir::Block announce_arrays(const Kernel& kernel, const Setting& setting);
 
 /// The host's statements that run the kernel. They add a launcher with this `name` to `launchers`.

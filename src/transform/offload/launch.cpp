@@ -13,7 +13,8 @@ namespace {
 
 bool is_short(const Stmt& loop) {
     constexpr std::int64_t few = 4;
-    return integer_value(loop.first) && integer_value(loop.last) && loop.last->integer - loop.first->integer < few;
+    return integer_value(loop.first) && integer_value(loop.last) &&
+           loop.last->integer - loop.first->integer < few;
 }
 
 /// The three innermost loops that are not short become the axes. Each thread runs the others.
@@ -29,7 +30,8 @@ void take_axes(Block body, Launch& launch) {
         if (launch.axes.size() < most_axes && (are_all_short || !is_short(*level)))
             launch.axes.push_back({level->index, level->first, level->last});
         else
-            body = as_block(for_loop(level->index, level->first, level->last, nullptr, std::move(body), level->position));
+            body = as_block(
+                for_loop(level->index, level->first, level->last, nullptr, std::move(body), level->position));
     launch.kernel.body = std::move(body);
 }
 
@@ -47,7 +49,8 @@ Var as_host_declares(const Var& parameter, Type given, Language language) {
 bool are_apart(const Kernel& kernel) {
     return std::ranges::all_of(kernel.arrays, [&](const Kernel::Array& array) {
         const Var& var = array.view.array;
-        return var->links.empty() && !var->owner && (var->alias_class == 0 || kernel.code.front().parallel.disjoint) &&
+        return var->links.empty() && !var->owner &&
+               (var->alias_class == 0 || kernel.code.front().parallel.disjoint) &&
                (kernel.is_parallel() || var->alias_class == 0);
     });
 }
@@ -63,7 +66,10 @@ Block launch(const Kernel& kernel, const std::string& name, Target target, const
     launch.remark = kernel.is_parallel() ? kernel.code.front().remark : "";
     take_axes(kernel.flat, launch);
 
-    Routine launcher{.name = "launch_" + name, .language = language, .origin = Origin::External, .binds_to_c = language == Language::Fortran};
+    Routine launcher{.name = "launch_" + name,
+                     .language = language,
+                     .origin = Origin::External,
+                     .binds_to_c = language == Language::Fortran};
     std::vector<Expr> arguments;
     const auto pass = [&](const Var& parameter, const Expr& argument) {
         launch.kernel.parameters.push_back(parameter);
@@ -79,11 +85,13 @@ Block launch(const Kernel& kernel, const std::string& name, Target target, const
         const View cell(temporary(parameter->name, parameter->type), {}, setting.routine);
         const Expr stored = load(cell.array), zero = integer(0, Type::I64);
         const bool is_truth = scalar->type == Type::Bool;
-        host.push_back(assign(stored, is_truth ? select(load(scalar), integer(1), integer(0)) : load(scalar)));
+        host.push_back(
+            assign(stored, is_truth ? select(load(scalar), integer(1), integer(0)) : load(scalar)));
         host.push_back(cell.tell(Runtime::KernelWrites, {zero, zero}));
         pass(parameter, cell.origin);
         afterwards.push_back(cell.tell(Runtime::DeviceRelease, {zero, zero}));
-        afterwards.push_back(assign(load(scalar), is_truth ? apply(Op::NotEqual, {stored, integer(0)}) : stored));
+        afterwards.push_back(
+            assign(load(scalar), is_truth ? apply(Op::NotEqual, {stored, integer(0)}) : stored));
     }
     host.push_back(call(launcher.name, std::move(arguments)));
     host.back().remark = kernel.remark();

@@ -30,7 +30,8 @@ struct Output {
 
     std::string name_for(const Position& position) {
         const int earlier = kernels_at_line[position.line]++;
-        return stem + "_line" + std::to_string(position.line) + (earlier == 0 ? "" : "_" + std::to_string(earlier + 1));
+        return stem + "_line" + std::to_string(position.line) +
+               (earlier == 0 ? "" : "_" + std::to_string(earlier + 1));
     }
 };
 
@@ -47,8 +48,10 @@ public:
                 serial.push_back(stmt);
                 continue;
             }
-            if (!serial.empty()) append(result, on_device_if_possible(std::exchange(serial, {}), live[k - 1]));
-            append(result, stmt.parallel.threads ? on_device_if_possible({stmt}, live[k]) : on_host(stmt, live[k]));
+            if (!serial.empty())
+                append(result, on_device_if_possible(std::exchange(serial, {}), live[k - 1]));
+            append(result,
+                   stmt.parallel.threads ? on_device_if_possible({stmt}, live[k]) : on_host(stmt, live[k]));
         }
         if (!serial.empty()) append(result, on_device_if_possible(serial, live_out));
         return result;
@@ -81,10 +84,14 @@ private:
         const Block alone{stmt};
         const bool uses_device = std::ranges::any_of(elements_used(alone, setting_), [&](const auto& entry) {
             const Var& var = entry.first;
-            const bool is_fields = var->owner && is_array(var->owner) && handle_depth(var) < var->owner->shape.size() && !is_loop(stmt);
-            return !is_small(var) && !is_fields && (is_real(var->type) || entry.second) && setting_.residents.may_be_on_device(var);
+            const bool is_fields = var->owner && is_array(var->owner) &&
+                                   handle_depth(var) < var->owner->shape.size() && !is_loop(stmt);
+            return !is_small(var) && !is_fields && (is_real(var->type) || entry.second) &&
+                   setting_.residents.may_be_on_device(var);
         });
-        const bool follows_on = stmt.kind == Kind::Assign && intersects(variables_of(stmt.value), setting_.effects.changes_of(serial).writes);
+        const bool follows_on =
+            stmt.kind == Kind::Assign &&
+            intersects(variables_of(stmt.value), setting_.effects.changes_of(serial).writes);
         if (!uses_device && !follows_on) return false;
         try {
             make_kernel(alone, live, setting_);
@@ -96,12 +103,14 @@ private:
 
     Block on_device(const Block& code, const VarSet& live) {
         const Kernel kernel = make_kernel(code, live, setting_);
-        for (const Kernel::Array& array : kernel.arrays) output_.has_more_residents |= setting_.residents.add(array.view.array);
+        for (const Kernel::Array& array : kernel.arrays)
+            output_.has_more_residents |= setting_.residents.add(array.view.array);
         const std::string name = output_.name_for(code.front().position);
         Block launching;
         for (const Stmt& allocation : kernel.before) append(launching, on_host(allocation, {}));
-        append(launching, output_.target == Target::OpenAcc ? compute_construct(kernel, name, setting_)
-                                                            : launch(kernel, name, output_.target, setting_, output_.launchers));
+        append(launching, output_.target == Target::OpenAcc
+                              ? compute_construct(kernel, name, setting_)
+                              : launch(kernel, name, output_.target, setting_, output_.launchers));
         append(launching, kernel.after);
         std::optional<Block> result = with_loans(code, std::move(launching), setting_);
         if (!result) throw Obstacle{"messages use one of its arrays, whose extent is not known"};
@@ -116,7 +125,8 @@ private:
             return on_device(code, live);
         } catch (const Obstacle& obstacle) {
             if (code.front().parallel.threads) {
-                add_warning(output_.warnings, {code.front().position, "this parallel loop stays on the host: " + obstacle.reason,
+                add_warning(output_.warnings, {code.front().position,
+                                               "this parallel loop stays on the host: " + obstacle.reason,
                                                "its arrays travel to and from the device around it"});
                 for_each_stmt(code.front().body, [](Stmt& inner) { inner.parallel.threads = false; });
             }
@@ -140,8 +150,10 @@ private:
         }
         std::optional<Block> lent = with_loans({stmt}, as_block(std::move(divided)), setting_);
         if (!lent)
-            throw Refusal(stmt.position, "the kernels of this call use an array that messages fill, and whose extent is not known",
-                          "declare its extent, or receive into a buffer of its own");
+            throw Refusal(
+                stmt.position,
+                "the kernels of this call use an array that messages fill, and whose extent is not known",
+                "declare its extent, or receive into a buffer of its own");
         append(result, std::move(*lent));
         return result;
     }
@@ -156,7 +168,8 @@ private:
 
     Block on_host(const Stmt& stmt, const VarSet& live) {
         if (stmt.kind == Kind::If || setting_.residents.launches(stmt)) return around_kernels(stmt, live);
-        Block result = stmt.kind == Kind::Free ? before_freeing(stmt, setting_) : before_host_code({stmt}, setting_);
+        Block result =
+            stmt.kind == Kind::Free ? before_freeing(stmt, setting_) : before_host_code({stmt}, setting_);
         result.push_back(stmt);
         if (stmt.kind == Kind::Allocate) append(result, after_allocation(stmt, setting_));
         return result;
@@ -197,11 +210,15 @@ void offload(Program& program, const std::string& head, Target target, std::vect
 
     Routine& whole = program.routines.at(head);
     if (!residents.launches(call(head, {})))
-        add_warning(warnings, {whole.position, in_quotes(whole.name) + " has no parallel loop, so one thread does all its work",
-                               "`ebbtide explain` tells what orders each loop"});
+        add_warning(warnings,
+                    {whole.position,
+                     in_quotes(whole.name) + " has no parallel loop, so one thread does all its work",
+                     "`ebbtide explain` tells what orders each loop"});
     for (const Diagnostic& warning : output.warnings) add_warning(warnings, warning);
     for (auto& [key, body] : bodies) program.routines.at(key).body = std::move(body);
-    const Runtime begin = target == Target::Cuda ? Runtime::BeginCuda : target == Target::OpenCl ? Runtime::BeginOpenCl : Runtime::BeginOpenAcc;
+    const Runtime begin = target == Target::Cuda     ? Runtime::BeginCuda
+                          : target == Target::OpenCl ? Runtime::BeginOpenCl
+                                                     : Runtime::BeginOpenAcc;
     whole.body.insert(whole.body.begin(), call(begin, {}));
     whole.body.push_back(call(Runtime::EndDevice, {}));
     program.routines.merge(output.launchers);

@@ -22,7 +22,8 @@ bool any_part(const Stmt& stmt, const std::function<bool(const Stmt&)>& test) {
 bool is_contiguous_argument(const Expr& given, const Routine& caller) {
     const std::vector<Expr>& subscripts = given->operands;
     const auto first_range = std::ranges::find_if(subscripts, is_range);
-    if (first_range != subscripts.end() && (first_range + 1 != subscripts.end() || !is_constant(subscripts.back()->operands[2], 1)))
+    if (first_range != subscripts.end() &&
+        (first_range + 1 != subscripts.end() || !is_constant(subscripts.back()->operands[2], 1)))
         return false;
     std::vector<Expr> prefix(subscripts.begin(), first_range);
     if (prefix.size() == given->var->shape.size()) prefix.pop_back();
@@ -34,7 +35,8 @@ bool is_contiguous_argument(const Expr& given, const Routine& caller) {
 Residents::Residents(const Program& program, const std::string& head) : program_(program) {
     const std::vector<std::string> keys = analysis::callees_first(program, head);
     for (const std::string& key : keys)
-        has_loop_journals_ |= any_stmt(program.routines.at(key).body, [](const Stmt& stmt) { return stmt.runtime == Runtime::LoopJournal; });
+        has_loop_journals_ |= any_stmt(program.routines.at(key).body,
+                                       [](const Stmt& stmt) { return stmt.runtime == Runtime::LoopJournal; });
     // Twice, for recursion.
     for (int round = 0; round < 2; ++round)
         for (const std::string& key : keys) {
@@ -59,14 +61,16 @@ Residents::Residents(const Program& program, const std::string& head) : program_
 void Residents::join_arguments(const Stmt& call, const Routine& caller) {
     const Routine& callee = program_.routines.at(call.callee);
     if (!analysis::has_body(callee)) return;
-    if (call.target && call.target->op == Op::Address && callee.result) groups_.join(call.target->var, callee.result);
+    if (call.target && call.target->op == Op::Address && callee.result)
+        groups_.join(call.target->var, callee.result);
     for (std::size_t k = 0; k < std::min(call.arguments.size(), callee.parameters.size()); ++k) {
         const Expr& given = call.arguments[k];
         const Var& parameter = callee.parameters[k];
         if (!given || given->op != Op::Address || !is_array(parameter) || !is_array(given->var)) continue;
         groups_.join(given->var, parameter);
-        if (caller.language == Language::Fortran && !parameter->owner && !parameter->object && !is_handle(parameter) &&
-            (!parameter->assumed_shape || parameter->is_contiguous) && !is_contiguous_argument(given, caller))
+        if (caller.language == Language::Fortran && !parameter->owner && !parameter->object &&
+            !is_handle(parameter) && (!parameter->assumed_shape || parameter->is_contiguous) &&
+            !is_contiguous_argument(given, caller))
             copies_.insert(parameter);
     }
 }
@@ -74,12 +78,15 @@ void Residents::join_arguments(const Stmt& call, const Routine& caller) {
 void Residents::join_names(const Routine& routine) {
     std::map<int, Var> classes;
     for (const Var& var : variables_of(routine)) {
-        if (var->alias_class != 0) groups_.join(classes.try_emplace(var->alias_class, var).first->second, var);
+        if (var->alias_class != 0)
+            groups_.join(classes.try_emplace(var->alias_class, var).first->second, var);
         // The members of an array of records lie among one another.
-        if (var->owner && is_array(var->owner) && handle_depth(var) < var->owner->shape.size()) groups_.join(var, var->owner);
+        if (var->owner && is_array(var->owner) && handle_depth(var) < var->owner->shape.size())
+            groups_.join(var, var->owner);
     }
     for_each_stmt(routine.body, [&](const Stmt& stmt) {
-        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var) groups_.join(stmt.target->var, stmt.value->var);
+        if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var)
+            groups_.join(stmt.target->var, stmt.value->var);
         if (calls_routine(stmt)) join_arguments(stmt, routine);
     });
 }
@@ -89,18 +96,22 @@ bool Residents::may_be_on_device(const Var& var) { return leaders_.contains(grou
 bool Residents::add(const Var& var) { return leaders_.insert(groups_.leader(var)).second; }
 
 bool Residents::launches(const Stmt& stmt) const {
-    return any_part(stmt, [&](const Stmt& part) { return part.parallel.threads || (calls_routine(part) && launching_.contains(part.callee)); });
+    return any_part(stmt, [&](const Stmt& part) {
+        return part.parallel.threads || (calls_routine(part) && launching_.contains(part.callee));
+    });
 }
 
 bool Residents::passes_messages(const Stmt& stmt) const {
-    return any_part(stmt, [&](const Stmt& part) { return calls_routine(part) && messaging_.contains(part.callee); });
+    return any_part(
+        stmt, [&](const Stmt& part) { return calls_routine(part) && messaging_.contains(part.callee); });
 }
 
 bool Residents::has_hidden_uses(const Stmt& stmt) const {
     return any_part(stmt, [&](const Stmt& part) {
         if (calls_routine(part)) return hiding_.contains(part.callee);
-        return part.runtime == Runtime::Touch || part.runtime == Runtime::CloseJournal || part.runtime == Runtime::HasConverged ||
-               part.runtime == Runtime::Watch || (has_loop_journals_ && info(part.runtime).part == "loop");
+        return part.runtime == Runtime::Touch || part.runtime == Runtime::CloseJournal ||
+               part.runtime == Runtime::HasConverged || part.runtime == Runtime::Watch ||
+               (has_loop_journals_ && info(part.runtime).part == "loop");
     });
 }
 

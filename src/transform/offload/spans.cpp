@@ -26,7 +26,8 @@ Block without_interiors(Block code) {
 /// A copy of the kernel that only notes the offsets of one array's elements.
 class Inspector {
 public:
-    Inspector(const Kernel& kernel, const Kernel::Array& array, Span span) : kernel_(kernel), array_(array), span_(std::move(span)) {}
+    Inspector(const Kernel& kernel, const Kernel::Array& array, Span span)
+        : kernel_(kernel), array_(array), span_(std::move(span)) {}
 
     Block make(const Setting& setting) {
         Block code = with_notes(without_interiors(kernel_.code));
@@ -42,8 +43,10 @@ public:
         append(start, std::move(code));
         remove_dead_code(start, setting.effects, {span_.first->var, span_.last->var});
         for (const Var& var : setting.effects.changes_of(start).writes)
-            if (std::ranges::any_of(kernel_.arrays, [&](const Kernel::Array& one) { return one.view.array == var; }))
-                throw Obstacle{"the extent of " + in_quotes(array_.view.array->name) + " is not declared, and its subscripts depend on what the loop writes"};
+            if (std::ranges::any_of(kernel_.arrays,
+                                    [&](const Kernel::Array& one) { return one.view.array == var; }))
+                throw Obstacle{"the extent of " + in_quotes(array_.view.array->name) +
+                               " is not declared, and its subscripts depend on what the loop writes"};
         return start;
     }
 
@@ -54,7 +57,9 @@ private:
             Block inside;
             note(node->operands[k], is_lazy && k > 0 ? inside : out);
             const bool needs_truth = k == 1 && node->op != Op::Or;
-            if (!inside.empty()) out.push_back(if_then(needs_truth ? node->operands[0] : negation(node->operands[0]), std::move(inside)));
+            if (!inside.empty())
+                out.push_back(if_then(needs_truth ? node->operands[0] : negation(node->operands[0]),
+                                      std::move(inside)));
         }
         if (kernel_.array_of(node) != &array_) return;
         const Expr offset = convert(array_.view.offset(node->operands), Type::I64);
@@ -91,16 +96,21 @@ bool has_doubtful_extent(const Var& var) {
     return var->scope == Scope::Parameter && !var->owner && integer_value(var->shape.front().upper);
 }
 
-std::optional<Span> span_by_formula(const Kernel& kernel, const Kernel::Array& array, const Setting& setting) {
+std::optional<Span> span_by_formula(const Kernel& kernel, const Kernel::Array& array,
+                                    const Setting& setting) {
     std::optional<Span> whole = array.view.whole();
     if (whole && !has_doubtful_extent(array.view.array)) return whole;
-    const auto region = accessed_region(setting.program, Language::C, without_interiors(kernel.flat), array.parameter, Accesses::All, Fit::Inside);
+    const auto region = accessed_region(setting.program, Language::C, without_interiors(kernel.flat),
+                                        array.parameter, Accesses::All, Fit::Inside);
     if (!region) return whole && !is_constant(whole->last, 0) ? whole : std::nullopt;
     VarMap<Expr> values;
     for (const auto& [value, parameter] : kernel.numbers)
         values[parameter] = value->type == Type::Bool ? select(value, integer(1), integer(0)) : value;
-    const Span span = only_if(region->nonempty, {convert(region->box[0].lower, Type::I64), convert(region->box[0].upper, Type::I64)});
-    const auto is_on_device = [&](const Var& var) { return !values.contains(var) && var->scope != Scope::Constant; };
+    const Span span = only_if(region->nonempty, {convert(region->box[0].lower, Type::I64),
+                                                 convert(region->box[0].upper, Type::I64)});
+    const auto is_on_device = [&](const Var& var) {
+        return !values.contains(var) && var->scope != Scope::Constant;
+    };
     if (std::ranges::any_of(variables_of(add(span.first, span.last)), is_on_device)) return std::nullopt;
     return Span{substitute(span.first, values), substitute(span.last, values)};
 }
@@ -115,16 +125,20 @@ Block announce_arrays(const Kernel& kernel, const Setting& setting) {
         if (!span) {
             const std::string& name = array.parameter->name;
             span = {load(temporary(name + "_first", Type::I64)), load(temporary(name + "_last", Type::I64))};
-            const Expr is_known = load(temporary("is_known", Type::I32)), far = integer(std::int64_t{1} << 62, Type::I64);
+            const Expr is_known = load(temporary("is_known", Type::I32)),
+                       far = integer(std::int64_t{1} << 62, Type::I64);
             const Block inspection = Inspector(kernel, array, *span).make(setting);
             Block measure = before_host_code(inspection, setting);
             measure.insert(measure.end(), {assign(span->first, far), assign(span->last, neg(far))});
             append(measure, inspection);
-            measures.insert(measures.end(), {assign(span->first, integer(0)), assign(span->last, integer(0))});
-            append(measures, view.where_bound({call(Runtime::DeviceKnows, {view.origin}, is_known),
-                                               if_then(apply(Op::Equal, {is_known, integer(0)}), std::move(measure))}));
+            measures.insert(measures.end(),
+                            {assign(span->first, integer(0)), assign(span->last, integer(0))});
+            append(measures,
+                   view.where_bound({call(Runtime::DeviceKnows, {view.origin}, is_known),
+                                     if_then(apply(Op::Equal, {is_known, integer(0)}), std::move(measure))}));
         }
-        append(calls, view.where_bound({view.tell(array.is_written ? Runtime::KernelWrites : Runtime::KernelReads, *span)}));
+        append(calls, view.where_bound({view.tell(
+                          array.is_written ? Runtime::KernelWrites : Runtime::KernelReads, *span)}));
     }
     append(measures, std::move(calls));
     return measures;

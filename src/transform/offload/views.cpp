@@ -21,16 +21,21 @@ Expr length_of(const Expr& lower, const Expr& upper) {
 
 /// A Fortran pointer that only the pool has set.
 bool is_pooled(const Var& var, const Routine& routine) {
-    return var->scope == Scope::Local && !var->owner && var->links.empty() && !any_stmt(routine.body, [&](const Stmt& stmt) {
-        const bool is_shaped = stmt.kind == Kind::Pop && var->shape.front().upper;
-        return stmt.target && stmt.target->op == Op::Address && stmt.target->var == var && stmt.kind != Kind::Allocate &&
-               stmt.kind != Kind::Free && !is_shaped && (stmt.kind != Kind::Bind || stmt.value);
-    });
+    return var->scope == Scope::Local && !var->owner && var->links.empty() &&
+           !any_stmt(routine.body, [&](const Stmt& stmt) {
+               const bool is_shaped = stmt.kind == Kind::Pop && var->shape.front().upper;
+               return stmt.target && stmt.target->op == Op::Address && stmt.target->var == var &&
+                      stmt.kind != Kind::Allocate && stmt.kind != Kind::Free && !is_shaped &&
+                      (stmt.kind != Kind::Bind || stmt.value);
+           });
 }
 
 bool is_always_allocated(const Var& var, const Routine& routine) {
-    const auto allocates = [&](const Stmt& stmt) { return stmt.kind == Kind::Allocate && stmt.pooled && stmt.target->var == var; };
-    return var->scope == Scope::Local && !var->owner && (var->generated || std::ranges::any_of(routine.body, allocates));
+    const auto allocates = [&](const Stmt& stmt) {
+        return stmt.kind == Kind::Allocate && stmt.pooled && stmt.target->var == var;
+    };
+    return var->scope == Scope::Local && !var->owner &&
+           (var->generated || std::ranges::any_of(routine.body, allocates));
 }
 
 bool lies_side_by_side(const Var& var, std::size_t from, const Routine& routine) {
@@ -43,7 +48,9 @@ bool lies_side_by_side(const Var& var, std::size_t from, const Routine& routine)
 
 } // namespace
 
-std::size_t handle_depth(const Var& array) { return array->links.empty() ? 0 : array->links.back().dimension; }
+std::size_t handle_depth(const Var& array) {
+    return array->links.empty() ? 0 : array->links.back().dimension;
+}
 
 bool is_small(const Var& array) {
     constexpr std::int64_t most_elements = 64;
@@ -57,11 +64,14 @@ bool is_small(const Var& array) {
 }
 
 Span only_if(const Expr& nonempty, Span span) {
-    return {span.first, select(nonempty, span.last, convert(to_expr(Polynomial(span.first) - 1, analysis::index_type(span.first)), Type::I64))};
+    return {span.first, select(nonempty, span.last,
+                               convert(to_expr(Polynomial(span.first) - 1, analysis::index_type(span.first)),
+                                       Type::I64))};
 }
 
 View::View(Var array, std::vector<Expr> prefix, const Routine& routine)
-    : array(std::move(array)), prefix(std::move(prefix)), stored(this->array->type), language_(routine.language),
+    : array(std::move(array)), prefix(std::move(prefix)), stored(this->array->type),
+      language_(routine.language),
       is_contiguous_(lies_side_by_side(this->array, this->prefix.size(), routine)),
       is_certain_(is_always_allocated(this->array, routine)) {
     const Var& var = this->array;
@@ -79,33 +89,42 @@ View::View(Var array, std::vector<Expr> prefix, const Routine& routine)
                                  {stop_with("ebbtide: a kernel needs logicals of four bytes", language_)}));
     strides_.assign(rank - from, integer(1, Type::I64));
     for (std::size_t d = rank; d-- > from;) {
-        if (is_contiguous_ && d > from) strides_[d - from - 1] = mul(strides_[d - from], wide(length_of(lower_[d - from], upper(d))));
+        if (is_contiguous_ && d > from)
+            strides_[d - from - 1] = mul(strides_[d - from], wide(length_of(lower_[d - from], upper(d))));
         if (is_contiguous_) continue;
         std::vector<Expr> next = corner;
         next[d] = upper(d) ? apply(Op::Min, {add(corner[d], 1), upper(d)}) : add(corner[d], 1);
-        strides_[d - from] = load(temporary((var->field ? var->field->name : var->name) + "_stride", Type::I64));
-        setup_.push_back(call(Runtime::DeviceStride, {origin, address(var, next), integer(bytes_of(stored))}, strides_[d - from]));
+        strides_[d - from] =
+            load(temporary((var->field ? var->field->name : var->name) + "_stride", Type::I64));
+        setup_.push_back(call(Runtime::DeviceStride, {origin, address(var, next), integer(bytes_of(stored))},
+                              strides_[d - from]));
     }
 }
 
 std::vector<Expr> View::handle_subscripts(std::size_t dimension) const {
-    const std::size_t owned = array->owner && dimension >= array->owner->shape.size() ? array->owner->shape.size() : 0;
+    const std::size_t owned =
+        array->owner && dimension >= array->owner->shape.size() ? array->owner->shape.size() : 0;
     const std::size_t count = std::min(std::max(level_of(array, dimension).first, owned), prefix.size());
     return {prefix.begin(), prefix.begin() + static_cast<long>(count)};
 }
 
 Expr View::upper(std::size_t dimension) const {
     const Storage storage = level_of(array, dimension).storage;
-    const bool is_described = language_ == Language::Fortran &&
-                              (root_of(array)->assumed_shape || array->assumed_shape || storage == Storage::Pointer || storage == Storage::Allocatable);
-    return array->shape[dimension].upper || is_described ? upper_bound(array, static_cast<int>(dimension), handle_subscripts(dimension)) : nullptr;
+    const bool is_described =
+        language_ == Language::Fortran && (root_of(array)->assumed_shape || array->assumed_shape ||
+                                           storage == Storage::Pointer || storage == Storage::Allocatable);
+    return array->shape[dimension].upper || is_described
+               ? upper_bound(array, static_cast<int>(dimension), handle_subscripts(dimension))
+               : nullptr;
 }
 
 Expr View::offset(const std::vector<Expr>& subscripts) const {
     Expr sum;
     for (std::size_t k = 0; k < lower_.size(); ++k) {
         const Expr& subscript = subscripts[prefix.size() + k];
-        const Expr along = is_constant(lower_[k], 0) ? subscript : to_expr(Polynomial(subscript) - Polynomial(lower_[k]), analysis::index_type(subscript));
+        const Expr along = is_constant(lower_[k], 0) ? subscript
+                                                     : to_expr(Polynomial(subscript) - Polynomial(lower_[k]),
+                                                               analysis::index_type(subscript));
         if (!sum)
             sum = is_contiguous_ ? along : mul(wide(along), strides_[k]);
         else if (is_contiguous_)
@@ -155,7 +174,8 @@ Block View::where_bound(Block calls) const {
     const std::size_t depth = handle_depth(array);
     const Storage storage = array->shape.empty() ? Storage::Value : level_of(array, depth).storage;
     // A null pointer of C is passed as it is.
-    const bool may_be_missing = (storage == Storage::Pointer || storage == Storage::Allocatable) && !is_certain_ && language_ == Language::Fortran;
+    const bool may_be_missing = (storage == Storage::Pointer || storage == Storage::Allocatable) &&
+                                !is_certain_ && language_ == Language::Fortran;
     if (!may_be_missing && !array->is_optional) return result;
     return {if_then(is_bound(array, handle_subscripts(depth)), std::move(result))};
 }

@@ -38,7 +38,7 @@ private:
 
     ir::Language language_;
     bool is_contiguous_;
-    bool is_certain_; ///< It exists wherever it is named.
+    bool is_certain_;                       ///< It exists wherever it is named.
     std::vector<ir::Expr> lower_, strides_; ///< From the end of `prefix` on.
     ir::Block setup_;
 };

@@ -16,8 +16,8 @@ bool is_short_kernel(const Routine& routine) {
     constexpr int most_statements = 40;
     int statements = 0;
     return any_stmt(routine.body, is_loop) && !any_stmt(routine.body, [&](const Stmt& stmt) {
-        return ++statements > most_statements || (calls_routine(stmt) && !stmt.target);
-    });
+               return ++statements > most_statements || (calls_routine(stmt) && !stmt.target);
+           });
 }
 
 /// The original may stand beside it in the merged program, so it needs a key of its own.

@@ -22,7 +22,8 @@ bool is_stretch(const Stmt& stmt) { return stmt.kind == Kind::Labelled && stmt.l
 class Splitter {
 public:
     Splitter(const Block& body, const Levels& threads, const Grid& grid)
-        : privates(grid.privates), uniform_(body, threads, grid), grid_(grid), changed_(grid.effects.changes_of(body).writes) {}
+        : privates(grid.privates), uniform_(body, threads, grid), grid_(grid),
+          changed_(grid.effects.changes_of(body).writes) {}
 
     /// `active` tells the threads that run the block.
     Block split(Block block, const Expr& active) {
@@ -45,7 +46,9 @@ public:
         return result;
     }
 
-    bool is_per_thread(const Var& var) const { return privates.contains(var) && (flags_.contains(var) || !uniform_.of(var)); }
+    bool is_per_thread(const Var& var) const {
+        return privates.contains(var) && (flags_.contains(var) || !uniform_.of(var));
+    }
 
     VarSet privates;
     VarSet counters; ///< Of threads; these belong to the block.
@@ -72,9 +75,11 @@ private:
     }
 
     /// Sets `flag` for the active threads, and clears it for the others.
-    static void set_flag(const Expr& flag, const Expr& active, const Expr& value, const Position& position, Block& out) {
+    static void set_flag(const Expr& flag, const Expr& active, const Expr& value, const Position& position,
+                         Block& out) {
         Block body{assign(flag, value, position)};
-        if (!is_constant(active, 1)) body = {if_then(active, body, {assign(flag, boolean(false), position)}, position)};
+        if (!is_constant(active, 1))
+            body = {if_then(active, body, {assign(flag, boolean(false), position)}, position)};
         add_stretch(std::move(body), boolean(true), out);
     }
 
@@ -91,8 +96,11 @@ private:
         Block inside = split(std::move(block), active), result;
         const std::function<bool(const Stmt&)> is_risky = [&](const Stmt& stmt) {
             bool may_fault = stmt.kind == Kind::While;
-            for_each_expr(stmt, [&](const Expr& expr) { may_fault |= expr->op != Op::Address && !analysis::is_safe_early(expr); });
-            return !is_stretch(stmt) && (may_fault || std::ranges::any_of(stmt.body, is_risky) || std::ranges::any_of(stmt.otherwise, is_risky));
+            for_each_expr(stmt, [&](const Expr& expr) {
+                may_fault |= expr->op != Op::Address && !analysis::is_safe_early(expr);
+            });
+            return !is_stretch(stmt) && (may_fault || std::ranges::any_of(stmt.body, is_risky) ||
+                                         std::ranges::any_of(stmt.otherwise, is_risky));
         };
         if (std::ranges::none_of(inside, is_risky)) return inside;
         const Expr has_any = count_active(new_counter(), active, position, result);
@@ -101,11 +109,14 @@ private:
     }
 
     void add_branches(Stmt branch, const Expr& active, Block& out) {
-        const bool is_lasting = !intersects(variables_of(branch.value), changed_) && analysis::is_safe_early(branch.value);
+        const bool is_lasting =
+            !intersects(variables_of(branch.value), changed_) && analysis::is_safe_early(branch.value);
         Expr taken = branch.value;
         if (!is_lasting) set_flag(taken = new_flag("taken"), active, branch.value, branch.position, out);
-        append(out, split_branch(std::move(branch.body), is_lasting ? both(active, taken) : taken, branch.position));
-        append(out, split_branch(std::move(branch.otherwise), both(active, negation(taken)), branch.position));
+        append(out, split_branch(std::move(branch.body), is_lasting ? both(active, taken) : taken,
+                                 branch.position));
+        append(out,
+               split_branch(std::move(branch.otherwise), both(active, negation(taken)), branch.position));
     }
 
     /// The block goes round for as long as any of its threads would.
@@ -115,8 +126,9 @@ private:
         Block advance;
         if (loop.kind == Kind::For) {
             const Expr index = load(loop.index);
-            goes_on = select(apply(Op::Greater, {loop.step, integer(0)}), apply(Op::LessEqual, {index, loop.last}),
-                             apply(Op::GreaterEqual, {index, loop.last}));
+            goes_on =
+                select(apply(Op::Greater, {loop.step, integer(0)}), apply(Op::LessEqual, {index, loop.last}),
+                       apply(Op::GreaterEqual, {index, loop.last}));
             add_stretch({assign(index, loop.first, position)}, active, out);
             advance.push_back(assign(index, add(index, loop.step), position));
         }
@@ -136,9 +148,11 @@ private:
 
     void add_construct(Stmt stmt, const Expr& active, Block& out) {
         if (stmt.kind == Kind::Labelled)
-            throw Refusal(stmt.position, "a jump passes a barrier here", "use 'if' and 'break' in place of 'goto'");
+            throw Refusal(stmt.position, "a jump passes a barrier here",
+                          "use 'if' and 'break' in place of 'goto'");
         if (!uniform_.of_control(stmt))
-            return is_loop(stmt) ? add_uneven_loop(std::move(stmt), active, out) : add_branches(std::move(stmt), active, out);
+            return is_loop(stmt) ? add_uneven_loop(std::move(stmt), active, out)
+                                 : add_branches(std::move(stmt), active, out);
         stmt.body = split(std::move(stmt.body), active);
         stmt.otherwise = split(std::move(stmt.otherwise), active);
         out.push_back(std::move(stmt));
@@ -169,7 +183,9 @@ public:
             if (node->var != var) return node;
             std::vector<Expr> subscripts = owner;
             subscripts.insert(subscripts.end(), node->operands.begin(), node->operands.end());
-            return node->op == Op::Load ? load(array, subscripts) : node->op == Op::Address ? address(array, subscripts) : boolean(true);
+            return node->op == Op::Load      ? load(array, subscripts)
+                   : node->op == Op::Address ? address(array, subscripts)
+                                             : boolean(true);
         });
         arrays.insert(array);
     }
@@ -195,7 +211,8 @@ void find_carried(const Block& block, bool in_loop, const Grid& grid, VarSet& se
         }
         const analysis::Liveness liveness(stmt.body, grid.effects, {});
         for (const Var& var : variables_of(stmt.body)) {
-            const bool is_read = is_handle(var) ? liveness.handle_live_on_entry(var) : liveness.live_on_entry(var);
+            const bool is_read =
+                is_handle(var) ? liveness.handle_live_on_entry(var) : liveness.live_on_entry(var);
             if ((!seen.insert(var).second || in_loop) && is_read) carried.insert(var);
         }
     }
@@ -228,7 +245,9 @@ Block with_loops(Block block, const Levels& threads, const VarSet& privates, con
 
 Block split_at_barriers(Block body, const Grid& given, bool spans_grid) {
     Grid grid = given;
-    spans_grid &= !any_stmt(body, [](const Stmt& stmt) { return stmt.kind == Kind::Bind && stmt.value && is_shared(stmt.value->var); });
+    spans_grid &= !any_stmt(body, [](const Stmt& stmt) {
+        return stmt.kind == Kind::Bind && stmt.value && is_shared(stmt.value->var);
+    });
     const Levels threads = spans_grid ? grid.all() : grid.threads;
     Splitter splitter(body, threads, grid);
     Block split = splitter.split(body, boolean(true));
@@ -237,19 +256,27 @@ Block split_at_barriers(Block body, const Grid& given, bool spans_grid) {
     VarSet seen, carried, of_thread;
     find_carried(split, false, grid, seen, carried);
     std::erase_if(carried, [&](const Var& var) { return !splitter.is_per_thread(var); });
-    std::ranges::copy_if(splitter.privates, std::inserter(of_thread, of_thread.end()),
-                         [&](const Var& var) { return splitter.is_per_thread(var) && !carried.contains(var); });
+    std::ranges::copy_if(splitter.privates, std::inserter(of_thread, of_thread.end()), [&](const Var& var) {
+        return splitter.is_per_thread(var) && !carried.contains(var);
+    });
     separate_indices(split, carried, of_thread);
     Storage storage;
     for (const Var& var : variables_of(split)) {
         if (!carried.contains(var) && !is_shared(var)) continue;
         if (is_handle(var) || var->owner || var->object)
             throw Refusal(var->position.file ? var->position : grid.position,
-                          in_quotes(plain_name(var)) + " is a pointer or a structure that is kept across a barrier",
+                          in_quotes(plain_name(var)) +
+                              " is a pointer or a structure that is kept across a barrier",
                           "keep an index or its numbers instead");
         std::vector<Dimension> shape = var->shape;
-        if (is_dynamic_shared(var)) shape[0].upper = add(convert(divide(grid.shared_bytes, integer(bytes_of(var->type))), Type::I32), -1);
-        storage.spread(split, var, carried.contains(var) ? threads : spans_grid ? grid.blocks : Levels{}, shape);
+        if (is_dynamic_shared(var))
+            shape[0].upper =
+                add(convert(divide(grid.shared_bytes, integer(bytes_of(var->type))), Type::I32), -1);
+        storage.spread(split, var,
+                       carried.contains(var) ? threads
+                       : spans_grid          ? grid.blocks
+                                             : Levels{},
+                       shape);
         if (grid.atomics.contains(var)) grid.atomics.insert(*storage.arrays.rbegin());
     }
     split = storage.around(with_loops(std::move(split), threads, of_thread, grid));
@@ -258,7 +285,8 @@ Block split_at_barriers(Block body, const Grid& given, bool spans_grid) {
     VarSet of_block = variables_of(split);
     const VarSet before = variables_of(body);
     std::erase_if(of_block, [&](const Var& var) {
-        return !grid.privates.contains(var) && (before.contains(var) || !grid.effects.changes_of(split).writes.contains(var));
+        return !grid.privates.contains(var) &&
+               (before.contains(var) || !grid.effects.changes_of(split).writes.contains(var));
     });
     of_block.insert(storage.arrays.begin(), storage.arrays.end());
     return loops_over(grid.blocks, std::move(split), of_block, given);

@@ -29,16 +29,18 @@ struct Grid {
     Levels all() const;
 };
 
-/// CUDA's coordinates are unsigned, and the analyses know only signed inequalities. Rewrites the arithmetic of
-/// subscripts, bounds and comparisons, which is taken not to wrap unless it is compared.
+/// CUDA's coordinates are unsigned, and the analyses know only signed inequalities. Rewrites the arithmetic
+/// of subscripts, bounds and comparisons, which is taken not to wrap unless it is compared.
 void sign_indices(ir::Block& body, const Grid& grid);
 
-/// Loops over `levels` around `body`, which has no barrier. Blocks and threads that only count together become
-/// one loop, grid-stride loops lose their stride, and guards become bounds. Throws ir::Refusal for a race.
+/// Loops over `levels` around `body`, which has no barrier. Blocks and threads that only count together
+/// become one loop, grid-stride loops lose their stride, and guards become bounds. Throws ir::Refusal for a
+/// race.
 ir::Block loops_over(const Levels& levels, ir::Block body, const ir::VarSet& privates, const Grid& grid);
 
-/// A nest for each stretch between barriers, within the loops and branches that hold those. What a thread keeps
-/// across a barrier becomes an array. With `spans_grid` the nests run over the blocks too. Throws ir::Refusal.
+/// A nest for each stretch between barriers, within the loops and branches that hold those. What a thread
+/// keeps across a barrier becomes an array. With `spans_grid` the nests run over the blocks too. Throws
+/// ir::Refusal.
 ir::Block split_at_barriers(ir::Block body, const Grid& grid, bool spans_grid);
 
 /// Throws ir::Refusal if two iterations of a raised loop in `nest` plainly race.

@@ -39,7 +39,8 @@ public:
         for (const Level& level : levels) {
             const Var own = temporary(level.index->name, Type::I32);
             substitute(body_, {{level.index, is_constant(level.count, 1) ? integer(0) : load(own)}});
-            if (!is_constant(level.count, 1)) spans_.push_back({own, level.axis, {0}, {Polynomial(level.count) - 1}});
+            if (!is_constant(level.count, 1))
+                spans_.push_back({own, level.axis, {0}, {Polynomial(level.count) - 1}});
         }
     }
 
@@ -75,14 +76,18 @@ private:
 
     bool sets_private(const Stmt& stmt) const {
         return !any_stmt({stmt}, [&](const Stmt& part) {
-            return part.kind != Kind::If && (part.kind != Kind::Assign || is_array(part.target->var) || !privates_.contains(part.target->var));
+            return part.kind != Kind::If && (part.kind != Kind::Assign || is_array(part.target->var) ||
+                                             !privates_.contains(part.target->var));
         });
     }
 
     /// The last statement, if those before it only set a thread's scalars.
     Stmt* sole_work(Block& block) const {
         if (block.empty()) return nullptr;
-        return std::all_of(block.begin(), block.end() - 1, [&](const Stmt& stmt) { return sets_private(stmt); }) ? &block.back() : nullptr;
+        return std::all_of(block.begin(), block.end() - 1,
+                           [&](const Stmt& stmt) { return sets_private(stmt); })
+                   ? &block.back()
+                   : nullptr;
     }
 
     bool is_invariant(const Polynomial& p) const {
@@ -95,22 +100,27 @@ private:
     static bool is_entry_test(const Stmt& test, const Span& span) {
         if (test.kind != Kind::If || test.body.size() != 1 || test.body[0].kind != Kind::For) return false;
         const Stmt& loop = test.body[0];
-        return Polynomial(loop.step) == span.count() && as_inequalities(test.value) == std::vector{Polynomial(loop.last) - Polynomial(loop.first)};
+        return Polynomial(loop.step) == span.count() &&
+               as_inequalities(test.value) == std::vector{Polynomial(loop.last) - Polynomial(loop.first)};
     }
 
     /// `for (i = thread; i < n; i += threads)` takes the place of the loop over the threads. Each thread's
     /// iterations keep their order.
     void remove_stride(Span& span, Block& block) {
         Stmt* work = sole_work(block);
-        if (!work || !span.is_whole || (work->kind != Kind::For && work->kind != Kind::If) || !work->otherwise.empty()) return;
+        if (!work || !span.is_whole || (work->kind != Kind::For && work->kind != Kind::If) ||
+            !work->otherwise.empty())
+            return;
         if (is_entry_test(*work, span)) *work = Stmt(work->body.front());
-        if (work->kind == Kind::If || !(Polynomial(work->step) == span.count())) return remove_stride(span, work->body);
+        if (work->kind == Kind::If || !(Polynomial(work->step) == span.count()))
+            return remove_stride(span, work->body);
         const Polynomial start = Polynomial(work->first) - Polynomial(load(span.index));
         if (!is_invariant(start) || !is_invariant(Polynomial(work->last)) || work->label != 0) return;
         const Block before = body_;
         Stmt loop = std::move(*work);
         block.pop_back();
-        const bool carries_scalars = intersects(grid_.effects.changes_of(loop.body).writes, grid_.effects.changes_of(body_).writes);
+        const bool carries_scalars =
+            intersects(grid_.effects.changes_of(loop.body).writes, grid_.effects.changes_of(body_).writes);
         append(block, std::move(loop.body));
         if (carries_scalars || mentions(span.index)) {
             body_ = before;
@@ -123,7 +133,9 @@ private:
     bool narrow(const Polynomial& nonnegative, bool is_trial) {
         for (Span& span : spans_) {
             const auto parts = linear_in(nonnegative, span.index);
-            if (!parts || !(parts->coefficient == 1 || parts->coefficient == -1) || !is_invariant(parts->rest)) continue;
+            if (!parts || !(parts->coefficient == 1 || parts->coefficient == -1) ||
+                !is_invariant(parts->rest))
+                continue;
             if (is_trial) return true;
             (parts->coefficient == 1 ? span.lower : span.upper).push_back(-parts->coefficient * parts->rest);
             span.is_whole = false;
@@ -161,9 +173,12 @@ private:
     /// A count that is known to be above 1 stays, for the race to be found.
     void drop_idle_spans() {
         const bool has_atomics = intersects(variables_of(body_), grid_.atomics);
-        const bool accumulates = any_stmt(body_, [&](const Stmt& stmt) { return stmt.accumulate && !privates_.contains(stmt.target->var); });
+        const bool accumulates = any_stmt(body_, [&](const Stmt& stmt) {
+            return stmt.accumulate && !privates_.contains(stmt.target->var);
+        });
         std::erase_if(spans_, [&](const Span& span) {
-            return span.is_whole && !mentions(span.index) && !has_atomics && !(accumulates && constant_value(span.count()));
+            return span.is_whole && !mentions(span.index) && !has_atomics &&
+                   !(accumulates && constant_value(span.count()));
         });
     }
 
@@ -180,7 +195,8 @@ private:
             if (atom->op != Op::Div) continue;
             const Polynomial divisor(atom->operands[1]);
             const Factored parts = factor_out(estimate, atom);
-            if (parts.coefficient == divisor) estimate = parts.rest + Polynomial(atom->operands[0]) - divisor + 1;
+            if (parts.coefficient == divisor)
+                estimate = parts.rest + Polynomial(atom->operands[0]) - divisor + 1;
         }
         return estimate;
     }
@@ -189,7 +205,8 @@ private:
         const auto is_implied_by = [&](const Polynomial& other) {
             return constant_value(lower_estimate(bounds.front() - other)).value_or(-1) >= 0;
         };
-        if (op == Op::Min && std::any_of(bounds.begin() + 1, bounds.end(), is_implied_by)) bounds.erase(bounds.begin());
+        if (op == Op::Min && std::any_of(bounds.begin() + 1, bounds.end(), is_implied_by))
+            bounds.erase(bounds.begin());
         return to_expr(extreme(op, bounds, {}, type), type);
     }
 
@@ -199,7 +216,8 @@ private:
         if (same(first, last)) return substitute_in_sums(body_, span.index, first);
         const Position position = body_.empty() ? grid_.position : body_.front().position;
         Stmt loop = for_loop(span.index, first, last, nullptr, std::move(body_), position);
-        loop.parallel = {.independent = may_promise && span.is_promised, .privates = privates_, .is_raised = true};
+        loop.parallel = {
+            .independent = may_promise && span.is_promised, .privates = privates_, .is_raised = true};
         privates_.insert(span.index);
         body_ = as_block(std::move(loop));
     }

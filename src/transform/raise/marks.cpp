@@ -30,9 +30,11 @@ Mark mark_of(const Stmt& stmt) {
 
 Stmt marked(Mark mark, std::vector<Expr> arguments, const Position& position, Program& program) {
     const std::string name(mark_names.at(static_cast<std::size_t>(mark)));
-    const auto [entry, is_new] = program.routines.try_emplace(name, Routine{.name = name, .origin = Origin::External});
+    const auto [entry, is_new] =
+        program.routines.try_emplace(name, Routine{.name = name, .origin = Origin::External});
     for (std::size_t k = 0; is_new && k < arguments.size(); ++k)
-        entry->second.parameters.push_back(make_variable({.name = "count", .type = arguments[k]->type, .scope = Scope::Parameter}));
+        entry->second.parameters.push_back(
+            make_variable({.name = "count", .type = arguments[k]->type, .scope = Scope::Parameter}));
     return call(name, std::move(arguments), nullptr, position);
 }
 
@@ -41,7 +43,9 @@ bool holds(const Block& block, Mark mark) {
 }
 
 void erase_marks(Block& block, Mark mark) {
-    for_each_block(block, [&](Block& inner) { std::erase_if(inner, [&](const Stmt& stmt) { return mark_of(stmt) == mark; }); });
+    for_each_block(block, [&](Block& inner) {
+        std::erase_if(inner, [&](const Stmt& stmt) { return mark_of(stmt) == mark; });
+    });
 }
 
 std::optional<Coordinate> coordinate_of(const Var& var) {
@@ -54,7 +58,9 @@ std::optional<Coordinate> coordinate_of(const Var& var) {
 
 bool is_dynamic_shared(const Var& var) { return root_of(var)->name.ends_with(dynamic_shared_mark); }
 
-bool is_shared(const Var& var) { return var->name.find(shared_mark) != std::string::npos || is_dynamic_shared(var); }
+bool is_shared(const Var& var) {
+    return var->name.find(shared_mark) != std::string::npos || is_dynamic_shared(var);
+}
 
 std::string plain_name(const Var& var) {
     std::string name = var->name;

@@ -17,7 +17,8 @@ enum class Mark {
 };
 
 Mark mark_of(const ir::Stmt& stmt);
-ir::Stmt marked(Mark mark, std::vector<ir::Expr> arguments, const ir::Position& position, ir::Program& program);
+ir::Stmt marked(Mark mark, std::vector<ir::Expr> arguments, const ir::Position& position,
+                ir::Program& program);
 bool holds(const ir::Block& block, Mark mark);
 void erase_marks(ir::Block& block, Mark mark);
 

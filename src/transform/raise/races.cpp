@@ -1,4 +1,5 @@
-// Only races that are plain are refused. For any other kernel, the order of the loops is one that a GPU may take.
+// Only races that are plain are refused. For any other kernel, the order of the loops is one that a GPU may
+// take.
 #include "analysis/dependence.h"
 #include "ir/build.h"
 #include "ir/quotes.h"
@@ -25,17 +26,22 @@ public:
 
     void run() const {
         for (const Access& write : accesses_) {
-            if (write.mode == Mode::Read || write.stmt->kind != Kind::Assign || !has_more_trips_than(1)) continue;
+            if (write.mode == Mode::Read || write.stmt->kind != Kind::Assign || !has_more_trips_than(1))
+                continue;
             const std::string name = in_quotes(plain_name(write.var));
             if (is_made_by_many(write) && has_one_target(write) && has_own_value(write))
-                throw Refusal(write.stmt->position, "this is a race: several threads write one element of " + name,
+                throw Refusal(write.stmt->position,
+                              "this is a race: several threads write one element of " + name,
                               "use atomicAdd, or give each thread an element of its own");
             for (const Access& other : accesses_)
-                if (other.var == write.var && (meets_neighbour(write, other) || may_lean_on_warp(write, other)))
-                    throw Refusal(write.stmt->position,
-                                  "this is a race: a thread writes an element of " + name + " that another uses at line " +
-                                      std::to_string(other.stmt->position.line) + ", with no barrier between",
-                                  "write to a second array, or put __syncthreads() or __syncwarp() between the two");
+                if (other.var == write.var &&
+                    (meets_neighbour(write, other) || may_lean_on_warp(write, other)))
+                    throw Refusal(
+                        write.stmt->position,
+                        "this is a race: a thread writes an element of " + name +
+                            " that another uses at line " + std::to_string(other.stmt->position.line) +
+                            ", with no barrier between",
+                        "write to a second array, or put __syncthreads() or __syncwarp() between the two");
         }
     }
 
@@ -46,28 +52,34 @@ private:
 
     /// Whether no guard or inner loop could single out one thread.
     bool is_made_by_many(const Access& access) const {
-        return std::all_of(access.enclosures.begin() + 1, access.enclosures.end(), [&](const Enclosure& inner) {
-            if (inner.index) return inner.first && inner.last && !names_index(inner.first) && !names_index(inner.last);
-            return inner.condition && !any_node(inner.condition, [&](const Expr& node) {
-                return is_comparison(node->op) && names_index(node) && (!is_real(node->operands[0]->type) || node->op == Op::Equal);
+        return std::all_of(
+            access.enclosures.begin() + 1, access.enclosures.end(), [&](const Enclosure& inner) {
+                if (inner.index)
+                    return inner.first && inner.last && !names_index(inner.first) && !names_index(inner.last);
+                return inner.condition && !any_node(inner.condition, [&](const Expr& node) {
+                           return is_comparison(node->op) && names_index(node) &&
+                                  (!is_real(node->operands[0]->type) || node->op == Op::Equal);
+                       });
             });
-        });
     }
 
     /// The subscripts ignore the index, or see only its quotient or remainder.
     bool has_one_target(const Access& access) const {
         const auto blurred = [&](const Expr& node) {
-            const bool merges = (node->op == Op::Div || node->op == Op::Rem) && integer_value(node->operands[1]) &&
-                                has_more_trips_than(node->operands[1]->integer) && node->operands[1]->integer > 1 &&
-                                Polynomial(node->operands[0]) == Polynomial(load(loop_.index));
-            return merges ? load(temporary(node->op == Op::Div ? "quotient" : "remainder", node->type)) : node;
+            const bool merges =
+                (node->op == Op::Div || node->op == Op::Rem) && integer_value(node->operands[1]) &&
+                has_more_trips_than(node->operands[1]->integer) && node->operands[1]->integer > 1 &&
+                Polynomial(node->operands[0]) == Polynomial(load(loop_.index));
+            return merges ? load(temporary(node->op == Op::Div ? "quotient" : "remainder", node->type))
+                          : node;
         };
         std::size_t blurs = 0;
         return is_known(access) && std::ranges::all_of(access.subscripts, [&](const Expr& subscript) {
-            const Expr rest = rewrite(subscript, blurred);
-            blurs += variables_of(rest).size() + (names_index(subscript) ? 1 : 0) - variables_of(subscript).size();
-            return !names_index(rest) && blurs <= 1;
-        });
+                   const Expr rest = rewrite(subscript, blurred);
+                   blurs += variables_of(rest).size() + (names_index(subscript) ? 1 : 0) -
+                            variables_of(subscript).size();
+                   return !names_index(rest) && blurs <= 1;
+               });
     }
 
     /// Threads that all store one value do no harm.
@@ -77,7 +89,8 @@ private:
 
     /// Whether `other` is the element that a thread at a fixed distance writes.
     bool meets_neighbour(const Access& write, const Access& other) const {
-        if (!is_known(write) || !is_known(other) || !is_made_by_many(write) || !is_made_by_many(other)) return false;
+        if (!is_known(write) || !is_known(other) || !is_made_by_many(write) || !is_made_by_many(other))
+            return false;
         std::optional<std::int64_t> distance;
         for (std::size_t d = 0; d < write.subscripts.size(); ++d) {
             const Polynomial own(write.subscripts[d]), apart = Polynomial(other.subscripts[d]) - own;
@@ -95,16 +108,22 @@ private:
     bool may_lean_on_warp(const Access& write, const Access& other) const {
         if (!is_shared(write.var) || other.mode != Mode::Read || other.stmt != write.stmt) return false;
         const auto repeats = [&](const Stmt& stmt) {
-            return is_loop(stmt) && !stmt.parallel.is_raised && any_stmt(stmt.body, [&](const Stmt& inner) { return &inner == write.stmt; });
+            return is_loop(stmt) && !stmt.parallel.is_raised &&
+                   any_stmt(stmt.body, [&](const Stmt& inner) { return &inner == write.stmt; });
         };
-        const auto steps_by_thread = [&](const Enclosure& inner) { return inner.index && inner.first && names_index(inner.first); };
+        const auto steps_by_thread = [&](const Enclosure& inner) {
+            return inner.index && inner.first && names_index(inner.first);
+        };
         return any_stmt(loop_.body, repeats) && std::ranges::none_of(write.enclosures, steps_by_thread) &&
-               !has_same_subscripts(*write.stmt) && !any_stmt(loop_.body, [](const Stmt& stmt) { return stmt.parallel.is_raised; }) &&
+               !has_same_subscripts(*write.stmt) &&
+               !any_stmt(loop_.body, [](const Stmt& stmt) { return stmt.parallel.is_raised; }) &&
                may_meet(write, other, facts_);
     }
 
     static bool has_same_subscripts(const Stmt& update) {
-        return !any_node(update.value, [&](const Expr& node) { return node->var == update.target->var && !same(node, update.target); });
+        return !any_node(update.value, [&](const Expr& node) {
+            return node->var == update.target->var && !same(node, update.target);
+        });
     }
 
     const Stmt& loop_;
@@ -118,7 +137,8 @@ private:
 
 void refuse_races(const Block& nest, const Grid& grid) {
     Facts facts;
-    for (const Block* block = &nest; block->size() == 1 && block->front().parallel.is_raised; block = &block->front().body) {
+    for (const Block* block = &nest; block->size() == 1 && block->front().parallel.is_raised;
+         block = &block->front().body) {
         RaceFinder(block->front(), grid, facts).run();
         enter(facts, enclosure_of(block->front()));
     }

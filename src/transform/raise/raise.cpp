@@ -31,7 +31,8 @@ void dissolve_own_records(Program& program, const std::string& key) {
     for_each_stmt(program.routines.at(key).body, [&](const Stmt& stmt) {
         if (!analysis::calls_routine(stmt) || stmt.callee == key) return;
         const Routine& callee = program.routines.at(stmt.callee);
-        alone.routines[stmt.callee] = {.name = callee.name, .origin = Origin::External, .parameters = callee.parameters};
+        alone.routines[stmt.callee] = {
+            .name = callee.name, .origin = Origin::External, .parameters = callee.parameters};
     });
     alone.routines[key] = program.routines.at(key);
     dissolve_records(alone, key);
@@ -43,7 +44,8 @@ class EverythingOverlaps {
 public:
     explicit EverythingOverlaps(const Routine& routine) {
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
-            if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var) variables_.insert({stmt.target->var, stmt.value->var});
+            if (stmt.kind == Kind::Bind && stmt.value && stmt.value->var)
+                variables_.insert({stmt.target->var, stmt.value->var});
         });
         for (const Var& var : variables_of(routine))
             if (is_handle(var) || (is_array(var) && var->scope != Scope::Local)) variables_.insert(var);
@@ -78,11 +80,13 @@ VarMap<Expr> find_constants(const Routine& routine, const EffectAnalysis& effect
     });
     VarMap<Expr> constants;
     for (const Stmt& stmt : routine.body) {
-        if (stmt.kind != Kind::Assign || stmt.accumulate || !is_integer(stmt.target->type) || is_array(stmt.target->var) ||
-            writes[stmt.target->var] != 1 || stmt.target->var->scope != Scope::Local)
+        if (stmt.kind != Kind::Assign || stmt.accumulate || !is_integer(stmt.target->type) ||
+            is_array(stmt.target->var) || writes[stmt.target->var] != 1 ||
+            stmt.target->var->scope != Scope::Local)
             continue;
         const Expr value = substitute(stmt.value, constants);
-        if (std::ranges::all_of(variables_of(value), [&](const Var& var) { return !is_array(var) && writes[var] == 0; }))
+        if (std::ranges::all_of(variables_of(value),
+                                [&](const Var& var) { return !is_array(var) && writes[var] == 0; }))
             constants[stmt.target->var] = value;
     }
     return constants;
@@ -91,14 +95,17 @@ VarMap<Expr> find_constants(const Routine& routine, const EffectAnalysis& effect
 /// `bytes/8` becomes `n`, so that copies and kernels are seen to have one length.
 void count_in_elements(Block& body, const VarMap<Expr>& constants) {
     rewrite(body, [&](const Expr& node) {
-        const std::int64_t size = node->op == Op::Div && is_signed(node->type) ? integer_value(node->operands[1]).value_or(0) : 0;
+        const std::int64_t size =
+            node->op == Op::Div && is_signed(node->type) ? integer_value(node->operands[1]).value_or(0) : 0;
         if (size <= 1) return node;
         analysis::Polynomial count(substitute(node->operands[0], constants));
         for (auto& [monomial, factor] : count.terms) {
             if (factor % size != 0) return node;
             factor /= size;
         }
-        const bool is_narrow = analysis::degree(count) <= 1 && std::ranges::all_of(atoms_of(count), [](const Expr& atom) { return atom->type == Type::I32; });
+        const bool is_narrow =
+            analysis::degree(count) <= 1 &&
+            std::ranges::all_of(atoms_of(count), [](const Expr& atom) { return atom->type == Type::I32; });
         return convert(to_expr(count, is_narrow ? Type::I32 : node->type), node->type);
     });
 }
@@ -122,7 +129,8 @@ VarSet take_atomics(Block& body, const EffectAnalysis& effects) {
 class Raiser {
 public:
     Raiser(const Program& program, Routine& host, const EffectAnalysis& effects, const Raising& raising)
-        : program_(program), host_(host), effects_(effects), raising_(raising), constants_(find_constants(host, effects)) {}
+        : program_(program), host_(host), effects_(effects), raising_(raising),
+          constants_(find_constants(host, effects)) {}
 
     void run(Block& block) {
         for (auto stmt = block.begin(); stmt != block.end();) {
@@ -133,7 +141,8 @@ public:
                 continue;
             }
             // The loops of a kernel that does nothing have gone.
-            const bool has_loops = stmt + 1 != block.end() && stmt[1].index && stmt[1].index->generated && stmt[1].index->name == "bz";
+            const bool has_loops = stmt + 1 != block.end() && stmt[1].index && stmt[1].index->generated &&
+                                   stmt[1].index->name == "bz";
             Block raised = has_loops ? raise(*stmt, stmt[1]) : Block{};
             stmt = block.erase(stmt, stmt + (has_loops ? 2 : 1));
             stmt = block.insert(stmt, raised.begin(), raised.end()) + std::ssize(raised);
@@ -153,11 +162,14 @@ private:
         const analysis::Effects changes = effects_.changes_of(body);
         for (const Var& var : variables_of(body)) {
             const bool is_set = changes.writes.contains(var) || changes.rebinds.contains(var);
-            if (var->scope == Scope::Local && !of_host.contains(root_of(var)) && !is_shared(var) && is_set) grid.privates.insert(var);
-            if (var->scope == Scope::Global && raising_.keeps_cuda) refuse_device_variable(var, begin.position);
+            if (var->scope == Scope::Local && !of_host.contains(root_of(var)) && !is_shared(var) && is_set)
+                grid.privates.insert(var);
+            if (var->scope == Scope::Global && raising_.keeps_cuda)
+                refuse_device_variable(var, begin.position);
         }
         grid.atomics = take_atomics(body, effects_);
-        std::erase_if(grid.atomics, [&](const Var& var) { return grid.privates.contains(var) && !is_handle(var); });
+        std::erase_if(grid.atomics,
+                      [&](const Var& var) { return grid.privates.contains(var) && !is_handle(var); });
         sign_indices(body, grid);
         if (holds(body, Mark::Barrier) || std::ranges::any_of(variables_of(body), is_shared))
             return split_at_barriers(std::move(body), grid, raising_.for_device);
@@ -165,7 +177,9 @@ private:
     }
 
     [[noreturn]] static void refuse_device_variable(const Var& var, const Position& launch) {
-        throw Refusal(launch, "this kernel uses " + in_quotes(root_of(var)->name) + ", a variable of the device, which generated CUDA cannot reach",
+        throw Refusal(launch,
+                      "this kernel uses " + in_quotes(root_of(var)->name) +
+                          ", a variable of the device, which generated CUDA cannot reach",
                       "pass it to the kernel as an argument, or choose another --target");
     }
 
@@ -185,15 +199,20 @@ void refuse_shared_heap(Routine& host, bool is_head) {
     bool is_cudas = false;
     for_each_stmt(host.body, [&](const Stmt& stmt) {
         is_cudas |= mark_of(stmt) == Mark::DeviceHeap;
-        if ((stmt.kind != Kind::Allocate && stmt.kind != Kind::Free) || !std::exchange(is_cudas, false)) return;
+        if ((stmt.kind != Kind::Allocate && stmt.kind != Kind::Free) || !std::exchange(is_cudas, false))
+            return;
         const Var& root = root_of(stmt.target->var);
-        if (root->scope == Scope::Global || (is_head && (root->scope == Scope::Parameter || root == host.result)))
-            throw Refusal(stmt.position, "the device memory of " + in_quotes(stmt.target->var->name) + " is allocated or freed here, and is used outside the head",
+        if (root->scope == Scope::Global ||
+            (is_head && (root->scope == Scope::Parameter || root == host.result)))
+            throw Refusal(stmt.position,
+                          "the device memory of " + in_quotes(stmt.target->var->name) +
+                              " is allocated or freed here, and is used outside the head",
                           "allocate and free it on one side of the head, or choose another --target");
     });
 }
 
-void raise_in(Program& program, const std::string& key, const std::set<std::string>& device_code, const Raising& raising) {
+void raise_in(Program& program, const std::string& key, const std::set<std::string>& device_code,
+              const Raising& raising) {
     Routine& host = program.routines.at(key);
     if (!holds(host.body, Mark::BeginLaunch)) return;
     frame_launches(host, program, device_code);

@@ -14,7 +14,8 @@ bool is_wide_unsigned(Type type) { return type == Type::U32 || type == Type::U64
 /// Large factors are those of a hash, which is meant to wrap.
 bool may_wrap(const Expr& expr) {
     return any_node(expr, [](const Expr& node) {
-        return node->op == Op::Integer && (node->integer < 0 ? is_unsigned(node->type) : node->integer > 1 << 24);
+        return node->op == Op::Integer &&
+               (node->integer < 0 ? is_unsigned(node->type) : node->integer > 1 << 24);
     });
 }
 
@@ -33,7 +34,8 @@ public:
         if (node->op == Op::Load || node->op == Op::Address) {
             std::vector<Expr> subscripts = node->operands;
             for (Expr& subscript : subscripts)
-                if (is_wide_unsigned(subscript->type) && !may_wrap(subscript)) subscript = with_sign(subscript);
+                if (is_wide_unsigned(subscript->type) && !may_wrap(subscript))
+                    subscript = with_sign(subscript);
             return rebuild(node, std::move(subscripts));
         }
         if (!is_wide_unsigned(first->type) || may_wrap(node)) return node;
@@ -48,10 +50,13 @@ private:
         if (expr->op == Op::Integer) return expr->integer >= 0;
         if (expr->op == Op::Load && indices_.contains(expr->var)) return true;
         if (std::ranges::count(counts_, Polynomial(expr)) > 0) return true;
-        if (expr->op == Op::Convert && is_unsigned(expr->operands[0]->type)) return expr->operands[0]->op == Op::Load;
+        if (expr->op == Op::Convert && is_unsigned(expr->operands[0]->type))
+            return expr->operands[0]->op == Op::Load;
         const bool keeps_sign = expr->op == Op::Add || expr->op == Op::Mul || expr->op == Op::Div ||
-                                expr->op == Op::Rem || (expr->op == Op::Convert && is_signed(expr->operands[0]->type));
-        return keeps_sign && std::ranges::all_of(expr->operands, [&](const Expr& x) { return is_nonnegative(x); });
+                                expr->op == Op::Rem ||
+                                (expr->op == Op::Convert && is_signed(expr->operands[0]->type));
+        return keeps_sign &&
+               std::ranges::all_of(expr->operands, [&](const Expr& x) { return is_nonnegative(x); });
     }
 
     /// A size that all threads share is not negative either.
@@ -60,15 +65,19 @@ private:
     Expr with_sign(const Expr& expr) const {
         const Type type = bytes_of(expr->type) == 8 ? Type::I64 : Type::I32;
         if (!is_wide_unsigned(expr->type)) return expr;
-        if (expr->op == Op::Convert && is_integer(expr->operands[0]->type)) return convert(with_sign(expr->operands[0]), type);
-        if (expr->operands.size() != 2 || expr->op == Op::Load || expr->op == Op::Text) return convert(expr, type);
+        if (expr->op == Op::Convert && is_integer(expr->operands[0]->type))
+            return convert(with_sign(expr->operands[0]), type);
+        if (expr->operands.size() != 2 || expr->op == Op::Load || expr->op == Op::Text)
+            return convert(expr, type);
         const Expr a = with_sign(expr->operands[0]), b = with_sign(expr->operands[1]);
         if (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul) return apply(expr->op, {a, b});
         if (!is_size(a) || !is_size(b)) return convert(expr, type);
         if (expr->op == Op::Div || expr->op == Op::Rem) return apply(expr->op, {a, b});
         if (b->op != Op::Integer || b->integer > 24) return convert(expr, type);
         const Expr power = integer(std::int64_t{1} << b->integer, type);
-        return expr->op == Op::ShiftRight ? divide(a, power) : expr->op == Op::ShiftLeft ? mul(a, power) : convert(expr, type);
+        return expr->op == Op::ShiftRight  ? divide(a, power)
+               : expr->op == Op::ShiftLeft ? mul(a, power)
+                                           : convert(expr, type);
     }
 
     /// `(unsigned)(i - 1) < n` tests both ends.

@@ -28,10 +28,12 @@ VarSet changed_by(const analysis::Effects& effects) {
 } // namespace
 
 bool has_barrier(const Stmt& stmt) {
-    return mark_of(stmt) == Mark::Barrier || holds(stmt.body, Mark::Barrier) || holds(stmt.otherwise, Mark::Barrier);
+    return mark_of(stmt) == Mark::Barrier || holds(stmt.body, Mark::Barrier) ||
+           holds(stmt.otherwise, Mark::Barrier);
 }
 
-Uniformity::Uniformity(const Block& body, const Levels& threads, const Grid& grid) : body_(body), grid_(grid) {
+Uniformity::Uniformity(const Block& body, const Levels& threads, const Grid& grid)
+    : body_(body), grid_(grid) {
     for (const Level& level : threads) varying_.insert(level.index);
     for (const Var& var : grid.effects.changes_of(body).writes)
         if (!is_handle(var) && (!grid.privates.contains(var) || is_array(var) || var->owner || var->object))
@@ -59,13 +61,15 @@ bool Uniformity::of(const Stmt& stmt) const {
 }
 
 bool Uniformity::of_control(const Stmt& stmt) const {
-    return of(stmt.value) && of(stmt.first) && of(stmt.last) && of(stmt.step) && (!is_loop(stmt) || of(trailing_exit_test(stmt)));
+    return of(stmt.value) && of(stmt.first) && of(stmt.last) && of(stmt.step) &&
+           (!is_loop(stmt) || of(trailing_exit_test(stmt)));
 }
 
 /// The threads that skip a branch keep their old values.
 void Uniformity::demote_if_outlives(const Block& branch) {
     for (const Var& var : changed_by(grid_.effects.changes_of(branch)))
-        if (grid_.privates.contains(var) && count_mentions(branch, var) != count_mentions(body_, var)) varying_.insert(var);
+        if (grid_.privates.contains(var) && count_mentions(branch, var) != count_mentions(body_, var))
+            varying_.insert(var);
 }
 
 void Uniformity::narrow(const Block& block) {

@@ -59,7 +59,9 @@ Block colour_blocks(Stmt loop, const Reach& reach, const Site& site) {
     // Enough rows that most of what a block adds to is still in the cache from the row before.
     constexpr std::int64_t rows = 8;
     const Polynomial work = work_of(loop, site);
-    const std::int64_t least = site.for_device ? 1 : degree(work) > 1 ? std::min(rows, site.grain) : site.grain;
+    const std::int64_t least = site.for_device    ? 1
+                               : degree(work) > 1 ? std::min(rows, site.grain)
+                                                  : site.grain;
     Block result;
     const Polynomial size =
         block_size(loop, extreme(Op::Max, {reach.iterations, least}, {}, index_type(loop.first)), result);

@@ -274,7 +274,8 @@ Block gather(const Nest& nest, const GatherPlan& plan, const FreshArrays& fresh,
             rim_body.front().remark = rim_remark;
             point = {if_then(is_inner, std::move(point), std::move(rim_body), nest.position)};
         }
-        return spread(loops_over(nest, whole, 0, depth, std::move(point), site).front(), plan.assumptions, rung, site);
+        return spread(loops_over(nest, whole, 0, depth, std::move(point), site).front(), plan.assumptions,
+                      rung, site);
     }
     Block row = loops_over(nest, inner, depth - 1, depth, interior.finish(overwritten), site);
     Block rim = rim_of_row(nest, whole, inner, std::move(rim_body));

@@ -35,7 +35,9 @@ Nest race_free_nest(const Stmt& loop, std::vector<Polynomial>& assumptions, cons
         enter(inside.facts, enclosure_of(*level));
         level = &level->body.front();
         const Conflicts races = find_races(*level, inside);
-        const auto varies = [&](const Polynomial& p) { return mentions(p, indices) || mentions(p, deepest.privates); };
+        const auto varies = [&](const Polynomial& p) {
+            return mentions(p, indices) || mentions(p, deepest.privates);
+        };
         if (!races.variables.empty() || std::ranges::any_of(races.assumptions, varies) ||
             !std::ranges::includes(sums, sums_of(*level, inside), ById{}))
             break;
@@ -48,7 +50,8 @@ Nest race_free_nest(const Stmt& loop, std::vector<Polynomial>& assumptions, cons
 Stmt as_grid(const Nest& nest, const std::string& remark, const Site& site) {
     Stmt loop = loop_of(nest, site, remark);
     Stmt* level = &loop;
-    for (std::size_t k = 0; k < nest.indices.size(); ++k, level = level->body.data()) level->parallel.threads = true;
+    for (std::size_t k = 0; k < nest.indices.size(); ++k, level = level->body.data())
+        level->parallel.threads = true;
     return loop;
 }
 
@@ -62,10 +65,12 @@ Expr scalar_for(const std::string& name, const Expr& value, Block& before, const
 Block add_up(const VarMap<Var>& parts, const Expr& count, const Position& position, const Site& site) {
     const Var adder = temporary("adder", Type::I32), k = temporary("k", Type::I32);
     const Expr last_adder = add(apply(Op::Min, {count, integer(adders)}), -1);
-    Nest first{.indices = {adder}, .box = {{0}, {Polynomial(last_adder)}}, .disjoint = true, .position = position};
+    Nest first{
+        .indices = {adder}, .box = {{0}, {Polynomial(last_adder)}}, .disjoint = true, .position = position};
     Block second;
     for (const auto& [sum, array] : parts) {
-        const Expr own = load(array, {load(adder)}), running = load(temporary(sum->name + "_part", sum->type));
+        const Expr own = load(array, {load(adder)}),
+                   running = load(temporary(sum->name + "_part", sum->type));
         first.body.push_back(assign(running, own, position));
         first.body.push_back(for_loop(k, add(load(adder), adders), add(count, -1), integer(adders),
                                       {accumulate(running, load(array, {load(k)}), position)}, position));
@@ -74,7 +79,8 @@ Block add_up(const VarMap<Var>& parts, const Expr& count, const Position& positi
     }
     Block result;
     if (integer_value(count).value_or(adders + 1) > adders)
-        result.push_back(if_then(apply(Op::Greater, {count, integer(adders)}), {as_grid(first, "", site)}, {}, position));
+        result.push_back(
+            if_then(apply(Op::Greater, {count, integer(adders)}), {as_grid(first, "", site)}, {}, position));
     result.push_back(for_loop(adder, integer(0), last_adder, nullptr, std::move(second), position));
     return result;
 }
@@ -89,10 +95,14 @@ Block with_sums(Nest nest, const VarSet& sums, const std::string& remark, const 
         width = width * extreme(Op::Max, {nest.box.upper[k] - nest.box.lower[k] + 1, 1}, {}, Type::I32);
     }
     const Var index = nest.indices[0], start = temporary(index->name + "_start", index->type);
-    const Expr most_rows = apply(Op::Max, {divide(integer(most_parts), to_expr(width, Type::I32)), integer(1)});
-    const Expr trips = to_expr(extreme(Op::Max, {nest.box.upper[0] - nest.box.lower[0] + 1, 1}, {}, index->type), index->type);
-    const Expr rows = scalar_for(index->name + "_stride", convert(apply(Op::Min, {trips, most_rows}), Type::I32), result, position);
-    const Expr count = scalar_for("part_count", to_expr(Polynomial(rows) * width, Type::I32), result, position);
+    const Expr most_rows =
+        apply(Op::Max, {divide(integer(most_parts), to_expr(width, Type::I32)), integer(1)});
+    const Expr trips = to_expr(
+        extreme(Op::Max, {nest.box.upper[0] - nest.box.lower[0] + 1, 1}, {}, index->type), index->type);
+    const Expr rows = scalar_for(index->name + "_stride",
+                                 convert(apply(Op::Min, {trips, most_rows}), Type::I32), result, position);
+    const Expr count =
+        scalar_for("part_count", to_expr(Polynomial(rows) * width, Type::I32), result, position);
     place = place + width * Polynomial(load(start));
 
     VarMap<Var> parts;
@@ -128,7 +138,8 @@ Block spread_over_grid(Stmt loop, const std::vector<Polynomial>& given, const Si
     std::vector<Polynomial> assumptions = given;
     const Nest nest = race_free_nest(loop, assumptions, site);
     const VarSet sums = sums_of(loop, site);
-    Block grid = sums.empty() ? as_block(as_grid(nest, loop.remark, site)) : with_sums(nest, sums, loop.remark, site);
+    Block grid =
+        sums.empty() ? as_block(as_grid(nest, loop.remark, site)) : with_sums(nest, sums, loop.remark, site);
     const Expr test = all_nonnegative(assumptions);
     if (is_constant(test, 1)) return grid;
     const Position position = loop.position;

@@ -61,11 +61,13 @@ Block with_margins(const Nest& producer, const Box& padded, const std::vector<Va
     const Var& index = producer.indices[last];
     Block margin;
     for (const Var& array : arrays)
-        margin.push_back(assign(element_at(array, producer, Shift(last + 1)), number(0, array->type),
-                                producer.position));
+        margin.push_back(
+            assign(element_at(array, producer, Shift(last + 1)), number(0, array->type), producer.position));
     if (site.for_device)
         return loops_over(producer, padded, 0, last + 1,
-                          {if_then(is_within(producer, producer.box, last + 1, &padded), producer.body, margin, producer.position)}, site);
+                          {if_then(is_within(producer, producer.box, last + 1, &padded), producer.body,
+                                   margin, producer.position)},
+                          site);
     const auto zeros = [&](const Polynomial& from, const Polynomial& to) {
         Block body = margin;
         if (to == from) substitute(body, {{index, to_expr(from, index->type)}});
@@ -157,7 +159,9 @@ Block gather_stencil(const Nest& nest, const Stencil& stencil, const Expr& sum, 
         row = find_row_ends(nest, stencil, from, to);
         if (!row.empty() && site.for_device) {
             const Expr index = load(nest.indices[last]);
-            row.push_back(if_then(both(apply(Op::GreaterEqual, {index, load(from)}), apply(Op::LessEqual, {index, load(to)})), std::move(update), {}, nest.position));
+            row.push_back(if_then(
+                both(apply(Op::GreaterEqual, {index, load(from)}), apply(Op::LessEqual, {index, load(to)})),
+                std::move(update), {}, nest.position));
             return loops_over(nest, box, 0, last + 1, std::move(row), site);
         }
         if (!row.empty()) box.lower[last] = Polynomial(load(from)), box.upper[last] = Polynomial(load(to));
@@ -200,7 +204,8 @@ Block gather_partials(const Nest& nest, const PartialsPlan& plan, const std::str
     producing.may_thread &= races.variables.empty();
     const auto work = depth > 1 ? std::optional(work_of(plain, site)) : std::nullopt;
     for (Stmt& stmt : with_margins(producer, shifted(nest.box, before, margin), arrays, site)) {
-        const bool is_margin = stmt.kind != Kind::For || (depth == 1 && !site.for_device && !same(stmt.first, plain.first));
+        const bool is_margin =
+            stmt.kind != Kind::For || (depth == 1 && !site.for_device && !same(stmt.first, plain.first));
         append(result,
                is_margin
                    ? Block{std::move(stmt)}

@@ -345,7 +345,7 @@ void schedule_loops(Program& program, const ScheduleOptions& options) {
                               !called_on_threads.contains(key),
                               {},
                               deepest_call.at(key),
- options.for_device});
+                              options.for_device});
         });
         const auto note_call = [&](const Stmt& stmt) {
             if (calls_routine(stmt)) called_on_threads.insert(stmt.callee);

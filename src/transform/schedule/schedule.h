@@ -6,7 +6,7 @@
 namespace ebbtide::transform {
 
 struct ScheduleOptions {
-    long grain = 4096; ///< The fewest iterations that are worth a thread.
+    long grain = 4096;       ///< The fewest iterations that are worth a thread.
     bool for_device = false; ///< Gives each point of a nest a thread of its own, as far as it can.
 };
 

@@ -1,0 +1,39 @@
+// Where the kernels run. The build ports them from the same Fortran to each kind of device.
+#pragma once
+
+#include "common/field.h"
+#include "common/options.h"
+#include "flow/kernels.h"
+
+namespace flow {
+
+#define FLOW_DEVICE_KERNELS(EACH)                                                                            \
+    EACH(diffusion_step)                                                                                     \
+    EACH(viscosity) EACH(viscosity_b) EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity) \
+        EACH(relax_stresses) EACH(push_velocity) EACH(local_steps) EACH(push_adjoint) EACH(survey)
+
+struct Kernels {
+#define FLOW_POINTER(NAME) decltype(&flow::NAME) NAME;
+    FLOW_DEVICE_KERNELS(FLOW_POINTER)
+#undef FLOW_POINTER
+};
+
+/// `--device`, which every command has.
+apps::Option device_option();
+/// Those of the chosen device. Throws if the build has none for it.
+const Kernels& kernels();
+
+/// While one lives, the fields that kernels use stay on the device, and only kernels may touch them. It must
+/// end before they do.
+class Residence {
+public:
+    Residence();
+    ~Residence();
+    Residence(const Residence&) = delete;
+    Residence& operator=(const Residence&) = delete;
+};
+
+/// Lets the host read a field during a Residence.
+void bring_to_host(const apps::Field& field);
+
+} // namespace flow
