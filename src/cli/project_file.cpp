@@ -67,7 +67,7 @@ public:
         else if (!shared.wish.head.empty())
             settings_.entries.push_back(shared);
         for (Entry& entry : settings_.entries)
-            if (entry.modes.empty() && !entry.has_jacobian) entry.modes = {Mode::Adjoint};
+            if (entry.modes.empty() && !entry.has_jacobian && !entry.has_port) entry.modes = {Mode::Adjoint};
         std::ranges::stable_sort(errors_, {},
                                  [](const ir::Diagnostic& error) { return error.position.line; });
         driver::refuse_if_any(errors_);

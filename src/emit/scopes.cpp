@@ -72,6 +72,10 @@ VarSet privates_of(const Stmt& loop) {
 
 Scopes::Scopes(const Routine& routine) : body_(routine.body) {
     for_each_stmt(body_, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::For && stmt.snippet)
+            for (const Stmt* level = stmt.body.data(); level && level->parallel.independent;
+                 level = level->body.data())
+                collapsed_.insert(level);
         for (const Var& var : stmt.written) pinned_.insert(root_of(var));
         for_each_expr(stmt, [&](const Expr& expr) {
             if (expr->op != Op::Address) return;
@@ -118,7 +122,7 @@ void Scopes::add_inner_blocks(const Stmt& stmt, std::size_t at, VarMap<Use>& use
             use.writes += inside.writes;
             use.read |= inside.read;
             use.elements_written |= inside.elements_written;
-            use.anchored |= inside.exposed;
+            use.anchored |= inside.exposed && !collapsed_.contains(&stmt);
             use.exposed |= inside.exposed && !use.defined;
         }
     for (const auto& [var, inside] : otherwise)

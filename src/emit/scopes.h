@@ -49,6 +49,7 @@ private:
     std::map<const ir::Stmt*, std::vector<Declaration>> declarations_;
     std::map<const ir::Stmt*, ir::VarMap<Use>> shared_;
     std::set<const ir::Stmt*> owners_;
+    std::set<const ir::Stmt*> collapsed_; ///< By a directive further out, so nothing may stand before them.
 };
 
 inline bool runs_in_parallel(const ir::Stmt& stmt) { return stmt.parallel.threads || stmt.parallel.simd; }

@@ -3,6 +3,7 @@
 #include "driver/heads/excerpt.h"
 #include "driver/manifest.h"
 #include "driver/words.h"
+#include "transform/raise/raise.h"
 
 #include <algorithm>
 #include <cctype>
@@ -131,7 +132,7 @@ struct Candidate {
 
     bool is_users() const {
         return routine.origin == Origin::User || (host() && !routine.excerpt) ||
-               returns_through_argument(routine);
+               returns_through_argument(routine) || transform::is_launcher(routine);
     }
 };
 

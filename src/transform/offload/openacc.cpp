@@ -68,7 +68,7 @@ Stmt as_one_loop(Block code, const Kernel& kernel, int& depth) {
     for (const Stmt* level = code.data(); level && level->parallel.threads; level = level->body.data())
         ++depth;
     Stmt loop = std::move(code.front());
-    for_each_stmt(loop.body, [&](Stmt& stmt) { stmt.parallel = {}; });
+    for_each_stmt(loop.body, [&](Stmt& stmt) { stmt.parallel = {.independent = stmt.parallel.threads}; });
     loop.parallel.threads = true;
     loop.remark = kernel.remark();
     return loop;

@@ -8,6 +8,7 @@
 #include "ir/walk.h"
 #include "transform/prepare/inline_calls.h"
 #include "transform/raise/marks.h"
+#include "transform/raise/offsets.h"
 
 #include <algorithm>
 #include <array>
@@ -141,6 +142,7 @@ void frame_in(Block& block, const Routine& host, Program& program, const std::se
         inline_calls(program, thread, [](const Stmt&) { return true; });
         refuse_what_remains(thread.body, program, device_code);
         settle_shared_memory(thread.body);
+        if (holds(thread.body, Mark::Barrier)) replace_pointers_by_offsets(thread.body);
         append(result, framed(std::move(*stmt), std::move(thread.body), program));
         stmt = end;
     }
@@ -156,7 +158,7 @@ std::set<std::string> find_device_code(const Program& program) {
     return found;
 }
 
-void make_launcher(Routine& kernel, Program& program) {
+std::string make_launcher(Routine& kernel, Program& program) {
     const auto parameter = [](const std::string& name) {
         return make_variable({.name = name, .type = Type::I32, .scope = Scope::Parameter});
     };
@@ -172,7 +174,7 @@ void make_launcher(Routine& kernel, Program& program) {
 
     // Each thread has its own copy of the arguments, as the callee of a call does.
     VarMap<Var> copies;
-    const std::string key = kernel.name + " thread " + std::to_string(program.routines.size());
+    std::string key = kernel.name + " thread " + std::to_string(program.routines.size());
     program.routines[key] = clone(whole, copies);
     std::vector<Expr> given;
     for (const Var& var : kernel.parameters)
@@ -185,6 +187,7 @@ void make_launcher(Routine& kernel, Program& program) {
     kernel.origin = Origin::Generated;
     kernel.call_text.clear();
     kernel.binding.clear();
+    return key;
 }
 
 void frame_launches(Routine& host, Program& program, const std::set<std::string>& device_code) {

@@ -9,7 +9,8 @@ namespace ebbtide::transform::cuda {
 std::set<std::string> find_device_code(const ir::Program& program);
 
 /// Makes a kernel take the blocks and threads along x, y and z before its own arguments, and launch itself.
-void make_launcher(ir::Routine& kernel, ir::Program& program);
+/// Returns the key of the code of one thread, which is of no use once the launch is raised.
+std::string make_launcher(ir::Routine& kernel, ir::Program& program);
 
 /// Gives each launch in `host` this form: its BeginLaunch mark, and then six loops, over blocks and over
 /// threads along z, y and x, around the kernel with all its calls inlined. Throws ir::Refusal.

@@ -235,14 +235,20 @@ void raise_kernels(Program& program, const std::vector<std::string>& heads, cons
     for (const bool kernels : {false, true})
         for (const std::string& head : heads) {
             if (device_code.contains(head) != kernels) continue;
-            if (kernels) make_launcher(program.routines.at(head), program);
+            const std::string thread = kernels ? make_launcher(program.routines.at(head), program) : "";
             for (const std::string& key : analysis::callees_first(program, head)) {
                 if (device_code.contains(key) && key != head) continue;
                 if (raising.keeps_cuda) refuse_shared_heap(program.routines.at(key), key == head);
                 erase_marks(program.routines.at(key).body, Mark::DeviceHeap);
                 raise_in(program, key, device_code, raising);
             }
+            program.routines.erase(thread);
         }
+}
+
+bool is_launcher(const Routine& routine) {
+    return routine.origin == Origin::Generated && !routine.parameters.empty() &&
+           routine.parameters.front()->name == "grid_x";
 }
 
 void distrust_raised_loops(Program& program) {

@@ -20,4 +20,7 @@ void raise_kernels(ir::Program& program, const std::vector<std::string>& heads, 
 /// lets two threads store one value in one place, and in reverse each would then take that place's adjoint.
 void distrust_raised_loops(ir::Program& program);
 
+/// What raise_kernels makes of a head that is a kernel.
+bool is_launcher(const ir::Routine& routine);
+
 } // namespace ebbtide::transform

@@ -1,0 +1,49 @@
+"""CUDA kernels as heads, and the kernels that cannot be raised."""
+
+import ctypes
+from array import array
+
+from device_cases import TWO_LAUNCHES, as_c
+from project import HEAD, Project
+
+PROGRAM = """\
+__global__ void kernel(int n, const double *x, double *y)
+{{
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    {}
+}}
+void f(int n, const double *x, double *y) {{ kernel<<<(n + 31) / 32, 32>>>(n, x, y); }}
+"""
+
+
+class Raising(Project):
+    def test_a_kernel_as_head_gets_a_launcher(self):
+        source = str(TWO_LAUNCHES.source)
+        self.ebbtide("adjoint", source, "--head", "square", "--target", "cpu", "-o", "out")
+        self.write(
+            "caller.cpp",
+            'extern "C" '
+            "void square_b(int, int, int, int, int, int, int, const double*, double*, double*, double*);\n"
+            'extern "C" void run(double* x, double* xb, double* y, double* yb) {\n'
+            "    square_b(2, 1, 1, 2, 1, 1, 5, x, xb, y, yb);\n}\n",
+        )
+        self.ebbtide(
+            "adjoint", source, "caller.cpp", "--head", "square", "--target=cpu", "-o", "out", "--library", "a.so"
+        )
+        arrays = [array("d", values) for values in ([1, 2, 3, 4, 5], [0] * 5, [0] * 5, [1] * 5)]
+        ctypes.CDLL(str(self.root / "a.so")).run(*map(as_c, arrays))
+        # The grid has four threads, so the fifth element is left alone.
+        self.assertEqual(list(arrays[1]), [2, 4, 6, 8, 0])
+
+    def test_what_cannot_be_raised_is_refused_at_its_line(self):
+        causes = {
+            'double r; asm("rcp.rn.f64 %0, %1;" : "=d"(r) : "d"(x[i])); y[i] = r;': "inline PTX",
+            "if (i < n) y[0] += x[i];": "race",
+            "if (i < n) y[i / 2] = x[i];": "race",
+            "if (i < n - 1) y[i] = x[i] * y[i + 1];": "race",
+        }
+        for statement, cause in causes.items():
+            source = self.write("f.cu", PROGRAM.format(statement))
+            for words in (("adjoint", source, *HEAD), ("port", source, "--head", "f", "--target", "cpu")):
+                with self.subTest(statement=statement, command=words[0]):
+                    self.assertRegex(self.refused(*words, "-o", "out"), f"f.cu:4:.*error: .*{cause}")
