@@ -88,6 +88,25 @@ class Ranks(unittest.TestCase):
         sizes = {"k": VERTICES, "vx_modelled": 4, "z_observed": 4}
         self.expect_same((4,), (*words, "--observations", "seen.csv"), sizes, 1e-6, ("misfit",))
 
+    def test_every_command_on_opencl(self):
+        runs = {
+            ("diffuse", "--points", "21", "--radius", "3", "--steps", "30", "--no-figure"): ("C", 21 * 21),
+            ("sensitivity", *UNEVEN, "--tolerance", "1e-9"): ("dJ_dk", VERTICES),
+            ("channel", *UNEVEN, "--tolerance", "1e-9"): ("vx", POINTS),
+            ("invert", *UNEVEN, "--evaluations", "1", "--controls", "5"): ("vx_modelled", 144),
+        }
+        for (words, (name, size)), ranks in zip(runs.items(), (4, 2, 0, 0), strict=True):
+            self.launch(0, FLOW, *words, "-o", "cpu")
+            self.launch(ranks, FLOW, *words, "--device", "opencl", "-o", "opencl")
+            expected, found = (read_variable(self.root / f"{run}.nc", name, size) for run in ("cpu", "opencl"))
+            error = max(abs(a - b) for a, b in zip(found, expected, strict=True))
+            self.assertLess(error, 1e-6 * max(map(abs, expected)), words[0])
+
+    def test_a_missing_gpu_is_an_error(self):
+        message = self.launch(0, FLOW, "diffuse", "--device", "cuda", status=1, CUDA_VISIBLE_DEVICES="")
+        self.assertIn("CUDA", message)
+        self.assertEqual(os.listdir(self.root), [])
+
     def test_no_rank_holds_a_whole_field_during_a_solve(self):
         side = 200
         whole = 8 * (side - 1) ** 2

@@ -61,3 +61,23 @@ class DeviceRuntime(Project):
         self.build(HEAT, "adjoint", "cuda")
         log = self.log_of(HEAT, "adjoint", 1, CUDA_VISIBLE_DEVICES="")
         self.assertRegex(log, "no CUDA driver|CUDA finds no device")
+
+    def test_the_gpu_suite_needs_no_ebbtide_and_sees_a_wrong_result(self):
+        def suite(command, **environment):
+            words = [command, self.root, "--target", "opencl", "--heads", "heat", "--side", "64"]
+            return subprocess.run(
+                [sys.executable, "-B", Path(__file__).with_name("gpu_suite.py"), *words],
+                env={**os.environ, **environment},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+
+        self.assertIn("has no sources", suite("run").stderr)
+        self.assertEqual(suite("generate").returncode, 0)
+        done = suite("run", EBBTIDE="missing")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stdout, r"heat .* ok\ndiffusion adjoint")
+        expected = self.root / "heat/expected.json"
+        expected.write_text(expected.read_text().replace("[", "[-", 1))
+        self.assertRegex(suite("run").stdout, "heat .* FAILED")

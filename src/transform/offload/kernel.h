@@ -53,4 +53,7 @@ ir::Block launch(const Kernel& kernel, const std::string& name, ir::Target targe
 /// The same as OpenACC, in place. Throws Obstacle.
 ir::Block compute_construct(const Kernel& kernel, const std::string& name, const Setting& setting);
 
+/// Gives a scalar to each bound or test that neighbouring announcements repeat.
+void name_common_bounds(ir::Block& host);
+
 } // namespace ebbtide::transform::device

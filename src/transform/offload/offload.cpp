@@ -215,7 +215,10 @@ void offload(Program& program, const std::string& head, Target target, std::vect
                      in_quotes(whole.name) + " has no parallel loop, so one thread does all its work",
                      "`ebbtide explain` tells what orders each loop"});
     for (const Diagnostic& warning : output.warnings) add_warning(warnings, warning);
-    for (auto& [key, body] : bodies) program.routines.at(key).body = std::move(body);
+    for (auto& [key, body] : bodies) {
+        name_common_bounds(body);
+        program.routines.at(key).body = std::move(body);
+    }
     const Runtime begin = target == Target::Cuda     ? Runtime::BeginCuda
                           : target == Target::OpenCl ? Runtime::BeginOpenCl
                                                      : Runtime::BeginOpenAcc;

@@ -173,6 +173,9 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
     const auto nest = nest_at(loop);
     if (nest && (!races.variables.empty() || nest->indices.size() > 1)) {
         const VarSet colliding = colliding_in(*nest, site);
+        // Peeled points run in order, which costs a device more than guards at every point do.
+        if (site.for_device)
+            if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site, verdict)) return result;
         if (auto peeled = colliding.empty() ? std::nullopt : peel_boundary(*nest, site)) {
             auto result = transpose(peeled->interior, colliding_in(peeled->interior, site), preamble(loop),
                                     {}, site, verdict);
