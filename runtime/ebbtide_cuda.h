@@ -74,6 +74,36 @@ struct cudaDeviceProp {
     int major, minor, multiProcessorCount, warpSize, maxThreadsPerBlock, maxThreadsPerMultiProcessor;
     int maxThreadsDim[3], maxGridSize[3];
 };
+enum cudaDeviceAttr {
+    cudaDevAttrMaxThreadsPerBlock = 1,
+    cudaDevAttrMaxSharedMemoryPerBlock = 8,
+    cudaDevAttrWarpSize = 10,
+    cudaDevAttrMultiProcessorCount = 16
+};
+
+/* The answers are those of a typical GPU. They shape launches, on which no result should depend. */
+inline cudaError cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+    properties->name[0] = 0;
+    properties->totalGlobalMem = (size_t)1 << 36;
+    properties->sharedMemPerBlock = 48 << 10;
+    properties->major = 8;
+    properties->minor = 0;
+    properties->multiProcessorCount = 108;
+    properties->warpSize = 32;
+    properties->maxThreadsPerBlock = properties->maxThreadsDim[0] = properties->maxThreadsDim[1] = 1024;
+    properties->maxThreadsDim[2] = 64;
+    properties->maxThreadsPerMultiProcessor = 2048;
+    properties->maxGridSize[0] = INT_MAX;
+    properties->maxGridSize[1] = properties->maxGridSize[2] = 65535;
+    return cudaSuccess;
+}
+inline cudaError cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+    *value = attribute == cudaDevAttrMaxThreadsPerBlock        ? 1024
+             : attribute == cudaDevAttrMaxSharedMemoryPerBlock ? 48 << 10
+             : attribute == cudaDevAttrWarpSize                ? 32
+                                                               : 108;
+    return cudaSuccess;
+}
 
 #define EBBTIDE_VECTORS(NAME, T)                                                                             \
     struct NAME##2 { T x, y; };                                                                              \

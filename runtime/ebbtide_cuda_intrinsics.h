@@ -49,6 +49,7 @@ inline float ebbtide_rsqrt(float x) { return ebbtide_rsqrtf(x); }
 inline double rcbrt(double x) { return 1 / cbrt(x); }
 inline double rhypot(double x, double y) { return 1 / hypot(x, y); }
 inline double norm3d(double x, double y, double z) { return sqrt(x * x + y * y + z * z); }
+inline double normcdf(double x) { return 0.5 * erfc(-x / sqrt(2.0)); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
@@ -89,6 +90,51 @@ EBBTIDE_ATOMIC(atomicMax, *place = value > old ? value : old)
 EBBTIDE_ATOMIC(atomicAnd, *place &= value)
 EBBTIDE_ATOMIC(atomicOr, *place |= value)
 EBBTIDE_ATOMIC(atomicInc, *place = old >= value ? 0 : old + 1)
+
+template <class T>
+T atomicCAS(T* place, typename std::common_type<T>::type expected, typename std::common_type<T>::type value) {
+    __ebbtide_begin_atomic();
+    const T old = *place;
+    if (old == expected) *place = value;
+    __ebbtide_end_atomic();
+    return old;
+}
+
+#define EBBTIDE_SAME_BITS(NAME, FROM, TO)                                                                    \
+    inline TO NAME(FROM from) {                                                                              \
+        TO to;                                                                                               \
+        memcpy(&to, &from, sizeof to);                                                                       \
+        return to;                                                                                           \
+    }
+EBBTIDE_SAME_BITS(__double_as_longlong, double, long long)
+EBBTIDE_SAME_BITS(__longlong_as_double, long long, double)
+EBBTIDE_SAME_BITS(__float_as_int, float, int)
+EBBTIDE_SAME_BITS(__int_as_float, int, float)
+
+inline int __syncthreads_count(int holds) {
+    __shared__ int count;
+    __syncthreads();
+    if (threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0) count = 0;
+    __syncthreads();
+    if (holds) atomicAdd(&count, 1);
+    __syncthreads();
+    return count;
+}
+inline int __syncthreads_or(int holds) { return __syncthreads_count(holds) != 0; }
+inline int __syncthreads_and(int holds) { return __syncthreads_count(!holds) == 0; }
+
+namespace cooperative_groups {
+struct thread_block {
+    unsigned thread_rank() const {
+        return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    }
+    unsigned size() const { return blockDim.x * blockDim.y * blockDim.z; }
+    void sync() const { __syncthreads(); }
+    int unused = 0; /* The reader follows a structure by its members. */
+};
+inline thread_block this_thread_block() { return thread_block(); }
+inline void sync(const thread_block& group) { group.sync(); }
+} // namespace cooperative_groups
 
 /* A thread gets `value` from the one that is `distance` further on in its block, if there is one. */
 template <class T> T ebbtide_shuffle(T value, int thread, int distance) {

@@ -230,20 +230,6 @@ inline cudaError cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError cudaMemGetInfo(size_t* left, size_t* total) {
     return *left = *total = (size_t)1 << 36, cudaSuccess;
 }
-inline cudaError cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
-    *properties = {"the host, which emulates CUDA",
-                   (size_t)1 << 36,
-                   48 << 10,
-                   8,
-                   0,
-                   1,
-                   warpSize,
-                   1024,
-                   2048,
-                   {1024, 1024, 64},
-                   {INT_MAX, 65535, 65535}};
-    return cudaSuccess;
-}
 /* With EBBTIDE_CUDA_COPIES defined, Ebbtide's runtime copies arrays as it would to a GPU. */
 inline cudaError cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void*) {
 #ifdef EBBTIDE_CUDA_COPIES

@@ -147,6 +147,16 @@ void rewrite_dynamic_memory(Source& source, CudaUse use) {
     }
 }
 
+/// Shared memory lives as long as its block, with or without `static`.
+void drop_static_of_shared(Source& source) {
+    for (std::size_t at = 0; (at = source.find_word("static", at)) != nowhere; ++at) {
+        const std::size_t before = source.code.find_last_of(";{}()#", at);
+        if (source.find_word("__shared__", before == nowhere ? 0 : before) <
+            source.code.find_first_of(";{(#", at))
+            source.erase(at, at + 6);
+    }
+}
+
 void rewrite_assembly(Source& source) {
     for (const char* keyword : {"asm", "__asm__", "__asm"})
         for (std::size_t at = 0; (at = source.find_word(keyword, at)) != nowhere; ++at) {
@@ -189,6 +199,7 @@ void drop_toolkit_headers(Source& source) {
                                                "driver_types.h",
                                                "vector_types.h",
                                                "math_constants.h",
+                                               "cooperative_groups.h",
                                                "cuda_profiler_api.h"};
     for (const Include& include : includes_in(source))
         if (headers.contains(include.name)) source.erase(include.start, include.end);
@@ -247,6 +258,7 @@ std::string as_plain_cxx(const std::string& text, CudaUse use) {
         for (std::size_t at = 0; (at = source.find_word("__CUDACC__", at)) != nowhere;)
             source.replace(at, 10, "EBBTIDE_CUDA_H");
     rewrite_assembly(source);
+    drop_static_of_shared(source);
     rewrite_dynamic_memory(source, use);
     rewrite_launches(source, use);
     return source.text;

@@ -117,6 +117,7 @@ struct Variable {
     std::vector<Expr> values;      ///< Of a Constant.
     std::string container;         ///< Of a Global: its Fortran module, or empty.
     bool is_private = false;       ///< Of a Global: only its own file or module can name it.
+    bool is_on_device = false;     ///< Of a Global: CUDA's `__constant__` or `__device__`.
     /// Two variables may share elements only if this is equal and not 0. Set by annotate_aliases.
     int alias_class = 0;
     Position position;

@@ -41,9 +41,22 @@ class Raising(Project):
             "if (i < n) y[0] += x[i];": "race",
             "if (i < n) y[i / 2] = x[i];": "race",
             "if (i < n - 1) y[i] = x[i] * y[i + 1];": "race",
+            "if (i < n) y[i] = x[i] * y[(i + 1) % n];": "race",
+            "__shared__ double s[32]; s[threadIdx.x] = x[i]; y[i] = s[31 - threadIdx.x];": "race",
         }
         for statement, cause in causes.items():
             source = self.write("f.cu", PROGRAM.format(statement))
             for words in (("adjoint", source, *HEAD), ("port", source, "--head", "f", "--target", "cpu")):
                 with self.subTest(statement=statement, command=words[0]):
                     self.assertRegex(self.refused(*words, "-o", "out"), f"f.cu:4:.*error: .*{cause}")
+
+    def test_a_red_black_sweep_stays_parallel_in_reverse(self):
+        sweep = "if (i > 0 && i < n - 1 && (i & 1) == 0) y[i] = x[i] * y[i - 1] * y[i + 1];"
+        source = self.write("f.cu", PROGRAM.format(sweep))
+        self.assertNotIn("serial: its", self.ebbtide("adjoint", source, *HEAD, "-o", "out"))
+        self.ebbtide("check", source, "--head", "f", "--wrt", "x,y", "--of", "y", "--grain", "2")
+
+    def test_a_head_that_a_macro_defines_keeps_its_text(self):
+        source = self.write("f.c", "#define SCALE(f) void f(double *y) { *y *= 2; }\nSCALE(f)\n")
+        printed = self.ebbtide("port", source, "--head", "f", "-o", "out", "--library", "a.so")
+        self.assertIn("a macro defines the original", printed)

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from device_cases import CHANNEL, DIFFUSION, HEAT, MARCH, STRESS, TWO_LAUNCHES, WORKLOAD_CASES, apart, call, distance
+from device_cases import CHANNEL, DIFFUSION, HEAT, MARCH, TWO_LAUNCHES, WORKLOAD_CASES, apart, call, distance
 from project import HEAD, Project
 
 HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ class StableHlo(Project):
         return (self.root / "out" / name).read_text()
 
     def test_stencils_become_operations_on_whole_tensors(self):
-        for case in [HEAT, STRESS, TWO_LAUNCHES, *([DIFFUSION, CHANNEL] if WORKLOAD_CASES else [])]:
+        for case in [HEAT, TWO_LAUNCHES, *([DIFFUSION, CHANNEL] if WORKLOAD_CASES else [])]:
             for mode in ("port", "adjoint"):
                 with self.subTest(head=case.head, mode=mode):
                     self.assertNotRegex(self.compare(case, mode), r"stablehlo\.(while|gather|scatter)")

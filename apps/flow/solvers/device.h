@@ -9,7 +9,8 @@ namespace flow {
 
 #define FLOW_DEVICE_KERNELS(EACH)                                                                            \
     EACH(diffusion_step)                                                                                     \
-    EACH(viscosity) EACH(viscosity_b) EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity) \
+    EACH(viscosity)                                                                                          \
+    EACH(viscosity_b) EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity)                 \
         EACH(relax_stresses) EACH(push_velocity) EACH(local_steps) EACH(push_adjoint) EACH(survey)
 
 struct Kernels {

@@ -15,11 +15,22 @@ namespace {
 
 bool is_method(const Routine& head) { return head.call_text.find("($0)->") != std::string::npos; }
 
+std::string line_at(const Position& position) {
+    std::istringstream lines(read_file(*position.file));
+    std::string line;
+    for (int k = 0; k < position.line; ++k) std::getline(lines, line);
+    return line;
+}
+
+bool comes_from_macro(const Routine& head) {
+    const std::string line = line_at(head.first_statement);
+    const auto brace = static_cast<std::size_t>(head.first_statement.column - 2);
+    return head.language == Language::C && (brace >= line.size() || line[brace] != '{');
+}
+
 /// A pure procedure may call only others, and a port uses threads and the runtime.
 bool is_declared_pure(const Routine& head) {
-    std::istringstream lines(read_file(*head.position.file));
-    std::string line;
-    for (int k = 0; k < head.position.line; ++k) std::getline(lines, line);
+    std::string line = line_at(head.position);
     line = lower_case(line.substr(0, line.find('!')));
     return head.language == Language::Fortran &&
            std::ranges::any_of(std::array{"pure", "elemental"},
@@ -40,6 +51,7 @@ std::string obstacle_in(const Resolved& resolved) {
     if (!entry.file || std::ranges::count(resolved.program->files, *entry.file, &SourceFile::path) == 0)
         return "the original stands in an included file";
     if (resolved.request.head.find('<') != std::string::npos) return "the original is a template";
+    if (comes_from_macro(head)) return "a macro defines the original";
     if (is_declared_pure(head)) return "the original is pure";
     const std::vector<Var> own = written_parameters(head);
     const bool lacks_name =

@@ -42,26 +42,39 @@ Expr last_value(const Stmt& loop) {
     return integer_value(value) ? value : loop.last;
 }
 
+void name_bounds(Stmt& loop, Block& before) {
+    const auto name = [&](Expr& bound, const std::string& suffix) {
+        const Expr held = load(temporary(loop.index->name + suffix, bound->type));
+        before.push_back(assign(held, bound));
+        bound = held;
+    };
+    if (alarms(loop, last_value(loop))) name(loop.last, "_last");
+    if (alarms(loop, loop.first)) name(loop.first, "_first");
+}
+
+/// Nothing may stand between loops that a directive collapses.
+void name_collapsed_bounds(Block& block) {
+    for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
+        if (stmt->kind != Kind::For || !stmt->snippet) continue;
+        Block names;
+        for (Stmt* level = stmt->body.data(); level && level->parallel.independent;
+             level = level->body.data())
+            name_bounds(*level, names);
+        stmt = block.insert(stmt, names.begin(), names.end()) + std::ssize(names);
+    }
+}
+
 } // namespace
 
 void name_alarming_bounds(Routine& routine) {
+    for_each_block(routine.body, name_collapsed_bounds);
     for_each_block(routine.body, [](Block& block) {
-        const auto is_alarming = [](const Stmt& stmt) {
-            return stmt.kind == Kind::For && (alarms(stmt, last_value(stmt)) || alarms(stmt, stmt.first));
-        };
-        if (std::ranges::none_of(block, is_alarming)) return;
-        Block result;
-        for (Stmt& stmt : block) {
-            const auto name = [&](Expr& bound, const std::string& suffix) {
-                const Expr held = load(temporary(stmt.index->name + suffix, bound->type));
-                result.push_back(assign(held, bound));
-                bound = held;
-            };
-            if (stmt.kind == Kind::For && alarms(stmt, last_value(stmt))) name(stmt.last, "_last");
-            if (stmt.kind == Kind::For && alarms(stmt, stmt.first)) name(stmt.first, "_first");
-            result.push_back(std::move(stmt));
+        for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
+            if (stmt->kind != Kind::For) continue;
+            Block names;
+            name_bounds(*stmt, names);
+            stmt = block.insert(stmt, names.begin(), names.end()) + std::ssize(names);
         }
-        block = std::move(result);
     });
 }
 

@@ -53,6 +53,9 @@ ir::Block launch(const Kernel& kernel, const std::string& name, ir::Target targe
 /// The same as OpenACC, in place. Throws Obstacle.
 ir::Block compute_construct(const Kernel& kernel, const std::string& name, const Setting& setting);
 
+/// Makes generated routines work on copies of the variables that lie on the device. Throws ir::Refusal.
+void copy_device_variables(ir::Program& program);
+
 /// Gives a scalar to each bound or test that neighbouring announcements repeat.
 void name_common_bounds(ir::Block& host);
 

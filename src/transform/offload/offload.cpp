@@ -192,6 +192,7 @@ std::string stem_for(const Routine& head) {
 } // namespace
 
 void offload(Program& program, const std::string& head, Target target, std::vector<Diagnostic>& warnings) {
+    if (target == Target::Cuda) copy_device_variables(program);
     const EffectAnalysis effects(program);
     Residents residents(program, head);
     std::map<std::string, Block> bodies;

@@ -13,15 +13,19 @@ namespace {
 
 bool is_plain(const Var& var) {
     return is_array(var) && !var->owner && !var->object && var->links.empty() &&
-           std::ranges::all_of(var->shape, [](const Dimension& d) { return !d.lower || is_constant(d.lower, 0); });
+           std::ranges::all_of(var->shape,
+                               [](const Dimension& d) { return !d.lower || is_constant(d.lower, 0); });
 }
 
-bool binds(const Stmt& stmt, const Var& pointer) { return stmt.kind == Kind::Bind && stmt.target->var == pointer; }
+bool binds(const Stmt& stmt, const Var& pointer) {
+    return stmt.kind == Kind::Bind && stmt.target->var == pointer;
+}
 
 /// Whether anything but its elements is asked of it, or anything but a Bind may set it.
 bool is_used_as_handle(const Block& thread, const Var& var) {
     return any_stmt(thread, [&](const Stmt& stmt) {
-        bool found = stmt.kind != Kind::Assign && stmt.kind != Kind::Bind && stmt.target && stmt.target->var == var;
+        bool found =
+            stmt.kind != Kind::Assign && stmt.kind != Kind::Bind && stmt.target && stmt.target->var == var;
         for_each_expr(stmt, [&](const Expr& expr) {
             found |= any_node(expr, [&](const Expr& node) {
                 if (node->var != var || node->op == Op::Load) return false;
@@ -89,8 +93,8 @@ void replace(Block& thread, const Var& pointer, const Var& array) {
 
 bool replace_one(Block& thread) {
     for (const Var& pointer : variables_of(thread)) {
-        if (pointer->storage != Storage::Pointer || pointer->scope != Scope::Local || pointer->shape.size() != 1 ||
-            !is_plain(pointer) || is_used_as_handle(thread, pointer))
+        if (pointer->storage != Storage::Pointer || pointer->scope != Scope::Local ||
+            pointer->shape.size() != 1 || !is_plain(pointer) || is_used_as_handle(thread, pointer))
             continue;
         Var array = array_behind(thread, pointer);
         if (array && array->shape.size() > 1) array = flatten(thread, array);
@@ -104,7 +108,8 @@ bool replace_one(Block& thread) {
 } // namespace
 
 void replace_pointers_by_offsets(Block& thread) {
-    while (replace_one(thread)) {}
+    while (replace_one(thread)) {
+    }
 }
 
 } // namespace ebbtide::transform::cuda

@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 #include "transform/raise/grid.h"
 #include "transform/raise/marks.h"
+#include "transform/raise/witness.h"
 
 #include <algorithm>
 
@@ -16,8 +17,8 @@ namespace {
 
 class RaceFinder {
 public:
-    RaceFinder(const Stmt& loop, const Grid& grid, const Facts& facts)
-        : loop_(loop), facts_(facts), accesses_(shared_accesses(grid.program, loop)),
+    RaceFinder(const Stmt& loop, const Grid& grid, const Facts& facts, const VarSet& at_zero)
+        : loop_(loop), facts_(facts), at_zero_(at_zero), accesses_(shared_accesses(grid.program, loop)),
           trips_(constant_value(Polynomial(loop.last) - Polynomial(loop.first) + 1)),
           varying_(grid.effects.changes_of(loop.body).writes) {
         std::erase_if(accesses_, [&](const Access& access) { return grid.atomics.contains(access.var); });
@@ -35,7 +36,8 @@ public:
                               "use atomicAdd, or give each thread an element of its own");
             for (const Access& other : accesses_)
                 if (other.var == write.var &&
-                    (meets_neighbour(write, other) || may_lean_on_warp(write, other)))
+                    (meets_neighbour(write, other) || may_lean_on_warp(write, other) ||
+                     is_seen_to_meet(write, other)))
                     throw Refusal(
                         write.stmt->position,
                         "this is a race: a thread writes an element of " + name +
@@ -104,6 +106,12 @@ private:
         return distance && has_more_trips_than(std::abs(*distance));
     }
 
+    bool is_seen_to_meet(const Access& write, const Access& other) const {
+        const bool may_be_harmless = other.mode == Mode::Write && write.mode == Mode::Write;
+        return !may_be_harmless && may_meet(write, other, facts_) &&
+               meet_for_any_sizes(write, other, at_zero_);
+    }
+
     /// Old kernels count on a warp's threads taking each turn of a loop over shared memory together.
     bool may_lean_on_warp(const Access& write, const Access& other) const {
         if (!is_shared(write.var) || other.mode != Mode::Read || other.stmt != write.stmt) return false;
@@ -128,6 +136,7 @@ private:
 
     const Stmt& loop_;
     const Facts& facts_;
+    const VarSet& at_zero_;
     std::vector<Access> accesses_;
     std::optional<std::int64_t> trips_;
     VarSet varying_;
@@ -137,9 +146,12 @@ private:
 
 void refuse_races(const Block& nest, const Grid& grid) {
     Facts facts;
+    VarSet at_zero;
+    for (const Level& level : grid.blocks) at_zero.insert(level.index);
     for (const Block* block = &nest; block->size() == 1 && block->front().parallel.is_raised;
          block = &block->front().body) {
-        RaceFinder(block->front(), grid, facts).run();
+        RaceFinder(block->front(), grid, facts, at_zero).run();
+        if (is_constant(block->front().first, 0)) at_zero.insert(block->front().index);
         enter(facts, enclosure_of(block->front()));
     }
 }

@@ -1,6 +1,7 @@
 #include "transform/raise/raise.h"
 
 #include "analysis/calls.h"
+#include "analysis/dependence.h"
 #include "analysis/liveness.h"
 #include "ir/build.h"
 #include "ir/cuda.h"
@@ -126,6 +127,29 @@ VarSet take_atomics(Block& body, const EffectAnalysis& effects) {
     return atomics;
 }
 
+/// Only its own file can name such a variable to the toolkit.
+void mark_device_variables(const Block& device_code) {
+    for (const Var& var : variables_of(device_code))
+        if (var->scope == Scope::Global && !coordinate_of(var) && !is_shared(var))
+            root_of(var)->is_on_device = root_of(var)->is_private = var->is_private = true;
+}
+
+void distrust(Block& block, const analysis::Facts& facts, const Program& program) {
+    for (Stmt& stmt : block) {
+        if (stmt.parallel.is_raised && stmt.parallel.independent) {
+            std::vector<analysis::Access> stores = analysis::shared_accesses(program, stmt);
+            std::erase_if(stores,
+                          [](const analysis::Access& one) { return one.mode == analysis::Mode::Read; });
+            const auto conflicts = analysis::find_conflicts(false, stores, analysis::Clash::Order, facts);
+            stmt.parallel.independent = conflicts.variables.empty() && conflicts.assumptions.empty();
+        }
+        analysis::Facts inside = facts;
+        if (stmt.parallel.is_raised) analysis::enter(inside, analysis::enclosure_of(stmt));
+        distrust(stmt.body, inside, program);
+        distrust(stmt.otherwise, facts, program);
+    }
+}
+
 class Raiser {
 public:
     Raiser(const Program& program, Routine& host, const EffectAnalysis& effects, const Raising& raising)
@@ -164,9 +188,8 @@ private:
             const bool is_set = changes.writes.contains(var) || changes.rebinds.contains(var);
             if (var->scope == Scope::Local && !of_host.contains(root_of(var)) && !is_shared(var) && is_set)
                 grid.privates.insert(var);
-            if (var->scope == Scope::Global && raising_.keeps_cuda)
-                refuse_device_variable(var, begin.position);
         }
+        if (raising_.keeps_cuda) mark_device_variables(body);
         grid.atomics = take_atomics(body, effects_);
         std::erase_if(grid.atomics,
                       [&](const Var& var) { return grid.privates.contains(var) && !is_handle(var); });
@@ -174,13 +197,6 @@ private:
         if (holds(body, Mark::Barrier) || std::ranges::any_of(variables_of(body), is_shared))
             return split_at_barriers(std::move(body), grid, raising_.for_device);
         return loops_over(grid.all(), std::move(body), grid.privates, grid);
-    }
-
-    [[noreturn]] static void refuse_device_variable(const Var& var, const Position& launch) {
-        throw Refusal(launch,
-                      "this kernel uses " + in_quotes(root_of(var)->name) +
-                          ", a variable of the device, which generated CUDA cannot reach",
-                      "pass it to the kernel as an argument, or choose another --target");
     }
 
     const Program& program_;
@@ -232,6 +248,8 @@ void raise_in(Program& program, const std::string& key, const std::set<std::stri
 void raise_kernels(Program& program, const std::vector<std::string>& heads, const Raising& raising) {
     if (std::ranges::none_of(program.files, is_cuda_file, &SourceFile::path)) return;
     const std::set<std::string> device_code = find_device_code(program);
+    if (raising.keeps_cuda)
+        for (const std::string& key : device_code) mark_device_variables(program.routines.at(key).body);
     for (const bool kernels : {false, true})
         for (const std::string& head : heads) {
             if (device_code.contains(head) != kernels) continue;
@@ -252,10 +270,7 @@ bool is_launcher(const Routine& routine) {
 }
 
 void distrust_raised_loops(Program& program) {
-    for (auto& [key, routine] : program.routines)
-        for_each_stmt(routine.body, [](Stmt& stmt) {
-            if (stmt.parallel.is_raised) stmt.parallel.independent = false;
-        });
+    for (auto& [key, routine] : program.routines) distrust(routine.body, {}, program);
 }
 
 } // namespace ebbtide::transform

@@ -16,7 +16,7 @@ struct Raising {
 /// Needs: spread_members. Throws ir::Refusal.
 void raise_kernels(ir::Program& program, const std::vector<std::string>& heads, const Raising& raising);
 
-/// Leaves it to dependence analysis to find which raised loops are parallel. CUDA promises it of all, but
+/// Keeps the promise that a raised loop is parallel only where its stores are proved to lie apart. CUDA
 /// lets two threads store one value in one place, and in reverse each would then take that place's adjoint.
 void distrust_raised_loops(ir::Program& program);
 

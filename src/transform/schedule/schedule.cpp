@@ -175,7 +175,8 @@ std::optional<Block> climb(const Stmt& loop, const FreshArrays& fresh, const Sit
         const VarSet colliding = colliding_in(*nest, site);
         // Peeled points run in order, which costs a device more than guards at every point do.
         if (site.for_device)
-            if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site, verdict)) return result;
+            if (auto result = transpose(*nest, colliding, preamble(loop), fresh, site, verdict))
+                return result;
         if (auto peeled = colliding.empty() ? std::nullopt : peel_boundary(*nest, site)) {
             auto result = transpose(peeled->interior, colliding_in(peeled->interior, site), preamble(loop),
                                     {}, site, verdict);

@@ -1,11 +1,12 @@
-// A template with a shared tile, then a grid-stride loop with a block reduction, on a stream.
+// A template with a shared tile and constant memory, then a grid-stride loop with a block reduction, on a stream.
 constexpr int width = 8;
+__constant__ double weights[2];
 
-template <class T> __device__ T blend(T west, T here, T east) { return here * (west + east); }
+template <class T> __device__ T blend(T west, T here, T east) { return here * (weights[0] * west + weights[1] * east); }
 
 template <class T> __global__ void smooth(int n, const T *x, const T *k, T *out)
 {
-    __shared__ T tile[width][width + 2];
+    static __shared__ T tile[width][width + 2];
     const int i = blockIdx.x * width + threadIdx.x, j = blockIdx.y * width + threadIdx.y;
     T *row = tile[threadIdx.y];
     row[threadIdx.x + 1] = i < n && j < n ? x[j * n + i] : 0;
@@ -44,6 +45,8 @@ extern "C" void tiles(int n, const double *x, const double *k, double *y)
     cudaMemcpyAsync(dx, x, bytes, cudaMemcpyHostToDevice, stream);
     cudaMemcpyAsync(dk, k, bytes, cudaMemcpyHostToDevice, stream);
     cudaMemsetAsync(total, 0, sizeof(double), stream);
+    const double own_weights[2] = {0.75, 1.25};
+    cudaMemcpyToSymbol(weights, own_weights, sizeof own_weights);
     const int blocks = (n + width - 1) / width;
     smooth<<<dim3(blocks, blocks), dim3(width, width), 0, stream>>>(n, dx, dk, smoothed);
     add_squares<<<3, 32, 32 * sizeof(double), stream>>>(n * n, smoothed, total);

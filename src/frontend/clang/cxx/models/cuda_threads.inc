@@ -71,7 +71,6 @@ cudaError cudaDeviceReset(void);
 cudaError cudaSetDevice(int);
 cudaError cudaGetDevice(int*);
 cudaError cudaGetDeviceCount(int*);
-cudaError cudaGetDeviceProperties(cudaDeviceProp*, int);
 cudaError cudaMemGetInfo(size_t*, size_t*);
 cudaError cudaPointerGetAttributes(cudaPointerAttributes*, const void*);
 cudaError cudaProfilerStart(void);
