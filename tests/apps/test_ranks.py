@@ -98,7 +98,9 @@ class Ranks(unittest.TestCase):
         for (words, (name, size)), ranks in zip(runs.items(), (4, 2, 0, 0), strict=True):
             self.launch(0, FLOW, *words, "-o", "cpu")
             self.launch(ranks, FLOW, *words, "--device", "opencl", "-o", "opencl")
-            expected, found = (read_variable(self.root / f"{run}.nc", name, size) for run in ("cpu", "opencl"))
+            expected, found = (
+                read_variable(self.root / f"{run}.nc", name, size) for run in ("cpu", "opencl")
+            )
             error = max(abs(a - b) for a, b in zip(found, expected, strict=True))
             self.assertLess(error, 1e-6 * max(map(abs, expected)), words[0])
 

@@ -70,7 +70,9 @@ def as_c(value, by_reference=False):
 
 def call(library, case, mode):
     values = case.arguments(mode)
-    getattr(ctypes.CDLL(str(library)), case.symbol(mode))(*(as_c(v, case.is_fortran) for v in values.values()))
+    getattr(ctypes.CDLL(str(library)), case.symbol(mode))(
+        *(as_c(v, case.is_fortran) for v in values.values())
+    )
     return case.results(mode, values)
 
 

@@ -46,7 +46,9 @@ def build(own, case, target):
         units.append({"file": PROGRAMS / "caller.cu", "language": "cuda"})
     objects = [f"{k}.o" for k in range(len(units))]
     for unit, name in zip(units, objects, strict=True):
-        subprocess.run([*COMPILERS[unit["language"]], "-I.", "-c", unit["file"], "-o", name], cwd=own, check=True)
+        subprocess.run(
+            [*COMPILERS[unit["language"]], "-I.", "-c", unit["file"], "-o", name], cwd=own, check=True
+        )
     libraries = ["-lgomp", "-ldl", "-lm", *["-lgfortran"] * case.is_fortran]
     linker = "nvcc" if target == "cuda" else "g++"
     subprocess.run([linker, "-shared", *objects, *libraries, "-o", "lib.so"], cwd=own, check=True)
@@ -87,10 +89,14 @@ def measure(path, target, side):
 
 def run(folder, target, cases, side):
     if not (folder / HEAT.head / "expected.json").exists():
-        sys.exit(f"{folder} has no sources. Run `./run build` and `./run gpu` where LLVM is, and copy it here.")
+        sys.exit(
+            f"{folder} has no sources. Run `./run build` and `./run gpu` where LLVM is, and copy it here."
+        )
     if target == "cuda" and not shutil.which("nvcc"):
         sys.exit(f"nvcc is not on PATH. The sources in {folder} can be copied to a machine that has it.")
-    usable = [c for c in cases if (folder / c.head).is_dir() and (shutil.which("gfortran") or not c.is_fortran)]
+    usable = [
+        c for c in cases if (folder / c.head).is_dir() and (shutil.which("gfortran") or not c.is_fortran)
+    ]
     libraries = {case.head: build(folder / case.head, case, target) for case in usable}
     print(f"compiled: {', '.join(libraries)}; left out: {len(cases) - len(usable)}", flush=True)
     failures = 0

@@ -48,10 +48,16 @@ class DeviceRuntime(Project):
         self.build(HEAT, "adjoint")
         library = str(self.root / "broken.so")
         subprocess.run(["gcc", "-shared", "-fPIC", PROGRAMS / "broken_opencl.c", "-o", library], check=True)
-        causes = {"devices": "finds no device", "doubles": "Toy has no double", "memory": "Toy is out of memory"}
+        causes = {
+            "devices": "finds no device",
+            "doubles": "Toy has no double",
+            "memory": "Toy is out of memory",
+        }
         for flaw, cause in causes.items():
             with self.subTest(flaw=flaw):
-                self.assertIn(cause, self.log_of(HEAT, "adjoint", 1, EBBTIDE_OPENCL_LIBRARY=library, FLAW=flaw))
+                self.assertIn(
+                    cause, self.log_of(HEAT, "adjoint", 1, EBBTIDE_OPENCL_LIBRARY=library, FLAW=flaw)
+                )
         missing = str(self.root / "missing.so")
         self.assertIn("no OpenCL library", self.log_of(HEAT, "adjoint", 1, EBBTIDE_OPENCL_LIBRARY=missing))
         self.assertIn("EBBTIDE_DEVICE", self.log_of(HEAT, "adjoint", 1, EBBTIDE_DEVICE="99"))

@@ -28,7 +28,16 @@ class Raising(Project):
             "    square_b(2, 1, 1, 2, 1, 1, 5, x, xb, y, yb);\n}\n",
         )
         self.ebbtide(
-            "adjoint", source, "caller.cpp", "--head", "square", "--target=cpu", "-o", "out", "--library", "a.so"
+            "adjoint",
+            source,
+            "caller.cpp",
+            "--head",
+            "square",
+            "--target=cpu",
+            "-o",
+            "out",
+            "--library",
+            "a.so",
         )
         arrays = [array("d", values) for values in ([1, 2, 3, 4, 5], [0] * 5, [0] * 5, [1] * 5)]
         ctypes.CDLL(str(self.root / "a.so")).run(*map(as_c, arrays))

@@ -56,9 +56,12 @@ class StableHlo(Project):
 
     def test_the_gradient_of_the_sum_of_squares_is_2x(self):
         source = self.write(
-            "f.c", "void f(int n, double *x, double *y) { *y = 0; for (int i = 0; i < n; i++) *y += x[i] * x[i]; }"
+            "f.c",
+            "void f(int n, double *x, double *y) { *y = 0; for (int i = 0; i < n; i++) *y += x[i] * x[i]; }",
         )
-        self.assertIn("--set n=N", self.refused("adjoint", source, *HEAD, "--target", "stablehlo", "-o", "out"))
+        self.assertIn(
+            "--set n=N", self.refused("adjoint", source, *HEAD, "--target", "stablehlo", "-o", "out")
+        )
         self.ebbtide("adjoint", source, *HEAD, "--target", "stablehlo", "--set", "n=3", "-o", "out")
         found = self.run_module("f_b.mlir", {"x": [1, -2, 3.5], "xb": [0] * 3, "y": [0], "yb": [1]})
         self.assertEqual(found["xb"], [2, -4, 7])

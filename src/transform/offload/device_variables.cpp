@@ -59,16 +59,14 @@ public:
     }
 
 private:
-    Stmt transfer(const std::string& text, const VarSet& written) const {
-        const Expr named = is_array(symbol_) || symbol_->object ? address(symbol_) : load(symbol_);
-        std::string call = text;
-        for (std::size_t at = 0; (at = call.find('@')) != std::string::npos;)
-            call.replace(at, 1, symbol_->object && !is_array(symbol_) ? "*$1" : "$1");
-        return opaque({.text = call}, {address(own_), named}, written, Effect::Output);
+    Stmt transfer(const std::string& opening, const VarSet& written) const {
+        return opaque({.text = opening + ", sizeof($1));"}, {address(own_), address(symbol_)}, written,
+                      Effect::Output);
     }
 
-    Stmt fetch() const { return transfer("cudaMemcpyFromSymbol($0, @, sizeof(@));", parts_); }
-    Stmt store() const { return transfer("cudaMemcpyToSymbol(@, $0, sizeof(@));", {}); }
+    std::string start() const { return is_array(own_) ? "$0" : "&$0"; }
+    Stmt fetch() const { return transfer("cudaMemcpyFromSymbol(" + start() + ", $1", parts_); }
+    Stmt store() const { return transfer("cudaMemcpyToSymbol($1, " + start(), {}); }
 
     Var symbol_, own_;
     VarSet parts_;

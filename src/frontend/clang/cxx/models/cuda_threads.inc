@@ -63,17 +63,18 @@ template <class T, size_t N> T* __ebbtide_start(T (&array)[N]) { return array; }
 #define cudaFuncSetCacheConfig(...) cudaSuccess
 #define cudaFuncSetAttribute(...) cudaSuccess
 #define cudaDeviceSetCacheConfig(...) cudaSuccess
+#define cudaProfilerStart() cudaSuccess
+#define cudaProfilerStop() cudaSuccess
+// A head has the one device that was chosen before it began.
+#define cudaDeviceReset() cudaSuccess
+#define cudaSetDevice(...) cudaSuccess
+#define cudaGetDevice(device) (*(device) = 0, cudaSuccess)
+#define cudaGetDeviceCount(count) (*(count) = 1, cudaSuccess)
 
 extern "C" {
 const char* cudaGetErrorString(cudaError);
 const char* cudaGetErrorName(cudaError);
-cudaError cudaDeviceReset(void);
-cudaError cudaSetDevice(int);
-cudaError cudaGetDevice(int*);
-cudaError cudaGetDeviceCount(int*);
 cudaError cudaMemGetInfo(size_t*, size_t*);
 cudaError cudaPointerGetAttributes(cudaPointerAttributes*, const void*);
-cudaError cudaProfilerStart(void);
-cudaError cudaProfilerStop(void);
 }
 )model"
