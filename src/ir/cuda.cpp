@@ -24,7 +24,7 @@ public:
     explicit Source(std::string given) : text(std::move(given)), code(text) {
         for (std::size_t at = 0; at < code.size(); ++at) {
             if (code.compare(at, 2, "//") == 0) {
-                blank(at, code.find('\n', at));
+                blank(at, code.find_first_of("\r\n", at));
             } else if (code.compare(at, 2, "/*") == 0) {
                 blank(at, std::min(code.find("*/", at + 2), code.size() - 2) + 2);
             } else if (code[at] == '"' || (code[at] == '\'' && (at == 0 || !is_letter(code[at - 1])))) {
@@ -50,8 +50,10 @@ public:
     /// The bracket that closes the one at `at`, or that opens it if `step` is -1.
     std::size_t partner(std::size_t at, char other, int step) const {
         const char own = code[at];
-        for (int depth = 0; at < code.size(); at += step)
-            if ((depth += (code[at] == own) - (code[at] == other)) == 0) return at;
+        for (int depth = 0; at < code.size(); at += step) {
+            depth += (code[at] == own) - (code[at] == other);
+            if (depth == 0) return at;
+        }
         return nowhere;
     }
 
@@ -82,8 +84,10 @@ std::size_t start_of_callee(const Source& source, std::size_t end) {
     std::size_t at = code.find_last_not_of(blanks, end - 1);
     if (at != nowhere && code[at] == ')') return source.partner(at, '(', -1);
     while (at != nowhere) {
-        if (code[at] == '>' && (at = source.partner(at, '<', -1)) != nowhere)
-            at = code.find_last_not_of(blanks, at - 1);
+        if (code[at] == '>') {
+            at = source.partner(at, '<', -1);
+            if (at != nowhere) at = code.find_last_not_of(blanks, at - 1);
+        }
         if (at == nowhere) break;
         while (at > 0 && (is_letter(code[at - 1]) || code[at - 1] == '#')) --at;
         if (at < 3 || code.compare(at - 2, 2, "::") != 0) return at;

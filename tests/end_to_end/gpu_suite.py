@@ -20,7 +20,6 @@ COMPILERS = {
     "fortran": ["gfortran", "-O2", "-fPIC", "-fopenmp"],
     "cuda": ["nvcc", "-O2", "-Xcompiler=-fPIC,-fopenmp", "-arch=sm_80"],
 }
-LANGUAGES = {".c": "c", ".f90": "fortran", ".cu": "cuda"}
 
 
 def generate(folder, target, cases):
@@ -40,8 +39,8 @@ def generate(folder, target, cases):
 
 def build(own, case, target):
     units = json.loads((own / "ebbtide.json").read_text())["compile"]
-    if not any(unit["role"] == "replacement" for unit in units):
-        units.insert(0, {"file": case.source.name, "language": LANGUAGES[case.source.suffix]})
+    # The original was copied here with the rest.
+    units = [{**unit, "file": Path(unit["file"]).name} for unit in units]
     if case is HEAT and target == "cuda":
         units.append({"file": PROGRAMS / "caller.cu", "language": "cuda"})
     objects = [f"{k}.o" for k in range(len(units))]

@@ -10,11 +10,12 @@ namespace flow {
 #define FLOW_DEVICE_KERNELS(EACH)                                                                            \
     EACH(diffusion_step)                                                                                     \
     EACH(viscosity)                                                                                          \
-    EACH(viscosity_b) EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity)                 \
-        EACH(relax_stresses) EACH(push_velocity) EACH(local_steps) EACH(push_adjoint) EACH(survey)
+    EACH(viscosity_b)                                                                                        \
+    EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity) EACH(relax_stresses)              \
+        EACH(push_velocity) EACH(local_steps) EACH(push_adjoint) EACH(survey)
 
 struct Kernels {
-#define FLOW_POINTER(NAME) decltype(&flow::NAME) NAME;
+#define FLOW_POINTER(NAME) decltype(&flow::NAME) NAME; // NOLINT(bugprone-macro-parentheses): a declarator
     FLOW_DEVICE_KERNELS(FLOW_POINTER)
 #undef FLOW_POINTER
 };

@@ -64,7 +64,7 @@ std::string obstacle_in(const Resolved& resolved) {
 
 std::string finish_port(const Derived& derived, bool changed_kinds) {
     const Routine& head = derived.source.head();
-    const std::string heading = heading_of(derived.printed.routines.at(derived.key));
+    std::string heading = heading_of(derived.printed.routines.at(derived.key));
     if (derived.source.request.names_target) return heading;
     if (const std::string obstacle = obstacle_in(derived.source); !obstacle.empty())
         return heading + "; call it by this name, since " + obstacle;

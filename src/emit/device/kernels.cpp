@@ -142,6 +142,7 @@ private:
         const std::vector<std::string> block =
             counts.size() == 1 ? std::vector<std::string>{"256"} : std::vector<std::string>{"64", "4", "1"};
         std::vector<std::string> grid;
+        grid.reserve(counts.size());
         for (std::size_t k = 0; k < counts.size(); ++k)
             grid.push_back((k == 0 ? "ebbtide_blocks(" : "ebbtide_rows(") + counts[k] + ", block." +
                            "xyz"[k] + ")");

@@ -128,6 +128,7 @@ Tensor Builder::integer(std::int64_t value, Type type) {
 
 Tensor Builder::table(const std::vector<Expr>& values, Type type) {
     std::vector<std::string> words;
+    words.reserve(values.size());
     for (const Expr& value : values)
         words.push_back(is_real(type) ? real_literal(value->real, type)
                                       : integer_literal(value->integer, type));
@@ -169,7 +170,7 @@ Tensor Builder::convert(const Tensor& value, Type type) {
 
 Tensor Builder::reshape(const Tensor& value, const Shape& shape) {
     const auto earlier = reshaped_from_.find(value.name);
-    const Tensor source = earlier == reshaped_from_.end() ? value : earlier->second;
+    Tensor source = earlier == reshaped_from_.end() ? value : earlier->second;
     if (source.shape == shape) return source;
     Tensor result = add_typed("stablehlo.reshape " + source.name, {source}, source.type, shape);
     reshaped_from_[result.name] = source;

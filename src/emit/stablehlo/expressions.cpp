@@ -142,8 +142,10 @@ Tensor Tracer::tensor_of(const Value& value, Type type, const Levels& levels) {
 Affine Tracer::combined(const Affine& a, std::int64_t factor, const Affine& b) {
     Affine sum = a;
     sum.constant += factor * b.constant;
-    for (const auto& [level, slope] : b.slopes)
-        if ((sum.slopes[level] += factor * slope) == 0) sum.slopes.erase(level);
+    for (const auto& [level, slope] : b.slopes) {
+        sum.slopes[level] += factor * slope;
+        if (sum.slopes[level] == 0) sum.slopes.erase(level);
+    }
     if (b.shift.name.empty() || factor == 0) return sum;
     const Tensor scaled = factor == 1 ? b.shift : out.map("multiply", {b.shift, out.integer(factor)});
     sum.shift = a.shift.name.empty() ? scaled : out.map("add", {a.shift, scaled});
@@ -166,6 +168,7 @@ std::optional<Value> Tracer::evaluate_affine(const Expr& expr, const std::vector
     if (std::ranges::all_of(operands, [](const Value& x) { return constant_of(x).has_value(); })) {
         if ((op == Op::Div || op == Op::Rem || op == Op::Modulo) && b.constant == 0) return Affine{};
         std::vector<interpreter::Cell> cells;
+        cells.reserve(operands.size());
         for (const Value& operand : operands)
             cells.push_back({.integer = std::get<Affine>(operand).constant});
         return Affine{interpreter::compute(*expr, cells.data()).integer};
@@ -267,6 +270,7 @@ Value Tracer::evaluate(const Expr& expr) {
     Levels levels;
     for (const Value& operand : operands) levels = joined(levels, levels_of(operand));
     std::vector<Tensor> tensors;
+    tensors.reserve(operands.size());
     for (std::size_t k = 0; k < operands.size(); ++k)
         tensors.push_back(tensor_of(operands[k], expr->operands[k]->type, levels));
     const Tensor result = apply(expr, tensors);

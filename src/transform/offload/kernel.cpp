@@ -40,6 +40,7 @@ Block without_calls(const Block& code, const Setting& setting) {
 
 Stmt filled_with_zeros(const Var& array, const std::vector<Dimension>& bounds, const Position& position) {
     std::vector<Expr> subscripts;
+    subscripts.reserve(bounds.size());
     for (const Dimension& dimension : bounds)
         subscripts.push_back(load(temporary("k", index_type(dimension.upper))));
     Stmt fill = assign(load(array, subscripts), number(0, array->type), position);

@@ -63,7 +63,7 @@ bool is_small(const Var& array) {
     return array->scope != Scope::Parameter || array->owner || is_integer(array->type);
 }
 
-Span only_if(const Expr& nonempty, Span span) {
+Span only_if(const Expr& nonempty, const Span& span) {
     return {span.first, select(nonempty, span.last,
                                convert(to_expr(Polynomial(span.first) - 1, analysis::index_type(span.first)),
                                        Type::I64))};

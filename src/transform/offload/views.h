@@ -48,6 +48,6 @@ std::size_t handle_depth(const ir::Var& array);
 /// Whether it has a few elements, as a vector of coefficients or of bounds does.
 bool is_small(const ir::Var& array);
 /// An empty region gives an empty span.
-Span only_if(const ir::Expr& nonempty, Span span);
+Span only_if(const ir::Expr& nonempty, const Span& span);
 
 } // namespace ebbtide::transform::device

@@ -243,7 +243,7 @@ Block with_loops(Block block, const Levels& threads, const VarSet& privates, con
 
 } // namespace
 
-Block split_at_barriers(Block body, const Grid& given, bool spans_grid) {
+Block split_at_barriers(const Block& body, const Grid& given, bool spans_grid) {
     Grid grid = given;
     spans_grid &= !any_stmt(body, [](const Stmt& stmt) {
         return stmt.kind == Kind::Bind && stmt.value && is_shared(stmt.value->var);

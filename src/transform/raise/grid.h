@@ -41,7 +41,7 @@ ir::Block loops_over(const Levels& levels, ir::Block body, const ir::VarSet& pri
 /// A nest for each stretch between barriers, within the loops and branches that hold those. What a thread
 /// keeps across a barrier becomes an array. With `spans_grid` the nests run over the blocks too. Throws
 /// ir::Refusal.
-ir::Block split_at_barriers(ir::Block body, const Grid& grid, bool spans_grid);
+ir::Block split_at_barriers(const ir::Block& body, const Grid& grid, bool spans_grid);
 
 /// Throws ir::Refusal if two iterations of a raised loop in `nest` plainly race.
 void refuse_races(const ir::Block& nest, const Grid& grid);

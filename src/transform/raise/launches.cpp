@@ -177,6 +177,7 @@ std::string make_launcher(Routine& kernel, Program& program) {
     std::string key = kernel.name + " thread " + std::to_string(program.routines.size());
     program.routines[key] = clone(whole, copies);
     std::vector<Expr> given;
+    given.reserve(kernel.parameters.size());
     for (const Var& var : kernel.parameters)
         given.push_back(is_array(var) || var->object || var->storage != Storage::Value ? address(var)
                                                                                        : load(var));

@@ -195,7 +195,7 @@ private:
                       [&](const Var& var) { return grid.privates.contains(var) && !is_handle(var); });
         sign_indices(body, grid);
         if (holds(body, Mark::Barrier) || std::ranges::any_of(variables_of(body), is_shared))
-            return split_at_barriers(std::move(body), grid, raising_.for_device);
+            return split_at_barriers(body, grid, raising_.for_device);
         return loops_over(grid.all(), std::move(body), grid.privates, grid);
     }
 
