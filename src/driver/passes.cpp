@@ -9,6 +9,7 @@
 #include "transform/mpi/describe_messages.h"
 #include "transform/mpi/transfers.h"
 #include "transform/offload/offload.h"
+#include "transform/port/extrema.h"
 #include "transform/port/port.h"
 #include "transform/prepare/copy_program.h"
 #include "transform/prepare/fixed_sizes.h"
@@ -99,6 +100,7 @@ Derived port_copy(const ir::Program& source, const Request& request, ir::VarMap<
     mark_asynchronous(program, request.head);
     inline_for_fusion(program, request.head);
     prepare(program, request.head);
+    if (ir::has_device(request.target)) spread_extrema(program);
     require_well_formed(program, "prepare");
     mark_parallel_loops(program);
     require_well_formed(program, "mark_parallel_loops");

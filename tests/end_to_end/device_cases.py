@@ -101,6 +101,7 @@ HEAT = own("heat.c", 21, 21**2, 21**2)
 MARCH = own("march.c", 300, 300, 1, steps=100)
 STRESS = own("stress.f90", 13, 13**2, 13**2)
 TILES = own("tiles.cu", 19, 19**2, 1)
+EXTREMES = own("extremes.c", 29, 29**2, 29**2)
 TWO_LAUNCHES = own("two_launches.cu", 200, 200, 200)
 
 DIFFUSION = Case(

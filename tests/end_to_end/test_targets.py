@@ -5,7 +5,18 @@ import shutil
 import subprocess
 import unittest
 
-from device_cases import CASES, MARCH, STRESS, TILES, TWO_LAUNCHES, WORKLOAD_CASES, apart, call, distance
+from device_cases import (
+    CASES,
+    EXTREMES,
+    MARCH,
+    STRESS,
+    TILES,
+    TWO_LAUNCHES,
+    WORKLOAD_CASES,
+    apart,
+    call,
+    distance,
+)
 from project import Project
 
 QUICKLY = {"CFLAGS": "-O0", "CXXFLAGS": "-O0", "FFLAGS": "-O0"}
@@ -42,6 +53,13 @@ class Targets(Project):
             with self.subTest(head=case.head, mode=mode):
                 found = self.results(case, mode, target)
                 self.assertLess(distance(self.results(case, mode, "cpu"), found), case.tolerance)
+
+    def test_a_running_maximum_leaves_a_port_parallel(self):
+        printed = self.ebbtide(*EXTREMES.command("port", "opencl"), "-o", "out")
+        for line in (7, 12):
+            self.assertIn(f"extremes.c:{line}: remark: parallel", printed)
+        found = self.results(EXTREMES, "port", "opencl")
+        self.assertLess(distance(self.results(EXTREMES, "port", "cpu"), found), EXTREMES.tolerance)
 
     def test_raised_kernels_have_the_derivatives_of_the_originals(self):
         for case in (TILES, TWO_LAUNCHES):

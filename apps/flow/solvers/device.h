@@ -7,12 +7,12 @@
 
 namespace flow {
 
-#define FLOW_DEVICE_KERNELS(EACH)                                                                            \
-    EACH(diffusion_step)                                                                                     \
-    EACH(viscosity)                                                                                          \
-    EACH(viscosity_b)                                                                                        \
-    EACH(momentum_b) EACH(residual) EACH(residual_b) EACH(relax_viscosity) EACH(relax_stresses)              \
-        EACH(push_velocity) EACH(local_steps) EACH(push_adjoint) EACH(survey)
+// clang-format off
+#define FLOW_DEVICE_KERNELS(EACH)                                                                          \
+    EACH(diffusion_step) EACH(viscosity) EACH(viscosity_b) EACH(momentum_b) EACH(residual) EACH(residual_b) \
+    EACH(relax_viscosity) EACH(relax_stresses) EACH(push_velocity) EACH(local_steps) EACH(push_adjoint)    \
+    EACH(survey)
+// clang-format on
 
 struct Kernels {
 #define FLOW_POINTER(NAME) decltype(&flow::NAME) NAME; // NOLINT(bugprone-macro-parentheses): a declarator
