@@ -103,8 +103,11 @@ private:
 
     Block on_device(const Block& code, const VarSet& live) {
         const Kernel kernel = make_kernel(code, live, setting_);
+        // The kernel's own work arrays are new in every round, and must not ask for another.
+        const VarSet named = variables_of(code);
         for (const Kernel::Array& array : kernel.arrays)
-            output_.has_more_residents |= setting_.residents.add(array.view.array);
+            output_.has_more_residents |=
+                setting_.residents.add(array.view.array) && named.contains(array.view.array);
         const std::string name = output_.name_for(code.front().position);
         Block launching;
         for (const Stmt& allocation : kernel.before) append(launching, on_host(allocation, {}));

@@ -97,15 +97,17 @@ public:
     void run(Block& block) const {
         Block result;
         for (Stmt& stmt : block) {
-            const std::vector<Update> updates =
-                stmt.kind == Kind::For ? updates_in(stmt) : std::vector<Update>{};
-            const std::vector<Stmt*> levels = updates.empty() ? std::vector<Stmt*>{} : free_levels(stmt);
+            const bool may_reduce = stmt.kind == Kind::For && any_stmt(stmt.body, [](const Stmt& inner) {
+                                        return update_in(inner).has_value();
+                                    });
+            const std::vector<Stmt*> levels = may_reduce ? free_levels(stmt) : std::vector<Stmt*>{};
             Block after;
-            if (levels.empty()) {
+            // Within a loop that is parallel already, a reduction is one thread's own.
+            if (levels.empty() && !stmt.parallel.independent) {
                 run(stmt.body);
                 run(stmt.otherwise);
-            } else {
-                for (const Update& update : updates) spread(levels, update, result, after);
+            } else if (!levels.empty()) {
+                for (const Update& update : updates_in(stmt)) spread(levels, update, result, after);
             }
             result.push_back(std::move(stmt));
             append(result, std::move(after));
