@@ -76,7 +76,7 @@ class Refusals(Project):
             good[:-2],
             ("adjoint", "good.c", "-o", "out"),
             (*good, "--memory", "32Q"),
-            (*good, "--target", "cuda"),
+            (*good, "--target", "abacus"),
             (*good, "--grain", "0"),
             (*good, "--wrt", ","),
             ("tangent", *good[1:], "--value"),
