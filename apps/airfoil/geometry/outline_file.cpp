@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::size_t largest_file = 1 << 20;
 
-/// A title may hold digits, as "4412 modified" does. A damaged row is none, and neither is a header.
-bool is_title(std::string_view line) {
+std::vector<std::string> words_of(std::string_view line) {
     std::vector<std::string> words(1);
     for (const char letter : apps::lower_case(line)) {
         if (std::string_view(" \t,;|\"").find(letter) == std::string_view::npos)
@@ -24,12 +23,22 @@ bool is_title(std::string_view line) {
             words.emplace_back();
     }
     if (words.back().empty()) words.pop_back();
+    return words;
+}
+
+/// A title may hold digits, as "4412 modified" and "747 root" do. A damaged row is none, and neither is a
+/// header.
+bool is_title(std::string_view line) {
+    const std::vector<std::string> words = words_of(line);
     if (words.empty() || words[0] == "nan" || words[0] == "inf") return false;
     if (std::ranges::count(words, "x") > 0 && std::ranges::count(words, "y") > 0 && words.size() <= 4)
         return false;
     if (!apps::parse_number(words[0])) return true;
-    return words[0].size() > 3 && words[0].find('.') == std::string::npos &&
-           (words.size() == 1 || !apps::parse_number(words[1]));
+    if (words[0].find('.') != std::string::npos) return false;
+    if (words.size() == 1) return words[0].size() > 3;
+    const auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+    const bool is_word = std::ranges::all_of(words[1], is_letter) && words[1] != "nan" && words[1] != "inf";
+    return is_word || (words[0].size() > 3 && !apps::parse_number(words[1]));
 }
 
 /// Takes the title out of the first line, or out of the last if the whole file was turned over.
@@ -44,6 +53,19 @@ std::string cut_title(std::string& text) {
         return first > last || first == std::string::npos ? "" : line.substr(first, last + 1 - first);
     }
     return "";
+}
+
+/// MSES has the four sides of its grid's box before the points.
+void cut_grid_box(std::string& text) {
+    const std::size_t begin = text.find_first_not_of(" \t\n"), end = text.find('\n', begin);
+    const std::size_t next = text.find_first_not_of(" \t\n", end);
+    if (next == std::string::npos) return;
+    std::vector<double> box;
+    for (const std::string& word : words_of(text.substr(begin, end - begin)))
+        box.push_back(apps::parse_number(word).value_or(NAN));
+    if (box.size() == 4 && box[0] < box[1] && box[2] < box[3] &&
+        words_of(text.substr(next, text.find('\n', next) - next)).size() == 2)
+        text.erase(begin, end - begin);
 }
 
 /// Lednicer's first row counts the points of each side, and both sides then run from the nose.
@@ -66,6 +88,7 @@ std::size_t start_of_second_side(const std::vector<Point>& points) {
 
 Outline parse_outline(std::string text, const std::filesystem::path& path) {
     const std::string title = cut_title(text);
+    cut_grid_box(text);
     const std::vector<apps::Row> rows = apps::parse_table(text, path, {{"x", "x/c"}, {"y", "y/c"}});
     std::vector<Point> points;
     points.reserve(rows.size());

@@ -35,6 +35,8 @@ class Input(AirfoilCase):
             "Lednicer without a title": ["31 31", *sides],
             "Lednicer without counts": ["CLARK Y", *sides],
             "per cent": ["4412", *rows((100 * x, 100 * y) for x, y in SELIG)],
+            "MSES": ["CLARK Y", "-2.0 3.0 -2.5 3.5", *rows(SELIG)],
+            "a title that starts with a number": ["747 root", *rows(SELIG)],
             "the nose twice": rows(UPPER[::-1] + LOWER),
         }
         self.assert_all_read_alike(" MY WING Y 12", rows(SELIG), more)
