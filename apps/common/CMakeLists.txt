@@ -5,8 +5,8 @@ pkg_check_modules(NetCDF REQUIRED IMPORTED_TARGET netcdf)
 pkg_check_modules(NLopt REQUIRED IMPORTED_TARGET nlopt)
 
 add_library(apps_common STATIC bandwidth.cpp command_line.cpp dataset.cpp device_choice.cpp field.cpp figure.cpp
-                               files.cpp minimise.cpp minimise_constrained.cpp options.cpp progress.cpp ranks.cpp results.cpp
-                               settings_file.cpp stored_dataset.cpp table.cpp text.cpp)
+                               files.cpp minimise.cpp minimise_constrained.cpp options.cpp placed_array.cpp progress.cpp ranks.cpp
+                               results.cpp settings_file.cpp stored_dataset.cpp table.cpp text.cpp)
 if(cuda IN_LIST app_devices)
   target_compile_definitions(apps_common PUBLIC APPS_HAVE_CUDA)
 endif()

@@ -55,7 +55,7 @@ void add_flag(CLI::App& parser, const Option& option, Given& given) {
 }
 
 void parse_and_run(const std::string& name, const std::string& help, const std::vector<Command>& commands,
-                   int argc, char** argv) {
+                   const std::vector<std::string>& words) {
     CLI::App app(help, name);
     app.require_subcommand(0, 1);
     app.get_formatter()->column_width(34);
@@ -72,7 +72,7 @@ void parse_and_run(const std::string& name, const std::string& help, const std::
         for (const Option& option : command.options) add_flag(parser, option, given);
     }
     try {
-        app.parse(argc, argv);
+        app.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& request) {
         if (is_first_rank()) app.exit(request);
         return;
@@ -94,7 +94,7 @@ void parse_and_run(const std::string& name, const std::string& help, const std::
 } // namespace
 
 int run_app(const std::string& name, const std::string& help, const std::vector<Command>& commands, int argc,
-            char** argv) {
+            char** argv, std::vector<std::string> default_words) {
     // A write beyond the limit on file sizes should fail, and be reported, as one to a full disk does.
     std::signal(SIGXFSZ, SIG_IGN);
     start_ranks();
@@ -102,7 +102,8 @@ int run_app(const std::string& name, const std::string& help, const std::vector<
         return finish_ranks(status, name + ": error: " + cause);
     };
     try {
-        parse_and_run(name, help, commands, argc, argv);
+        parse_and_run(name, help, commands,
+                      argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : std::move(default_words));
         if (std::fflush(stdout) != 0 || std::ferror(stdout))
             throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
         return finish_ranks(0, "");

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdlib>
-#include <memory>
+#include "common/placed_array.h"
+
 #include <span>
 
 namespace apps {
@@ -16,8 +16,8 @@ public:
 
     int ni() const { return ni_; }
     int nj() const { return nj_; }
-    double* data() { return values_; }
-    const double* data() const { return values_; }
+    double* data() { return values_.data(); }
+    const double* data() const { return values_.data(); }
     std::span<double> values() { return {data(), size()}; }
     std::span<const double> values() const { return {data(), size()}; }
     double& operator()(int i, int j) { return data()[static_cast<std::size_t>(j) * ni_ + i]; }
@@ -27,14 +27,10 @@ public:
     double largest() const;
 
 private:
-    struct Free {
-        void operator()(void* memory) const { std::free(memory); }
-    };
     std::size_t size() const { return static_cast<std::size_t>(ni_) * nj_; }
 
     int ni_, nj_;
-    std::unique_ptr<void, Free> memory_;
-    double* values_;
+    PlacedArray<double> values_;
 };
 
 /// Throws unless the machines have room for `shared` doubles that the ranks divide among them, and for the

@@ -66,8 +66,9 @@ std::filesystem::path file_of(const Option& option);
 std::string value_text(const Option& option);
 
 /// The whole of an app's `main`: sets the chosen command's options from `--config FILE` and then from the
-/// flags, runs it on every rank, and reports any error. Returns the exit status.
+/// flags, runs it on every rank, and reports any error. Returns the exit status. Without arguments, it
+/// takes `default_words` for them.
 int run_app(const std::string& name, const std::string& help, const std::vector<Command>& commands, int argc,
-            char** argv);
+            char** argv, std::vector<std::string> default_words = {});
 
 } // namespace apps

@@ -38,6 +38,12 @@ public:
     }
 };
 
+apps::PlacedArray<float> zeros(std::size_t size) {
+    apps::PlacedArray<float> array(size);
+    std::fill_n(array.data(), size, 0.0F);
+    return array;
+}
+
 void require_finite(double value) {
     if (!std::isfinite(value))
         throw apps::Error("the waves have grown without bound, as sharp contrasts of density can make them; "
@@ -148,8 +154,9 @@ void Propagator::set_corner(double frequency) {
 
 void Propagator::set_model(const Model& model) {
     model_ = &model;
-    medium_.resize(medium_size(scheme_.properties, block_.nx, block_.ny, block_.nz));
-    medium_b_.clear();
+    if (medium_.size() == 0)
+        medium_ = zeros(medium_size(scheme_.properties, block_.nx, block_.ny, block_.nz));
+    medium_b_ = {};
     scheme_.lay(placement_,
                 model.symmetry == Symmetry::Tilted ? model.general_values().data() : model.values.data(),
                 medium_.data());
@@ -184,7 +191,7 @@ double Propagator::add_gradient(const ShotLayout& layout, std::span<const float>
         for (long sample = 0; sample < samples; ++sample)
             rows[sample * traces + trace] = static_cast<float>(observed[trace * samples + sample] / factor);
     }
-    medium_b_.resize(medium_.size());
+    if (medium_b_.size() == 0) medium_b_ = zeros(medium_.size());
     const double factor = 2 * weight * unit() * unit();
     // Every rank of the team holds the misfit, so only one is seeded.
     double misfit = 0, seed = resources_.rank == 0 ? factor : 0;
@@ -198,10 +205,10 @@ std::vector<float> Propagator::take_gradient() {
     const Model& model = *model_;
     const bool is_tilted = model.symmetry == Symmetry::Tilted;
     std::vector<float> values = is_tilted ? model.general_values() : model.values, gradient(values.size());
-    medium_b_.resize(medium_.size());
+    if (medium_b_.size() == 0) medium_b_ = zeros(medium_.size());
     std::vector<float> unused(medium_.size());
     scheme_.lay_b(placement_, values.data(), gradient.data(), unused.data(), medium_b_.data());
-    medium_b_.clear();
+    medium_b_ = {};
     if (is_tilted) {
         std::vector<float> tilted_b(model.values.size());
         expand_tilted_b(model.shape.cells(), model.values.data(), tilted_b.data(), values.data(),

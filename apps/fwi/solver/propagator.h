@@ -1,6 +1,7 @@
 // Runs one shot on a rank's block, forwards or for its gradient.
 #pragma once
 
+#include "common/placed_array.h"
 #include "fwi/solver/absorber.h"
 #include "fwi/solver/resources.h"
 #include "fwi/solver/scheme.h"
@@ -51,7 +52,7 @@ private:
     const Model* model_ = nullptr;
     std::vector<float> wavelet_;
     double loudest_ = 0;
-    std::vector<float> medium_, medium_b_;
+    apps::PlacedArray<float> medium_, medium_b_;
 };
 
 /// What a trace's values are divided by in a misfit.
