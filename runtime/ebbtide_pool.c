@@ -1,57 +1,14 @@
-/* Pooled storage: free lists by size class, in arenas that threads seldom share. */
+/* The storage that generated code asks for, and the scopes that own it. */
 #ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE /* madvise and posix_memalign */
 #endif
-#include "ebbtide_internal.h"
+#include "ebbtide_arenas.h"
 
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
-enum {
-    LINE = 64,
-    CLASSES = 4 * 50,        /* four to each doubling, from one line up */
-    THREAD_ARENAS = 64,      /* for small blocks; one more holds all the large ones */
-    LARGE = 256 * 1024,      /* from here on, blocks are shared between threads and staggered */
-    HUGE_PAGE = 2 << 20,     /* from here on, blocks ask for huge pages */
-    STAGGER = 4096 + 576,    /* moves a block to other cache sets at every level */
-    ALWAYS_KEPT = 4 << 20,   /* bytes that an arena may keep, however little was ever in use */
-    SPARE_CLASSES = 25,      /* up to a tape's first chunk */
-    MOST_SPARE = 128 * 1024, /* bytes that a thread keeps at hand */
-    PIECE = 256 * 1024       /* bytes that a thread fills at a time */
-};
-
-/* Lies just before the bytes that the caller sees. */
-typedef struct Header {
-    struct Header* next;  /* among the free blocks of its size, or those of its scope */
-    struct Header** link; /* what points at it in its scope */
-    struct Arena* arena;
-    void* base;
-    Scope* scope;
-    int64_t entered; /* by its scope's clock */
-    int16_t size_class;
-    int16_t reprieves; /* how many were open when it was allocated */
-    bool is_scope, is_zeroed, is_reprieved;
-} Header;
-
-typedef struct Arena {
-    _Alignas(LINE) pthread_mutex_t lock;
-    size_t in_use, peak, kept;
-    uint64_t clock;
-    Header* free_blocks[CLASSES];
-    uint64_t last_used[CLASSES];
-    /* Small blocks that the arena's first thread freed and takes again without the lock. They count as in
-     * use. */
-    Header* spares[SPARE_CLASSES];
-    _Atomic size_t spare_bytes;
-    atomic_int scopes_lock;
-} Arena;
+enum { PIECE = 256 * 1024 }; /* bytes that a thread fills at a time */
 
 const Team* ebbtide_team;
 void (*ebbtide_abort)(void);
@@ -59,54 +16,6 @@ const DeviceHooks* _Atomic ebbtide_device;
 _Thread_local Scope* ebbtide_scope;
 _Thread_local int ebbtide_storing_all;
 static _Thread_local Reprieve* reprieve;
-
-static Arena arenas[THREAD_ARENAS + 1];
-static Arena* const shared_arena = &arenas[THREAD_ARENAS];
-static unsigned threads_seen; /* under the shared arena's lock */
-static _Thread_local Arena* own_arena;
-static _Thread_local Arena* arena_with_spares; /* its own, if it was the first there */
-static pthread_once_t started = PTHREAD_ONCE_INIT;
-
-static void start(void) {
-    for (int k = 0; k <= THREAD_ARENAS; k++) pthread_mutex_init(&arenas[k].lock, NULL);
-}
-
-static size_t bytes_of_class(int size_class) {
-    return (size_t)(4 + size_class % 4) * (LINE / 4) << size_class / 4;
-}
-
-static int class_of(size_t bytes) {
-    if (bytes <= LINE) return 0;
-    const int doublings = 63 - __builtin_clzll((bytes - 1) / LINE);
-    return 4 * doublings + (int)(((bytes - 1) >> doublings) / (LINE / 4)) - 3;
-}
-
-static Arena* arena_for(size_t bytes) {
-    if (!own_arena) {
-        pthread_once(&started, start);
-        pthread_mutex_lock(&shared_arena->lock);
-        own_arena = &arenas[threads_seen % THREAD_ARENAS];
-        if (threads_seen++ < THREAD_ARENAS) arena_with_spares = own_arena;
-        pthread_mutex_unlock(&shared_arena->lock);
-    }
-    return bytes < LARGE ? own_arena : shared_arena;
-}
-
-/* Frees the sizes that were not asked for longest, until `limit` bytes are left. */
-static void evict(Arena* arena, size_t limit) {
-    while (arena->kept > limit) {
-        int oldest = -1;
-        for (int c = 0; c < CLASSES; c++)
-            if (arena->free_blocks[c] && (oldest < 0 || arena->last_used[c] < arena->last_used[oldest]))
-                oldest = c;
-        while (arena->kept > limit && arena->free_blocks[oldest]) {
-            const Header* header = arena->free_blocks[oldest];
-            arena->free_blocks[oldest] = header->next;
-            arena->kept -= bytes_of_class(oldest);
-            free(header->base);
-        }
-    }
-}
 
 static _Noreturn void end_program(void) {
     if (ebbtide_abort) ebbtide_abort();
@@ -117,23 +26,6 @@ static _Noreturn void out_of_memory(double bytes) {
     fprintf(stderr, "ebbtide: out of memory: a derivative needs %.0f more bytes, with %zu in use\n", bytes,
             ebbtide_bytes_in_use());
     end_program();
-}
-
-static Header* fresh_block(Arena* arena, int size_class, uint64_t serial) {
-    const size_t bytes = bytes_of_class(size_class);
-    const size_t offset = LINE + (bytes < LARGE ? 0 : serial % 32 * STAGGER);
-    const size_t alignment = bytes < HUGE_PAGE ? LINE : HUGE_PAGE;
-    void* base = NULL;
-    if (posix_memalign(&base, alignment, offset + bytes) != 0) {
-        ebbtide_trim();
-        if (posix_memalign(&base, alignment, offset + bytes) != 0) out_of_memory((double)bytes);
-    }
-#ifdef MADV_HUGEPAGE
-    if (bytes >= HUGE_PAGE) madvise(base, offset + bytes, MADV_HUGEPAGE);
-#endif
-    Header* header = (Header*)((char*)base + offset) - 1;
-    *header = (Header){.arena = arena, .base = base, .size_class = (int16_t)size_class};
-    return header;
 }
 
 /* An aligned array begins within the first line of its block. */
@@ -177,104 +69,27 @@ static void leave_scope(Header* header) {
     ebbtide_unlock(scope->lock);
 }
 
-static size_t spare_bytes(Arena* arena) {
-    return atomic_load_explicit(&arena->spare_bytes, memory_order_relaxed);
-}
-
-static Header* take_spare(int size_class) {
-    Arena* arena = arena_with_spares;
-    Header* header = arena && size_class < SPARE_CLASSES ? arena->spares[size_class] : NULL;
-    if (!header) return NULL;
-    arena->spares[size_class] = header->next;
-    atomic_store_explicit(&arena->spare_bytes, spare_bytes(arena) - bytes_of_class(size_class),
-                          memory_order_relaxed);
-    return header;
-}
-
-static int keep_as_spare(Header* header) {
-    Arena* arena = header->arena;
-    if (arena != arena_with_spares || header->size_class >= SPARE_CLASSES || spare_bytes(arena) >= MOST_SPARE)
-        return 0;
-    header->next = arena->spares[header->size_class];
-    arena->spares[header->size_class] = header;
-    atomic_store_explicit(&arena->spare_bytes, spare_bytes(arena) + bytes_of_class(header->size_class),
-                          memory_order_relaxed);
-    return 1;
-}
-
-/* Frees kept blocks of any size, so that a fresh one does not lift the process above a scope's ceiling.
- * Returns their bytes. */
-static size_t make_way(const Scope* scope, size_t bytes) {
+/* How many bytes the arenas may keep beside a fresh block, without lifting the process above a ceiling. */
+static size_t room_beside(const Scope* scope, size_t bytes) {
     while (scope && !scope->ceiling) scope = header_of(scope)->scope;
-    if (!scope) return 0;
+    if (!scope) return SIZE_MAX;
     const int64_t room = scope->ceiling + ALWAYS_KEPT - scope->bytes - (int64_t)bytes;
-    size_t allowed = room > 0 ? (size_t)room : 0, freed = 0;
-    /* The arena that is being drawn on has the first claim. */
-    Arena* const both[] = {arena_for(bytes), bytes < LARGE ? shared_arena : own_arena};
-    for (int k = 0; k < 2; k++) {
-        pthread_mutex_lock(&both[k]->lock);
-        freed += both[k]->kept;
-        evict(both[k], allowed);
-        freed -= both[k]->kept;
-        allowed -= both[k]->kept;
-        pthread_mutex_unlock(&both[k]->lock);
-    }
-    return freed;
-}
-
-/* malloc, too, keeps what is freed. */
-static void release_pages(size_t freed) {
-    static _Thread_local size_t unreleased;
-    unreleased += freed;
-    if (unreleased < ALWAYS_KEPT) return;
-    unreleased = 0;
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    return room > 0 ? (size_t)room : 0;
 }
 
 static Header* take_block(int size_class, const Scope* scope) {
-    const size_t bytes = bytes_of_class(size_class);
-    Arena* arena = arena_for(bytes);
-    pthread_mutex_lock(&arena->lock);
-    arena->in_use += bytes;
-    if (arena->in_use > arena->peak) arena->peak = arena->in_use;
-    arena->last_used[size_class] = ++arena->clock;
-    const uint64_t serial = arena->clock;
-    Header* header = arena->free_blocks[size_class];
-    if (header) {
-        arena->free_blocks[size_class] = header->next;
-        arena->kept -= bytes;
-    } else {
-        /* However sizes change, an arena holds at most twice what was ever in use at once. */
-        evict(arena, 2 * arena->peak - arena->in_use + ALWAYS_KEPT);
-    }
-    pthread_mutex_unlock(&arena->lock);
-    if (header) return header;
-    const size_t freed = make_way(scope, bytes);
-    header = fresh_block(arena, size_class, serial);
-    release_pages(freed);
+    Header* header = take_spare(size_class);
+    if (!header) header = take_kept(size_class);
+    if (!header) header = take_fresh(size_class, room_beside(scope, bytes_of_class(size_class)));
+    if (!header) out_of_memory((double)bytes_of_class(size_class));
     return header;
-}
-
-static void return_block(Header* header) {
-    Arena* arena = header->arena;
-    const size_t bytes = bytes_of_class(header->size_class);
-    pthread_mutex_lock(&arena->lock);
-    header->next = arena->free_blocks[header->size_class];
-    arena->free_blocks[header->size_class] = header;
-    arena->in_use -= bytes;
-    arena->kept += bytes;
-    pthread_mutex_unlock(&arena->lock);
 }
 
 void* ebbtide_allocate_in(Scope* scope, size_t bytes) {
     for (Scope* outer = scope; outer; outer = header_of(outer)->scope)
         if (outer->alarm && outer->bytes + (int64_t)bytes > outer->alarm)
             outer->relieve(outer, outer->bytes + (int64_t)bytes);
-    const int size_class = class_of(bytes);
-    Header* header = take_spare(size_class);
-    if (!header) header = take_block(size_class, scope);
+    Header* header = take_block(class_of(bytes), scope);
     header->is_scope = header->is_zeroed = header->is_reprieved = false;
     header->reprieves = (int16_t)(reprieve ? reprieve->depth : 0);
     enter_scope(header, scope);
@@ -460,30 +275,7 @@ void ebbtide_unreserve(void* middle) {
     munmap((char*)middle - reach, 2 * reach);
 }
 
-void ebbtide_trim(void) {
-    for (int size_class = 0; size_class < SPARE_CLASSES; size_class++)
-        for (Header* spare = take_spare(size_class); spare; spare = take_spare(size_class))
-            return_block(spare);
-    pthread_once(&started, start);
-    for (Arena* arena = arenas; arena <= shared_arena; arena++) {
-        pthread_mutex_lock(&arena->lock);
-        evict(arena, 0);
-        arena->peak = arena->in_use;
-        pthread_mutex_unlock(&arena->lock);
-    }
-}
-
-static size_t total(int of_kept) {
-    size_t bytes = 0;
-    pthread_once(&started, start);
-    for (Arena* arena = arenas; arena <= shared_arena; arena++) {
-        pthread_mutex_lock(&arena->lock);
-        bytes += of_kept ? arena->kept + spare_bytes(arena) : arena->in_use - spare_bytes(arena);
-        pthread_mutex_unlock(&arena->lock);
-    }
-    return bytes;
-}
-
+void ebbtide_trim(void) { empty_arenas(); }
 size_t ebbtide_bytes_in_use(void) { return total(0); }
 size_t ebbtide_bytes_kept(void) { return total(1); }
 

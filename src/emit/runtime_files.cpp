@@ -91,11 +91,9 @@ std::vector<OutputFile> runtime_files(const RuntimeNeeds& needs) {
         for (const char* name : {"ebbtide_cuda.h", "ebbtide_cuda_intrinsics.h", "ebbtide_cuda_threads.h"})
             files.push_back(embedded(name));
     if (needs.vector_maths) files.push_back(embedded("ebbtide_math.h"));
-    if (needs.pool || tapes || journals || device || tunable || needs.parts.contains("profile")) {
-        files.push_back(embedded("ebbtide_runtime.h"));
-        files.push_back(embedded("ebbtide_internal.h"));
-        files.push_back(embedded("ebbtide_pool.c"));
-    }
+    if (needs.pool || tapes || journals || device || tunable || needs.parts.contains("profile"))
+        for (const std::string part : {"runtime.h", "internal.h", "arenas.h", "pool.c"})
+            files.push_back(embedded("ebbtide_" + part));
     if (tapes) files.push_back(embedded("ebbtide_tape.c"));
     if (journals) files.push_back(embedded("ebbtide_journal.c"));
     if (loops)
