@@ -1,6 +1,7 @@
 #include "ir/build.h"
 
 #include "ir/members.h"
+#include "ir/variables.h"
 
 #include <algorithm>
 #include <atomic>
@@ -72,7 +73,7 @@ Var make_variable(Variable properties) {
     properties.id = next_serial();
     properties.owner = properties.field = nullptr;
     properties.members.clear();
-    return std::make_shared<Variable>(std::move(properties));
+    return new_variable(std::move(properties));
 }
 
 Var temporary(std::string name, Type type) {

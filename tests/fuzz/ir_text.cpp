@@ -1,5 +1,6 @@
 // IR text is parsed or refused. What is parsed can be printed and verified, and if it is sound, parsed again.
 #include "ir/text.h"
+#include "ir/variables.h"
 #include "ir/verify.h"
 #include "target.h"
 
@@ -25,9 +26,7 @@ void read_again(const std::string& printed) {
     }
 }
 
-} // namespace
-
-bool fuzz::read(std::string_view input) {
+bool is_sound(std::string_view input) {
     ir::Program program;
     try {
         program = ir::parse_program(input);
@@ -38,4 +37,12 @@ bool fuzz::read(std::string_view input) {
     if (!ir::verify(program).empty()) return false;
     read_again(printed);
     return true;
+}
+
+} // namespace
+
+bool fuzz::read(std::string_view input) {
+    const bool is_taken = is_sound(input);
+    ir::release_variables();
+    return is_taken;
 }
