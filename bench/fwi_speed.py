@@ -11,10 +11,13 @@ from pathlib import Path
 
 FWI = Path(os.environ.get("EBBTIDE_FWI", Path(__file__).parents[1] / "build/bin/ebbtide-fwi"))
 SIDES, STEPS, TURNS = (136, 160), 30, 3
+# The medium, its cells, the absorbing layer, the steps, and how many of those can be stored in 12 GB.
 GRADIENTS = (
-    ("isotropic", "400,104", 1500, 16),
-    ("isotropic", "32,32,32", 600, 16),
-    ("anisotropic", "24,24,24", 400, 12),
+    ("isotropic", "104,104,104", 16, 600, 100),
+    ("anisotropic", "72,72,72", 12, 400, 80),
+    ("isotropic", "400,104", 16, 1500, 1500),
+    ("isotropic", "32,32,32", 16, 600, 600),
+    ("anisotropic", "24,24,24", 12, 400, 400),
 )
 
 
@@ -69,10 +72,11 @@ def beats_devito(side: int) -> bool:
     return ratio >= 1
 
 
-def has_cheap_gradient(medium: str, shape: str, steps: int, layer: int) -> bool:
-    job = ("--medium", medium, "--shape", shape, "--steps", steps, "--absorbing", layer)
-    whole = benchmark(*job)
-    tenth = benchmark(*job, "--memory", int(figure(whole["stored"]) * 1e5))
+def has_cheap_gradient(medium: str, shape: str, layer: int, steps: int, stored_steps: int) -> bool:
+    job = ("--medium", medium, "--shape", shape, "--absorbing", layer)
+    whole = benchmark(*job, "--steps", stored_steps)
+    all_bytes = figure(whole["stored"]) * 1e6 * steps / stored_steps
+    tenth = benchmark(*job, "--steps", steps, "--memory", int(all_bytes / 10))
     print(f"{whole['grid']}: {whole['forward']}")
     print(f"  gradient: {whole['gradient']}; the most is 4. Stored {whole['stored']}")
     print(f"  in a tenth: {tenth['gradient']}; the most is 5. Stored {tenth['stored']}", flush=True)

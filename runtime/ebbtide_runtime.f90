@@ -7,7 +7,7 @@ module ebbtide_runtime
   public :: ebbtide_tape, ebbtide_push, ebbtide_pop, ebbtide_close_tape, ebbtide_trim
   public :: ebbtide_open_journal, ebbtide_touch, ebbtide_close_journal
   public :: ebbtide_new_block, ebbtide_new_zeroed_block, ebbtide_free_block, ebbtide_free_described
-  public :: ebbtide_new_aligned_block, ebbtide_fill
+  public :: ebbtide_new_aligned_block, ebbtide_fill, ebbtide_prefetch
   public :: ebbtide_open_scope, ebbtide_close_scope
   public :: ebbtide_push_bytes, ebbtide_pop_bytes, ebbtide_push_array, ebbtide_pop_array
   public :: ebbtide_set_memory, ebbtide_set_disk, ebbtide_loop_report, ebbtide_last_loop
@@ -357,6 +357,11 @@ module ebbtide_runtime
       integer(c_int64_t), value :: bytes
     end subroutine
     subroutine ebbtide_profile_close() bind(c)
+    end subroutine
+    subroutine ebbtide_prefetch(row, bytes) bind(c)
+      import
+      type(*), intent(in) :: row
+      integer(c_int64_t), value :: bytes
     end subroutine
     subroutine ebbtide_flush_denormals() bind(c)
     end subroutine

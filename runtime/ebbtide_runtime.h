@@ -82,6 +82,17 @@ EBBTIDE_TAPE_OF(short, int16_t, int16_t)
 EBBTIDE_TAPE_OF(byte, int8_t, int8_t)
 EBBTIDE_TAPE_OF(pointer, const void*, void*)
 
+/* A row of a stored array is about to be read, and later those after it. Asks the processor for one of
+ * those; it needs no help with long rows. No memory is read, so there need be none. GCC would
+ * drop a call, for having no effect. */
+__attribute__((always_inline)) inline void ebbtide_prefetch(const void* row, int64_t bytes) {
+    const int64_t line = 64, longest = 2048, ahead = 4 * bytes < longest ? 4 * bytes : longest;
+    if (bytes > longest) return;
+    for (int64_t at = ahead; at < ahead + bytes; at += line)
+        __builtin_prefetch(
+            (const void*)((uintptr_t)row + (uintptr_t)at)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* A journal looks after one array whose extent is known only from its accesses. It covers the smallest
  * interval that holds all touches, and treats each element once on entry and once when it is closed. */
 enum ebbtide_journal_mode {

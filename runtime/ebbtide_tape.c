@@ -18,6 +18,7 @@ INSTANTIATE(int, int32_t, int32_t)
 INSTANTIATE(short, int16_t, int16_t)
 INSTANTIATE(byte, int8_t, int8_t)
 INSTANTIATE(pointer, const void*, void*)
+extern inline void ebbtide_prefetch(const void* row, int64_t bytes);
 
 /* Fortran pops into an argument. A wrapper in Fortran would make that two calls. */
 void ebbtide_pop_into_double(ebbtide_tape* tape, double* value) { *value = ebbtide_pop_double(tape); }

@@ -23,7 +23,7 @@
 #include "transform/profile/profile.h"
 #include "transform/raise/raise.h"
 #include "transform/schedule/alignment.h"
-#include "transform/schedule/interleave.h"
+#include "transform/schedule/prefetch.h"
 #include "transform/schedule/rings.h"
 #include "transform/second_order/second_order.h"
 #include "transform/tunable/tunable.h"
@@ -164,9 +164,8 @@ Derived run_passes(const ir::Program& source, const Request& request, ScheduleOp
     if (revise) revise(result.program, result.head);
     tidy(result.program, result.head);
     options.for_device = ir::has_device(request.target);
-    const bool stays_apart =
-        request.is_tunable && !options.for_device && request.directions == 1 && !request.profile;
-    (stays_apart ? schedule_loops_apart : schedule_loops)(result.program, options);
+    options.interleaves = !request.is_tunable || request.directions > 1 || request.profile;
+    schedule_loops(result.program, options);
     if (request.directions > 1 && !options.for_device) fold_rows_into_rings(result.program);
     require_well_formed(result.program, "schedule_loops");
     tidy(result.program, result.head);
@@ -182,12 +181,16 @@ Derived run_passes(const ir::Program& source, const Request& request, ScheduleOp
     }
     if (!options.for_device && request.directions == 1) align_wide_stencils(result.program);
     if (request.flushes_denormals) flush_denormals_in(result.program.routines.at(result.head));
-    if (options.for_device)
+    if (options.for_device) {
         offload(result.program, result.head, request.target, request.is_tunable, result.warnings);
-    if (options.for_device || !request.is_tunable) return result;
-    const ir::Program apart = result.program;
-    if (stays_apart) interleave_nests(result.program, options);
-    make_tunable(result.program, apart, result.head);
+        return result;
+    }
+    if (request.is_tunable) {
+        const ir::Program apart = result.program;
+        if (!options.interleaves) interleave_nests(result.program, options);
+        make_tunable(result.program, apart, result.head);
+    }
+    if (request.directions == 1) prefetch_stored_arrays(result.program);
     return result;
 }
 

@@ -12,6 +12,7 @@ const std::vector<Service>& services() {
         {Runtime::CloseTape, "close_tape", "tape", {Tape}},
         {Runtime::PushArray, "push_array", "tape", {Tape, Read, I64}},
         {Runtime::PopArray, "pop_array", "tape", {Tape, Written, I64}},
+        {Runtime::Prefetch, "prefetch", "tape", {Read, I64}},
 
         {Runtime::OpenJournal, "open_journal", "journal", {I32, I32}, Type::I64},
         {Runtime::Touch, "touch", "journal", {I64, Read, Read}},

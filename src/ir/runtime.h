@@ -13,6 +13,7 @@ enum class Runtime {
     CloseTape,
     PushArray,
     PopArray,
+    Prefetch,
     OpenJournal,
     Touch,
     CloseJournal,

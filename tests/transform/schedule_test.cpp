@@ -273,6 +273,19 @@ TEST(Partials, HandleBranchesAndReassignedScalars) {
         EXPECT_THAT(scheduled(body), is_threaded("partials, then gather")) << body;
 }
 
+TEST(Partials, LeaveManyOtherUpdatesToANestOfTheirOwn) {
+    const auto updating = [](int elements) {
+        std::string body = "t = exp(sin(x[j*n + i]))*exp(cos(h*i))\n a[j + 1, i] += t\n a[j - 1, i] += t\n"
+                           "a[j, i + 1] += t\n a[j, i - 1] += t\n";
+        for (int k = 0; k < elements; ++k) body += "y[12*(j*n + i) + " + std::to_string(k) + "] += u[i]\n";
+        const std::string text = scheduled(over_grid(body + "x[j*n + i] = 0"));
+        EXPECT_THAT(text, is_threaded("partials, then gather"));
+        return text.find("y[", text.find("allocate")) > text.find("gathers the partials");
+    };
+    EXPECT_TRUE(updating(12));
+    EXPECT_FALSE(updating(3));
+}
+
 TEST(Colours, ScatterWithinBlocks) {
     EXPECT_THAT(scheduled("for j = 1, m { for i = 0, min(j, n) { a[j - 1, i] += x[i]\n a[j + 1, i + 1] += "
                           "x[j]\n s += h } }"),

@@ -97,6 +97,8 @@ bool lower_runtime_call(Lowering& l, const Node& call, const Expr& target, Block
                 : ir::load(make_local(l, {.name = "popped", .type = call.type->scalar, .generated = true}));
         out.push_back(placed(l, ir::pop(tape_of(l, call, out), popped)));
         if (target && !is_direct) store(l, target, popped, out);
+    } else if (name == "prefetch") {
+        return true;
     } else if (name == "open_scope" || name == "close_scope") {
         out.push_back(ir::opaque({callee_name(call) + "();"}, {}, {}, ir::Effect::Output, l.position));
     } else if (const std::optional<ir::Runtime> service = ir::service_named(name);

@@ -110,6 +110,7 @@ std::optional<Value> lower_runtime_call(Context& context, const Node& call, cons
                           : ir::pop(tape, element(lower_designator(context, *arguments[1]))));
         return Value();
     }
+    if (name == "prefetch") return Value();
     if (name == "open_scope" || name == "close_scope") {
         emit(context,
              ir::opaque({.text = "call " + callee.name + "()", .imports = {{module->name, callee.name}}}, {},

@@ -41,6 +41,22 @@ double library_calls_in(const Block& block) {
     return static_cast<double>(calls.size());
 }
 
+/// What it counts for if each reversed iteration reads this many elements of a copy, to redo a wide stencil.
+double stencil_weight(const Block& block, const VarMap<Var>& copies) {
+    constexpr double loads_for_an_array = 24;
+    VarSet arrays;
+    for (const auto& [original, copy] : copies) arrays.insert(copy);
+    std::set<Expr, ByStructure> elements;
+    for_each_stmt(block, [&](const Stmt& stmt) {
+        for_each_node(stmt.value, [&](const Expr& node) {
+            if (node->op == Op::Load && is_array(node->var) && arrays.contains(node->var))
+                elements.insert(node);
+        });
+    });
+    const auto loads = static_cast<double>(elements.size());
+    return loads < loads_for_an_array ? 0 : loads / loads_for_an_array;
+}
+
 bool is_straight(const Block& body) {
     return !any_stmt(body,
                      [](const Stmt& stmt) { return stmt.kind != Kind::Assign && stmt.kind != Kind::If; });
@@ -216,8 +232,9 @@ bool Reverser::add_kernel(const Stmt& loop, Steps& steps) {
     if (!plan || plan->arrays_stored > 0) {
         std::optional<Plan> replay = replay_iterations(nest, !plan && !in_loop_);
         const auto cost = [&](const Plan& option) {
-            return option.arrays_stored +
-                   (runs_anyway ? library_call_weight * library_calls_in(option.steps.back().reverse) : 0);
+            const double calls = library_call_weight * library_calls_in(option.steps.back().reverse);
+            return option.arrays_stored + (runs_anyway ? calls : 0) +
+                   (runs_anyway || in_loop_ ? option.stencils_redone : 0);
         };
         // What a time loop stores adds up, so there speed may cost one more array at most.
         const bool too_large = plan && replay && in_loop_ && plan->arrays_stored > replay->arrays_stored + 1;
@@ -399,6 +416,7 @@ std::optional<Reverser::Plan> Reverser::replay_iterations(const Nest& nest, bool
         return node;
     });
     if (bounds_lost) return std::nullopt;
+    plan.stencils_redone = stencil_weight(body, copies);
     plan.steps.push_back(kernel_step(nest, nest.body(), std::move(body), "replayed and reversed"));
     return plan;
 }

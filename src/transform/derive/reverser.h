@@ -91,6 +91,7 @@ private:
     struct Plan {
         Steps steps;
         double arrays_stored = 0;
+        double stencils_redone = 0; ///< Their cost, in arrays.
     };
 
     using Copies = std::map<ir::Expr, ir::Expr, ir::ByStructure>;

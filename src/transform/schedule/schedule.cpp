@@ -8,7 +8,6 @@
 #include "ir/walk.h"
 #include "transform/accounts/accounts.h"
 #include "transform/schedule/fusion.h"
-#include "transform/schedule/interleave.h"
 #include "transform/schedule/reuse_storage.h"
 #include "transform/schedule/rungs.h"
 #include "transform/schedule/short_sums.h"
@@ -111,6 +110,29 @@ bool is_mostly_rim(const Nest& nest, const PartialsPlan& plan) {
     return false;
 }
 
+/// A loop that walks dozens of rows at once outruns the processor's prefetcher. So if the nest updates many
+/// elements beside its partials, and shares little work with them, those get a nest of their own.
+std::optional<Block> partials_then_rest(const Nest& nest, const PartialsPlan& plan, const VarSet& colliding,
+                                        const std::string& remark, const Site& site) {
+    constexpr std::size_t many_elements = 12;
+    const auto rest = remainder_without(nest.body, nest.privates, nest.disjoint, plan.replaced,
+                                        facts_within(nest, nest.box, site.facts));
+    if (!rest || site.for_device) return std::nullopt;
+    std::set<Expr, ByStructure> elements;
+    for (const Stmt* write : rest->writes)
+        if (is_array(write->target->var)) elements.insert(write->target);
+    if (elements.size() < many_elements) return std::nullopt;
+    Nest first = nest;
+    first.body = slice(nest.body, nest.privates, plan.replaced);
+    const std::int64_t cost = cost_of(first.body) + cost_of(slice(nest.body, nest.privates, rest->writes));
+    std::string unused;
+    const auto own = plan_partials(first, colliding, site, unused);
+    if (!own || 4 * cost > 5 * cost_of(nest.body)) return std::nullopt;
+    Block result = gather_partials(first, *own, remark, site);
+    append(result, schedule_part(nest, rest->writes, site));
+    return result;
+}
+
 /// The first two rungs, of which the cheaper is taken.
 std::optional<Block> transpose(const Nest& nest, const VarSet& colliding, const std::string& remark,
                                const FreshArrays& fresh, const Site& site, Verdict& verdict) {
@@ -132,6 +154,7 @@ std::optional<Block> transpose(const Nest& nest, const VarSet& colliding, const 
         if (!takes(Rung::Partials, stores, stored ? "it would cost more than a gather" : no_partials,
                    verdict))
             return std::nullopt;
+        if (auto apart = partials_then_rest(nest, *stored, colliding, remark, site)) return apart;
         return gather_partials(nest, *stored, remark, site);
     }
     Block result = gather(nest, *direct, fresh, remark, site);
@@ -355,7 +378,9 @@ std::int64_t grain_of(const ScheduleOptions& options) {
     return std::clamp(options.grain, 1L, largest_grain);
 }
 
-void schedule_program(Program& program, const ScheduleOptions& options, bool interleaves) {
+} // namespace
+
+void schedule_loops(Program& program, const ScheduleOptions& options) {
     const EffectAnalysis effects(program);
     std::set<std::string> called_on_threads;
     std::map<std::string, Depth> deepest_call;
@@ -374,7 +399,7 @@ void schedule_program(Program& program, const ScheduleOptions& options, bool int
                               {},
                               deepest_call.at(key),
                               options.for_device},
-                             interleaves);
+                             options.interleaves);
         });
         const auto note_call = [&](const Stmt& stmt) {
             if (calls_routine(stmt)) called_on_threads.insert(stmt.callee);
@@ -387,16 +412,6 @@ void schedule_program(Program& program, const ScheduleOptions& options, bool int
             });
         }
     }
-}
-
-} // namespace
-
-void schedule_loops(Program& program, const ScheduleOptions& options) {
-    schedule_program(program, options, true);
-}
-
-void schedule_loops_apart(Program& program, const ScheduleOptions& options) {
-    schedule_program(program, options, false);
 }
 
 void interleave_nests(Program& program, const ScheduleOptions& options) {
