@@ -272,18 +272,29 @@ void ebbtide_device_release(const void* array, int64_t first, int64_t last, int3
     ebbtide_unlock_device();
 }
 
+/* Replaces the mirrors that meet `span` by one that is lent, and that takes over their loans. Two names for
+ * one array may each reach a part of it. */
+static void lend_anew(Span span) {
+    int loans = 1;
+    for (Mirror* old = NULL; (old = ebbtide_find_mirror(span));) {
+        if (old->loans > 0) span = ebbtide_hull(span, old->span);
+        loans += old->loans;
+        ebbtide_bring_back(old->span, false);
+        ebbtide_drop_mirror(old);
+    }
+    Mirror* mirror = ebbtide_mirror_of(span);
+    mirror->is_whole = true;
+    mirror->loans = loans;
+}
+
 void ebbtide_device_lend(const void* array, int64_t first, int64_t last, int32_t element_bytes) {
     if (!ebbtide_lock_device()) return;
     const Span span = span_of(array, first, last, element_bytes);
     Mirror* mirror = ebbtide_find_mirror(span);
-    if (mirror && mirror->loans > 0) {
+    if (mirror && mirror->loans > 0 && ebbtide_covers(mirror->span, span))
         mirror->loans++;
-    } else if (ebbtide_length(span) > 0 && residence_of(span) == EBBTIDE_ON_HOST) {
-        ebbtide_device_release(array, first, last, element_bytes);
-        mirror = ebbtide_mirror_of(span);
-        mirror->is_whole = true;
-        mirror->loans = 1;
-    }
+    else if (ebbtide_length(span) > 0 && residence_of(span) == EBBTIDE_ON_HOST)
+        lend_anew(span);
     ebbtide_unlock_device();
 }
 

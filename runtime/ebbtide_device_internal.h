@@ -59,6 +59,11 @@ void ebbtide_note_streams_finished(void);
 static inline size_t ebbtide_length(Span span) {
     return span.end > span.begin ? (size_t)(span.end - span.begin) : 0;
 }
+static inline Span ebbtide_hull(Span a, Span b) {
+    if (ebbtide_length(a) == 0) return b;
+    return (Span){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
 static inline bool ebbtide_covers(Span outer, Span inner) {
     return outer.begin <= inner.begin && inner.end <= outer.end;
 }

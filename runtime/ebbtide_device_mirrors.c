@@ -81,11 +81,6 @@ static Span overlap(Span a, Span b) {
     return (Span){a.begin > b.begin ? a.begin : b.begin, a.end < b.end ? a.end : b.end};
 }
 
-static Span hull(Span a, Span b) {
-    if (ebbtide_length(a) == 0) return b;
-    return (Span){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
-}
-
 static void upload(Mirror* mirror, Span span) {
     const size_t bytes = ebbtide_length(span);
     if (bytes == 0) return;
@@ -136,7 +131,7 @@ void ebbtide_refresh(Mirror* mirror) {
 }
 
 static void bring_part_back(Mirror* mirror, Span part, bool writes) {
-    if (writes) part = hull(mirror->stale, part);
+    if (writes) part = ebbtide_hull(mirror->stale, part);
     if (mirror->has_changed && ebbtide_length(mirror->stale) == 0) {
         ebbtide_download(mirror, part);
     } else if (mirror->has_changed) {
@@ -177,7 +172,7 @@ Mirror* ebbtide_mirror_of(Span span) {
     if (first && (ebbtide_covers(first->span, span) || (first->is_whole && first->span.begin <= span.begin)))
         return first;
     for (Mirror* old = first; old; old = ebbtide_find_mirror((Span){old->span.end, span.end}))
-        span = hull(span, old->span);
+        span = ebbtide_hull(span, old->span);
     Mirror* whole = new_mirror(span);
     if (first && ebbtide_backend_in_use->copy) {
         take_over(whole);

@@ -213,7 +213,8 @@ Block before_returning(const Setting& setting) {
     return needs_all ? Block{everything()} : calls;
 }
 
-std::optional<Block> with_loans(const Block& code, Block launching, const Setting& setting) {
+std::optional<Block> with_loans(const Block& code, Block launching, const Setting& setting,
+                                const Measure& measure) {
     const Effects changes = setting.effects.changes_of(code);
     for (const auto& [var, writes] : elements_used(code, setting)) {
         if (!var->is_asynchronous) continue;
@@ -221,11 +222,14 @@ std::optional<Block> with_loans(const Block& code, Block launching, const Settin
         if (!prefix || changes.rebinds.contains(var)) return std::nullopt;
         const View view(var, *prefix, setting.routine);
         const std::optional<Span> span = span_in(view, code, setting);
-        if (!span) return std::nullopt;
         // What the span is made of may change meanwhile.
         const Span kept{load(temporary("lent_from", Type::I64)), load(temporary("lent_to", Type::I64))};
-        Block lent = view.where_bound({assign(kept.first, span->first), assign(kept.last, span->last),
-                                       view.tell(Runtime::DeviceLend, kept)});
+        Block lent = span      ? Block{assign(kept.first, span->first), assign(kept.last, span->last)}
+                     : measure ? measure(var, kept)
+                               : Block{};
+        if (lent.empty()) return std::nullopt;
+        lent.push_back(view.tell(Runtime::DeviceLend, kept));
+        lent = view.where_bound(std::move(lent));
         append(lent, std::move(launching));
         append(lent, view.where_bound({view.tell(Runtime::DeviceRelease, kept)}));
         launching = std::move(lent);

@@ -28,8 +28,12 @@ ir::Block before_freeing(const ir::Stmt& release, const Setting& setting);
 /// Takes back the arrays that end with the routine.
 ir::Block before_returning(const Setting& setting);
 
+/// Code that sets the two scalars of a span to the elements of an array that are used; empty if it cannot.
+using Measure = std::function<ir::Block(const ir::Var& array, const Span& span)>;
+
 /// `launching` stands for `code`, and may use arrays that messages are filling. Adds the calls that lend
-/// those. Nothing if the extent of one is not known.
-std::optional<ir::Block> with_loans(const ir::Block& code, ir::Block launching, const Setting& setting);
+/// those. Nothing if neither a formula nor `measure` gives the extent of one.
+std::optional<ir::Block> with_loans(const ir::Block& code, ir::Block launching, const Setting& setting,
+                                    const Measure& measure = {});
 
 } // namespace ebbtide::transform::device

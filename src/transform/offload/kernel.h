@@ -57,6 +57,9 @@ std::optional<Span> span_by_formula(const Kernel& kernel, const Kernel::Array& a
 /// Sets the two scalars of `span` to the same, with the kernel's integer arithmetic. Throws Obstacle.
 ir::Block measure_span(const Kernel& kernel, const Kernel::Array& array, const Span& span,
                        const Setting& setting);
+/// That, once the host has the index arrays that it reads.
+ir::Block measure_on_host(const Kernel& kernel, const Kernel::Array& array, const Span& span,
+                          const Setting& setting);
 /// The calls that name those elements to a device's runtime. Throws Obstacle.
 ir::Block announce_arrays(const Kernel& kernel, const Setting& setting);
 

@@ -109,7 +109,12 @@ private:
                               ? compute_construct(kernel, name, setting_)
                               : launch(kernel, name, output_.target, setting_, output_.launchers));
         append(launching, kernel.after);
-        std::optional<Block> result = with_loans(code, std::move(launching), setting_);
+        const auto measure = [&](const Var& var, const Span& span) {
+            const auto array = std::ranges::find(kernel.arrays, var,
+                                                 [](const Kernel::Array& one) { return one.view.array; });
+            return array == kernel.arrays.end() ? Block{} : measure_on_host(kernel, *array, span, setting_);
+        };
+        std::optional<Block> result = with_loans(code, std::move(launching), setting_, measure);
         if (!result) throw Obstacle{"messages use one of its arrays, whose extent is not known"};
         for_each_stmt(*result, [&](Stmt& stmt) {
             if (!stmt.position.file) stmt.position = code.front().position;

@@ -124,6 +124,14 @@ Block measure_span(const Kernel& kernel, const Kernel::Array& array, const Span&
     return measure;
 }
 
+Block measure_on_host(const Kernel& kernel, const Kernel::Array& array, const Span& span,
+                      const Setting& setting) {
+    const Block inspection = measure_span(kernel, array, span, setting);
+    Block measure = before_host_code(inspection, setting);
+    append(measure, inspection);
+    return measure;
+}
+
 Block announce_arrays(const Kernel& kernel, const Setting& setting) {
     Block measures, calls;
     for (const Kernel::Array& array : kernel.arrays) {
@@ -133,9 +141,7 @@ Block announce_arrays(const Kernel& kernel, const Setting& setting) {
             const std::string& name = array.parameter->name;
             span = {load(temporary(name + "_first", Type::I64)), load(temporary(name + "_last", Type::I64))};
             const Expr is_known = load(temporary("is_known", Type::I32));
-            const Block inspection = measure_span(kernel, array, *span, setting);
-            Block measure = before_host_code(inspection, setting);
-            append(measure, inspection);
+            Block measure = measure_on_host(kernel, array, *span, setting);
             measures.insert(measures.end(),
                             {assign(span->first, integer(0)), assign(span->last, integer(0))});
             append(measures,

@@ -83,6 +83,8 @@ void set_up_mpi_environment(const std::string& scratch) {
         {"MPIR_CVAR_CH4_XPMEM_ENABLE", "0"},
         {"MPIR_CVAR_NOLOCAL", "0"},
         {"UCX_TLS", "self,posix"},
+        // MPI would start the drivers to list their devices, and the copies would lack the drivers' threads.
+        {"HWLOC_COMPONENTS", "-opencl,-cuda,-nvml"},
         // A crash is `check`'s to report, and the end of the job need not wait.
         {"OMPI_MCA_opal_signal", ""},
         {"UCX_HANDLE_ERRORS", "none"},
