@@ -11,6 +11,7 @@ struct Draft {
     Edition edition;
     std::string summary; ///< With --print-ir it is the IR, and all that there is.
     std::vector<ir::Diagnostic> dropped;
+    std::size_t warnings = 0; ///< Those about the derivatives, which are reported already.
 };
 
 /// It has an `edition` if `owned` is given, whose routines then keep their names. Throws ir::Refusal.

@@ -164,6 +164,10 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     request.names_target = wish.names_target;
     request.is_tunable = wish.is_tunable;
     request.flushes_denormals = wish.flushes_denormals;
+    for (const std::string& text : wish.extents)
+        if (const std::size_t equals = text.find('='); !head.excerpt && equals != std::string::npos &&
+                                                       text.find_first_of(",:", equals) == std::string::npos)
+            request.lengths[dotted_path(text.substr(0, equals))] = text.substr(equals + 1);
     if (wish.is_port && head.excerpt)
         throw Refusal(head.position, "a region or an internal procedure cannot be ported by itself",
                       "port the routine that holds it");

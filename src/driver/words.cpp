@@ -63,6 +63,12 @@ std::optional<std::vector<std::string>> shell_words(std::string_view text) {
     return words;
 }
 
+std::string dotted_path(std::string_view path) {
+    std::string dotted = trimmed(path);
+    for (std::size_t at = 0; (at = dotted.find("->")) != std::string::npos;) dotted.replace(at, 2, ".");
+    return dotted;
+}
+
 std::string counted(std::size_t count, const std::string& noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }

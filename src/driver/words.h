@@ -18,6 +18,8 @@ std::string joined(const std::vector<std::string>& words, const std::string& sep
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 /// The words of a command as a POSIX shell splits it, without expansions. Nothing if a quote is left open.
 std::optional<std::vector<std::string>> shell_words(std::string_view text);
+/// The path `m->rho` as the IR names it, `m.rho`.
+std::string dotted_path(std::string_view path);
 /// "1 file", "2 files".
 std::string counted(std::size_t count, const std::string& noun);
 /// printf's `%g` or `%e` for one number.

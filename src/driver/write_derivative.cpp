@@ -180,6 +180,7 @@ Draft draft_folder(const Options& options, std::vector<Wish> wishes, Earlier kee
         return draft;
     }
     draft.summary = summary_of(plan, product, options.folder);
+    for (const Derivatives& derived : product.derivatives) draft.warnings += derived.warnings.size();
     const std::vector<Printed> routines =
         owned ? settle_names(product.derivatives, *owned) : std::vector<Printed>{};
     Bundle& bundle = draft.bundle = make_bundle(programs, std::move(product), options);
@@ -231,6 +232,8 @@ int write_derivatives(const Options& options, std::vector<Wish> wishes, Earlier 
                         unit.replaces.c_str());
     std::printf("%s: %s changed\n", (options.folder + (library ? " and " + options.library : "")).c_str(),
                 counted(changed, "file").c_str());
+    // The remarks may have pushed them off the screen.
+    if (draft.warnings > 0) std::printf("see %s above\n", counted(draft.warnings, "warning").c_str());
     return exit_done;
 }
 

@@ -7,6 +7,7 @@ from project import C_KERNEL, HEAD, Project
 
 HABITS = Path(__file__).parent / "c_habits"
 EXTENTS = ("--extent", "x=12", "--extent", "y=12")
+SIZES = ("--set", "m->n=9", "--set", "m->steps=3")
 
 
 class CHabits(Project):
@@ -19,6 +20,27 @@ class CHabits(Project):
 
     def test_pointers(self):
         self.check("pointers.c", extents=())
+
+    def test_tables_whose_rows_overlap_or_change(self):
+        self.check("tables.c", extents=())
+
+    def test_a_table_of_swapped_arrays_leaves_their_loop_parallel(self):
+        request = (str(HABITS / "tables.c"), "--head", "listed", "--wrt", "m->h", "--of", "listed")
+        extents = [f"--extent=m->{name}=m->n+2" for name in ("h", "q", "new_h", "new_q")]
+        self.assertIn("check passed", self.ebbtide("check", *request, *SIZES, *extents))
+        printed = self.ebbtide("adjoint", *request, "-o", "out")
+        self.assertRegex(printed, "tables.c:27: remark: .*reversed; gather")
+        self.assertNotRegex(printed, "tables.c:27: remark: .*serial")
+        self.assertTrue(printed.endswith("see 1 warning above\n"), printed)
+
+    def test_extent_gives_the_length_of_swapped_arrays(self):
+        request = (str(HABITS / "tables.c"), "--head", "scrambled", "--wrt", "m->h", "--of", "scrambled")
+        self.assertIn("--extent 'm.h=n'", self.refused("adjoint", *request, "-o", "out"))
+        extents = ("--extent", "m->h=m->n", "--extent", "m->new_h=m->n")
+        self.assertIn("check passed", self.ebbtide("check", *request, *SIZES, *extents))
+        self.assertIn(
+            "with --set", self.refused("check", *request, *SIZES, "--extent", "m->h=m->n*k", status=2)
+        )
 
     def test_passive_code_complex_numbers_and_threads(self):
         self.check("passive.c")

@@ -83,6 +83,18 @@ class Messages(Project):
         self.assertNotEqual(done.returncode, 0)
         self.assertRegex(done.stderr, r"open\.c:7.*never completed")
 
+    def test_swapped_fields_that_are_buffers_are_measured_and_reach_a_device(self):
+        request = (str(HERE / "in_place.c"), "--head", "swapped", "--wrt", "g->h", "--of", "swapped")
+        request += ("--target", "opencl")
+        self.assertNotIn("stays on the host", self.ebbtide("adjoint", *request, "-o", "out"))
+        sizes = ("--set", "g->nx=9", "--set", "g->ny=7", "--extent", "g->h=88", "--ranks", "2")
+        self.assertIn("check passed", self.ebbtide("check", *request, *sizes))
+
+    def test_a_buffer_is_lent_to_a_kernel_under_two_names_on_a_single_rank(self):
+        request = (str(HERE / "in_place.c"), "--head", "two_names", "--wrt", "x", "--of", "y")
+        sizes = ("--set", "n=500", "--extent", "x=2*n", "--extent", "u=2*n")
+        self.assertIn("check passed", self.ebbtide("check", *request, *sizes, "--target", "opencl"))
+
     def test_passive_messages_are_left_alone(self):
         body = """double spacing = 0.1, other; int count = n;
             MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);

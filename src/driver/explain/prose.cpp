@@ -91,7 +91,9 @@ private:
         const bool is_serial = std::ranges::any_of(section.runs, [](const Run& run) {
             return run.sweep == Sweep::Reverse && run.within == 0 && run.rung == Rung::Serial;
         });
-        if (is_serial && section.is_independent) places.push_back(place_of(section.position));
+        const std::string place = place_of(section.position);
+        if (is_serial && section.is_independent && std::ranges::count(places, place) == 0)
+            places.push_back(place);
         if (is_serial || section.runs.empty() || section.kind == Section::Kind::Routine)
             for (const Section& loop : section.loops) find_serial(loop, places);
     }
@@ -143,7 +145,7 @@ private:
         const std::string what = section.kind == Section::Kind::Routine ? "Routine " + section.name
                                  : section.kind == Section::Kind::Counted
                                      ? (nest.size() > 1 ? "Loops over " : "Loop over ") + joined(indices)
-                                 : section.kind == Section::Kind::While          ? "While loop"
+                                 : section.kind == Section::Kind::While          ? "Loop with a test"
                                  : section.dependence.starts_with("a directive") ? "Checkpointed piece"
                                                                                  : "Loop over an array";
         return what + (section.position.file ? ", " + place_of(section.position) : "") +

@@ -191,8 +191,7 @@ private:
         for (const std::string& text : wish_.extents) {
             const std::size_t equals = text.find('=');
             if (equals == std::string::npos) continue;
-            std::string path = trimmed(text.substr(0, equals));
-            for (std::size_t at = 0; (at = path.find("->")) != std::string::npos;) path.replace(at, 2, ".");
+            const std::string path = dotted_path(text.substr(0, equals));
             const std::vector<std::string> extents = split(text.substr(equals + 1), ",");
             if (lower_case(path) == lower_case(extent.path) && extent.ordinal < extents.size())
                 return extents[extent.ordinal];

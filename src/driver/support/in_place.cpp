@@ -49,11 +49,6 @@ void put_hidden_last(std::vector<Var>& parameters) {
     std::ranges::stable_partition(parameters, [](const Var& var) { return !var->owner; });
 }
 
-std::string as_c_path(std::string path) {
-    for (std::size_t at = 0; (at = path.find("->")) != std::string::npos;) path.replace(at, 2, ".");
-    return trimmed(path);
-}
-
 } // namespace
 
 InPlace::InPlace(Program& program, Resolved source, Wish wish)
@@ -191,7 +186,7 @@ std::vector<std::string> InPlace::extent_arguments() const {
         for (const std::string& text : wish_.extents)
             if (const std::size_t equals = text.find('=');
                 equals != std::string::npos &&
-                lower_case(as_c_path(text.substr(0, equals))) == lower_case(extent.path))
+                lower_case(dotted_path(text.substr(0, equals))) == lower_case(extent.path))
                 given = split(text.substr(equals + 1), ",");
         if (extent.ordinal >= given.size())
             errors.push_back({source_.head().position,

@@ -224,13 +224,15 @@ void Boundary::add_copy(const Var& var, Shadows& shadows) {
     std::optional<Extent> now = Extent{var};
     if (!can_measure(var, language)) {
         now = reached_extent(derivation_.program, head_, var, frame_.entry);
-        if (!now) now = extent_of_swapped(derivation_.program, request_.head, var, frame_.entry);
+        if (!now) now = extent_of_swapped(derivation_.program, request_, var, frame_.entry);
         if (!now)
-            return derivation_.refuse(
-                var->position,
-                "'" + head_.name + "' allocates, frees or redirects '" + var->name +
-                    "', whose extent cannot be told",
-                "call it from a routine that copies from and to arrays of its own, and make that the head");
+            return derivation_.refuse(var->position,
+                                      "'" + head_.name + "' allocates, frees or redirects '" + var->name +
+                                          "', whose extent cannot be told",
+                                      "if it only swaps arrays of one length, give that as in --extent '" +
+                                          var->name +
+                                          "=n'; otherwise call it from a routine that copies from and to "
+                                          "arrays of its own, and make that the head");
         part_rows(*now, frame_.entry);
         derivation_.warnings.push_back(
             {var->position,
@@ -292,7 +294,7 @@ void Boundary::add_work(const Var& var, Shadows& shadows) {
         return;
     std::optional<Extent> box;
     if (!var->links.empty())
-        box = is_moved ? extent_of_swapped(program, request_.head, var, frame_.entry)
+        box = is_moved ? extent_of_swapped(program, request_, var, frame_.entry)
                        : covering_extent(program, head_, var, frame_.entry);
     if (!box) return add_work_shadow(derivation_, head_, var, is_moved, shadows, frame_);
     part_rows(*box, frame_.entry);

@@ -22,6 +22,8 @@ struct Request {
     bool names_target = false; ///< The result's name ends in the target's, as a port's always does.
     bool is_tunable = false;   ///< Its kernels can be captured, and have variants that wisdom chooses among.
     bool flushes_denormals = false;
+    /// By the name of a C array: how many elements the user says it has, as an expression on entry.
+    std::map<std::string, std::string> lengths;
 };
 
 } // namespace ebbtide::transform

@@ -5,7 +5,9 @@
 #include "ir/walk.h"
 #include "transform/derive/rehearsal.h"
 #include "transform/derive/shadows.h"
+#include "transform/mpi/transfers.h"
 #include "transform/prepare/inline_calls.h"
+#include "transform/prepare/propagate.h"
 
 #include <algorithm>
 
@@ -106,8 +108,9 @@ bool merge_group(Block& body, const VarSet& group, const Var& all) {
 
 } // namespace
 
-std::optional<Extent> extent_of_swapped(const Program& program, const std::string& head, const Var& array,
+std::optional<Extent> extent_of_swapped(const Program& program, const Request& request, const Var& array,
                                         Block& entry) {
+    const std::string& head = request.head;
     Routine flat = program.routines.at(head);
     const auto passes_reals = [&](const Stmt& call) {
         return std::ranges::any_of(call.arguments, [&](const Expr& given) {
@@ -122,7 +125,11 @@ std::optional<Extent> extent_of_swapped(const Program& program, const std::strin
         for (const std::string& key : analysis::callees_first(program, stmt.callee))
             merged.routines.try_emplace(key, program.routines.at(key));
     });
-    const Routine& own = merged.routines[head] = std::move(flat);
+    Routine& own = merged.routines[head] = std::move(flat);
+    // A wait reaches no element that the call which began the transfer does not name.
+    forget_transfers(merged);
+    // A size that the code works out would seem to change, and is not yet set on entry.
+    propagate_definitions(own, analysis::EffectAnalysis(merged), Sizes::Substitute);
 
     const std::size_t skipped = owner_rank(array);
     // As a global it means the same in every routine, and without links it counts as a rectangle.
@@ -148,6 +155,10 @@ std::optional<Extent> extent_of_swapped(const Program& program, const std::strin
     } else if (const auto found =
                    all->shape.size() == 1 ? covering_extent(merged, own, all, entry) : std::nullopt) {
         box = found->known;
+    } else if (const auto given = request.lengths.find(array->name);
+               given != request.lengths.end() && all->shape.size() == 1) {
+        box = {{integer(0), add(source_text({"(long)(" + escaped(given->second) + ")"}, Type::I64), -1)}};
+        freeze(box, entry);
     } else {
         return std::nullopt;
     }

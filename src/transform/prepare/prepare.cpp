@@ -14,6 +14,7 @@
 #include "transform/prepare/propagate.h"
 #include "transform/prepare/remove_jumps.h"
 #include "transform/prepare/split_selects.h"
+#include "transform/prepare/split_tables.h"
 #include "transform/prepare/steady_loops.h"
 #include "transform/prepare/tidy.h"
 #include "transform/prepare/unroll.h"
@@ -54,6 +55,7 @@ void prepare(Program& program, const std::string& head) {
         number_ways_out(routine);
         remove_jumps(routine);
         split_selects(routine);
+        split_pointer_tables(routine);
     });
     analysis::annotate_aliases(program, head);
     mark_transfers(program, head);

@@ -40,8 +40,8 @@ Expr as_extreme(const Expr& choice) {
 
 class Propagator {
 public:
-    Propagator(const Routine& routine, const EffectAnalysis& effects)
-        : effects_(effects), language_(routine.language) {
+    Propagator(const Routine& routine, const EffectAnalysis& effects, Sizes sizes)
+        : effects_(effects), sizes_(sizes), language_(routine.language) {
         for_each_stmt(routine.body, [&](const Stmt& stmt) {
             if (stmt.target && stmt.target->op == Op::Address && (stmt.kind != Kind::Bind || stmt.value))
                 ++rebindings_[stmt.target->var];
@@ -171,10 +171,12 @@ private:
                    (node->op == Op::Load && is_array(node->var)) || ++size > most_nodes_with_an_index;
         });
         return !unsuitable && (reads_index || size <= most_nodes_substituted) &&
-               (value->op == Op::Integer || reads_index || var->generated || !indices_.empty());
+               (value->op == Op::Integer || reads_index || var->generated || !indices_.empty() ||
+                sizes_ == Sizes::Substitute);
     }
 
     const EffectAnalysis& effects_;
+    Sizes sizes_;
     Language language_;
     WriteClock clock_;
     VarMap<Fact> facts_;
@@ -185,8 +187,8 @@ private:
 
 } // namespace
 
-void propagate_definitions(Routine& routine, const EffectAnalysis& effects) {
-    Propagator(routine, effects).run(routine.body);
+void propagate_definitions(Routine& routine, const EffectAnalysis& effects, Sizes sizes) {
+    Propagator(routine, effects, sizes).run(routine.body);
 }
 
 } // namespace ebbtide::transform

@@ -2,23 +2,32 @@
 
 #include "driver/check/inputs.h"
 #include "driver/check/ranks/messages.h"
+#include "driver/check/subject.h"
 #include "driver/compile/outline.h"
 #include "driver/words.h"
 #include "ir/build.h"
 #include "ir/text.h"
 
 #include <algorithm>
+#include <regex>
 
 namespace ebbtide::driver {
 namespace {
 
-/// Nothing if it uses `rank` or `ranks`, and is not a number then.
-std::optional<std::string> worked_out(const std::string& text, int rank, int ranks) {
-    std::string plain = text;
-    for (const auto& [word, value] : {std::pair<std::string, int>("rank", rank), {"ranks", ranks}})
+using Names = std::map<std::string, std::string>;
+
+/// Nothing if it uses any of the names, and is not a number then.
+std::optional<std::string> worked_out(const std::string& text, const Names& names) {
+    const std::string dotted = dotted_path(text);
+    std::string plain = dotted;
+    // A path goes before the name of its last member.
+    std::vector<std::pair<std::string, std::string>> longest_first(names.begin(), names.end());
+    std::ranges::stable_sort(longest_first, std::greater{},
+                             [](const auto& entry) { return entry.first.size(); });
+    for (const auto& [word, value] : longest_first)
         for (std::size_t at = 0; (at = find_word(plain, word, at)) != std::string::npos;)
-            plain.replace(at, word.size(), std::to_string(value));
-    if (plain == text) return text;
+            plain.replace(at, word.size(), "(" + value + ")");
+    if (plain == dotted) return text;
     try {
         const ir::Expr value = ir::parse_expr(plain);
         if (value->op == ir::Op::Integer) return std::to_string(value->integer);
@@ -30,17 +39,18 @@ std::optional<std::string> worked_out(const std::string& text, int rank, int ran
 }
 
 /// Colons and commas outside parentheses part the expressions.
-std::string on_rank(const std::string& flag, const std::string& text, int rank, int ranks) {
+std::string on_rank(const std::string& flag, const std::string& text, const Names& names) {
     const auto [name, value] = parse_assignment(flag, text);
     if (value.starts_with('@')) return text;
     std::string result = name + "=";
     std::string piece;
     int depth = 0;
     const auto finish_piece = [&] {
-        const std::optional<std::string> number = worked_out(piece, rank, ranks);
+        const std::optional<std::string> number = worked_out(piece, names);
         if (!number)
-            throw UsageError(flag + " " + in_quotes(text) + " gives no number on rank " +
-                             std::to_string(rank) + "; write an expression such as (rank+1)%ranks");
+            throw UsageError(flag + " " + in_quotes(text) + " gives no number on rank " + names.at("rank") +
+                             "; write an expression such as (rank+1)%ranks" +
+                             (flag == "--set" ? "" : ", and give each other name in it a value with --set"));
         result += *number;
         piece.clear();
     };
@@ -57,14 +67,27 @@ std::string on_rank(const std::string& flag, const std::string& text, int rank, 
     return result;
 }
 
+/// Whether a size is given by a name, as in `u=n+2`. The `x` of `8x9` is none.
+bool is_formula(const std::string& text) {
+    static const std::regex name(R"(\b[A-Za-z_])");
+    return std::regex_search(parse_assignment("--extent", text).value, name);
+}
+
 } // namespace
 
 std::vector<CheckOptions> options_of_ranks(const CheckOptions& options) {
     const int ranks = std::max(options.ranks, 1);
     std::vector<CheckOptions> all(ranks, options);
     for (int rank = 0; rank < ranks; ++rank) {
-        for (std::string& text : all[rank].settings) text = on_rank("--set", text, rank, ranks);
-        for (std::string& text : all[rank].extents) text = on_rank("--extent", text, rank, ranks);
+        Names names{{"rank", std::to_string(rank)}, {"ranks", std::to_string(ranks)}};
+        for (std::string& text : all[rank].settings) text = on_rank("--set", text, names);
+        for (const std::string& text : all[rank].settings)
+            if (const auto [name, value] = parse_assignment("--set", text);
+                value.find_first_not_of("0123456789") == std::string::npos)
+                names.try_emplace(dotted_path(name), value);
+        for (std::string& text : all[rank].extents) text = on_rank("--extent", text, names);
+        // A formula in the head's inputs is for the derivative; the program's arrays are measured.
+        if (runs_program(options)) std::erase_if(all[rank].extents, is_formula);
     }
     return all;
 }
