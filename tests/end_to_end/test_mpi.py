@@ -90,6 +90,11 @@ class Messages(Project):
         sizes = ("--set", "g->nx=9", "--set", "g->ny=7", "--extent", "g->h=88", "--ranks", "2")
         self.assertIn("check passed", self.ebbtide("check", *request, *sizes))
 
+    def test_a_length_that_a_message_brings_is_not_known_on_entry(self):
+        head = "sized_by_message"
+        request = (str(HERE / "in_place.c"), "--head", head, "--wrt", "g->h", "--of", head)
+        self.assertIn("extent cannot be told", self.refused("adjoint", *request, "-o", "out"))
+
     def test_a_buffer_is_lent_to_a_kernel_under_two_names_on_a_single_rank(self):
         request = (str(HERE / "in_place.c"), "--head", "two_names", "--wrt", "x", "--of", "y")
         sizes = ("--set", "n=500", "--extent", "x=2*n", "--extent", "u=2*n")

@@ -128,8 +128,9 @@ routine f(first: node, y: f64[1]) {
     EXPECT_THAT(program.routines.at("f").unsupported[0].cause, HasSubstr("chain of records"));
 }
 
+/// The table is too long to be split into pointers.
 std::string rows(const std::string& set_row, const std::string& release) {
-    return "routine f(x, y: f64[4]) {\n var rows: f64[2, *] inner pointer 1\n var both: f64[4]\n"
+    return "routine f(x, y: f64[4]) {\n var rows: f64[10, *] inner pointer 1\n var both: f64[4]\n"
            "for j = 0, 1 { " +
            set_row +
            " }\n"

@@ -226,13 +226,15 @@ void Boundary::add_copy(const Var& var, Shadows& shadows) {
         now = reached_extent(derivation_.program, head_, var, frame_.entry);
         if (!now) now = extent_of_swapped(derivation_.program, request_, var, frame_.entry);
         if (!now)
-            return derivation_.refuse(var->position,
-                                      "'" + head_.name + "' allocates, frees or redirects '" + var->name +
-                                          "', whose extent cannot be told",
-                                      "if it only swaps arrays of one length, give that as in --extent '" +
-                                          var->name +
-                                          "=n'; otherwise call it from a routine that copies from and to "
-                                          "arrays of its own, and make that the head");
+            return derivation_.refuse(
+                var->position,
+                "'" + head_.name + "' allocates, frees or redirects '" + var->name +
+                    "', whose extent cannot be told",
+                "if it only swaps arrays of one length, give that in C, in terms of the arguments: --extent "
+                "'" +
+                    var->name +
+                    "=LENGTH'; otherwise call it from a routine that copies from and to "
+                    "arrays of its own, and make that the head");
         part_rows(*now, frame_.entry);
         derivation_.warnings.push_back(
             {var->position,

@@ -5,7 +5,6 @@
 #include "ir/walk.h"
 #include "transform/derive/rehearsal.h"
 #include "transform/derive/shadows.h"
-#include "transform/mpi/transfers.h"
 #include "transform/prepare/inline_calls.h"
 #include "transform/prepare/propagate.h"
 
@@ -95,8 +94,11 @@ bool merge_group(Block& body, const VarSet& group, const Var& all) {
         merged.operands.assign(own, node->operands.end());
         return std::make_shared<const Node>(std::move(merged));
     });
-    for_each_stmt(body, [](Stmt& stmt) {
+    for_each_stmt(body, [&](Stmt& stmt) {
         if (stmt.kind == Kind::Assign) stmt.value = rewrite(stmt.value, split_choices);
+        // A wait reaches no element that the call which began the transfer does not name.
+        if (stmt.kind == Kind::Call)
+            std::erase_if(stmt.written, [&](const Var& var) { return group.contains(var); });
     });
     return is_plain && !any_stmt(body, [&](const Stmt& stmt) {
                const bool sets =
@@ -126,8 +128,6 @@ std::optional<Extent> extent_of_swapped(const Program& program, const Request& r
             merged.routines.try_emplace(key, program.routines.at(key));
     });
     Routine& own = merged.routines[head] = std::move(flat);
-    // A wait reaches no element that the call which began the transfer does not name.
-    forget_transfers(merged);
     // A size that the code works out would seem to change, and is not yet set on entry.
     propagate_definitions(own, analysis::EffectAnalysis(merged), Sizes::Substitute);
 

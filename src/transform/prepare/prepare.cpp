@@ -50,12 +50,12 @@ void prepare(Program& program, const std::string& head) {
     mark_asynchronous(program, head);
     pass_unwritten_scalars_by_value(program);
     merge_repeated_arguments(program, head);
-    for_each_routine(program, head, [](Routine& routine, const EffectAnalysis& effects) {
+    for_each_routine(program, head, [&](Routine& routine, const EffectAnalysis& effects) {
         confine_loop_indices(routine, effects);
         number_ways_out(routine);
         remove_jumps(routine);
         split_selects(routine);
-        split_pointer_tables(routine);
+        split_pointer_tables(program, routine);
     });
     analysis::annotate_aliases(program, head);
     mark_transfers(program, head);

@@ -3,6 +3,7 @@
 #include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "transform/prepare/unroll.h"
 
 #include <algorithm>
 
@@ -55,19 +56,32 @@ void unroll_choices(Block& block, const Var& table) {
     for (Stmt& stmt : block) {
         unroll_choices(stmt.body, table);
         unroll_choices(stmt.otherwise, table);
-        if (stmt.kind != Kind::For || !chooses_row(stmt, table) || !can_unroll(stmt)) {
+        if (stmt.kind == Kind::For && chooses_row(stmt, table) && can_unroll(stmt))
+            append(result, unrolled(stmt));
+        else
             result.push_back(std::move(stmt));
-            continue;
-        }
-        const std::int64_t step = stmt.step->integer;
-        for (std::int64_t k = stmt.first->integer; (stmt.last->integer - k) * step >= 0; k += step) {
-            Block copy = stmt.body;
-            substitute(copy, {{stmt.index, integer(k, stmt.index->type)}});
-            refresh_labels(copy);
-            append(result, std::move(copy));
-        }
     }
     block = std::move(result);
+}
+
+/// The Address of a row is also that of the table from there on, `f + 1`. What takes it tells which is meant.
+bool never_passes_its_tail(const Program& program, const Block& body, const Var& table) {
+    const auto is_row = [&](const Expr& node) {
+        return node && node->op == Op::Address && node->var == table && node->operands.size() == 1;
+    };
+    int in_doubt = 0;
+    for_each_mention(body, table, [&](const Expr& node) { in_doubt += is_row(node); });
+    for_each_stmt(body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Bind)
+            in_doubt -= is_row(stmt.target) + (is_row(stmt.value) && stmt.target->var->shape.size() <=
+                                                                         stmt.target->operands.size() + 1);
+        const auto callee = program.routines.find(stmt.callee);
+        if (stmt.kind != Kind::Call || callee == program.routines.end()) return;
+        const std::vector<Var>& parameters = callee->second.parameters;
+        for (std::size_t k = 0; k < std::min(parameters.size(), stmt.arguments.size()); ++k)
+            in_doubt -= is_row(stmt.arguments[k]) && parameters[k]->shape.size() <= 1;
+    });
+    return in_doubt == 0;
 }
 
 /// Whether each row is named by a constant, and is only ever pointed at an array outside the table.
@@ -110,15 +124,15 @@ void split(Block& body, const Var& table) {
 
 } // namespace
 
-void split_pointer_tables(Routine& routine) {
+void split_pointer_tables(const Program& program, Routine& routine) {
     if (routine.language != Language::C) return;
     for (const Var& table : variables_of(routine.body)) {
         if (!is_small_table(table)) continue;
-        Block unrolled = routine.body;
-        unroll_choices(unrolled, table);
-        if (!only_lists_arrays(unrolled, table)) continue;
-        split(unrolled, table);
-        routine.body = std::move(unrolled);
+        Block body = routine.body;
+        unroll_choices(body, table);
+        if (!only_lists_arrays(body, table) || !never_passes_its_tail(program, body, table)) continue;
+        split(body, table);
+        routine.body = std::move(body);
     }
 }
 

@@ -8,6 +8,6 @@ namespace ebbtide::transform {
 /// Replaces a small local table such as `double *f[] = {h, u, v}` by a pointer for each row, and unrolls the
 /// loops that choose among them. As rows of one table, the arrays could no longer be told apart anywhere.
 /// Needs: no jumps; no loop index that is read after its loop.
-void split_pointer_tables(ir::Routine& routine);
+void split_pointer_tables(const ir::Program& program, ir::Routine& routine);
 
 } // namespace ebbtide::transform

@@ -1,5 +1,6 @@
 #include "transform/prepare/unroll.h"
 
+#include "ir/blocks.h"
 #include "ir/build.h"
 #include "ir/reversal.h"
 #include "ir/walk.h"
@@ -39,13 +40,7 @@ bool unroll(Block& block, bool inside_loop) {
             result.push_back(std::move(stmt));
             continue;
         }
-        const std::int64_t step = stmt.step->integer;
-        for (std::int64_t value = stmt.first->integer; (stmt.last->integer - value) * step >= 0;
-             value += step) {
-            Block copy = stmt.body;
-            substitute(copy, {{stmt.index, integer(value, stmt.index->type)}});
-            append(result, std::move(copy));
-        }
+        append(result, unrolled(stmt));
         changed = true;
     }
     block = std::move(result);
@@ -59,6 +54,18 @@ bool has_constant_subscripts(const Expr& node) {
 }
 
 } // namespace
+
+Block unrolled(const Stmt& loop) {
+    Block passes;
+    const std::int64_t step = loop.step->integer;
+    for (std::int64_t value = loop.first->integer; (loop.last->integer - value) * step >= 0; value += step) {
+        Block copy = loop.body;
+        substitute(copy, {{loop.index, integer(value, loop.index->type)}});
+        refresh_labels(copy);
+        append(passes, std::move(copy));
+    }
+    return passes;
+}
 
 bool unroll_short_loops(Routine& routine) {
     const auto is_long = [](const Stmt& stmt) {

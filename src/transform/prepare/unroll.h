@@ -5,6 +5,9 @@
 
 namespace ebbtide::transform {
 
+/// The body of a For with constant bounds, once for each value of its index.
+ir::Block unrolled(const ir::Stmt& loop);
+
 /// Unrolls inner loops of a few constant iterations, so that a stencil's offsets become constants; and outer
 /// ones too, in a routine that has no others. Returns whether it did. Needs: no loop index that is read after
 /// its loop.

@@ -47,13 +47,19 @@ double scrambled(Model* m) {
     return m->h[0] * m->h[1];
 }
 
-/* Rows that are one array, are set again, or are chosen by the data. */
+static void add_squares(int n, double** pair) {
+    for (int i = 0; i < n; i++) pair[0][i] += pair[1][i] * pair[1][i];
+}
+
+/* Rows that are one array, are set again, are chosen by the data, or are passed on together. */
 void f(int n, const double x[n], double y[n]) {
     double* same[3] = {y, y + 1, y};
     for (int k = 2; k >= 0; k--) {
         for (int i = 0; i < n - 1; i++) same[k][i] = same[k][i] * x[i] + same[2 - k][i];
         same[0] = y + 1;
     }
+    double* three[3] = {y, y + 1, y};
+    add_squares(2, three + 1);
     const double* chosen[2] = {x, y};
     for (int i = 1; i < n; i++) y[0] += chosen[i % 2][i] * x[i - 1];
 }

@@ -34,6 +34,23 @@ double swapped(Grid* g) {
     return sum;
 }
 
+/* The length is set before the message that brings the true one arrives. */
+double sized_by_message(Grid* g) {
+    int length;
+    MPI_Request request;
+    MPI_Recv_init(&length, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    length = 3;
+    MPI_Start(&request);
+    MPI_Send(&g->nx, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    for (int i = 0; i < length; i++) g->next[i] = g->h[i] * g->h[0];
+    double* old = g->h;
+    g->h = g->next;
+    g->next = old;
+    return g->h[length - 1];
+}
+
 static void multiply(int n, const double* a, const double* b, double* y) {
     for (int i = 0; i < n; i++) y[i] = a[i] * b[i];
 }
