@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "analysis/effects.h"
 #include "driver/heads/find_routine.h"
+#include "driver/heads/lengths.h"
 #include "driver/heads/paths.h"
 #include "driver/report.h"
 #include "driver/words.h"
@@ -164,10 +165,7 @@ Resolved resolve(const std::vector<Program>& programs, const Wish& wish) {
     request.names_target = wish.names_target;
     request.is_tunable = wish.is_tunable;
     request.flushes_denormals = wish.flushes_denormals;
-    for (const std::string& text : wish.extents)
-        if (const std::size_t equals = text.find('='); !head.excerpt && equals != std::string::npos &&
-                                                       text.find_first_of(",:", equals) == std::string::npos)
-            request.lengths[dotted_path(text.substr(0, equals))] = text.substr(equals + 1);
+    request.lengths = given_lengths(*resolved.program, head, wish.extents);
     if (wish.is_port && head.excerpt)
         throw Refusal(head.position, "a region or an internal procedure cannot be ported by itself",
                       "port the routine that holds it");

@@ -5,6 +5,8 @@
 #include "driver/words.h"
 
 #include <algorithm>
+#include <dlfcn.h>
+#include <regex>
 #include <utility>
 
 namespace ebbtide::driver {
@@ -147,8 +149,22 @@ void link(Objects& objects, const Words& words, const Words& link_flags, std::op
     }
 }
 
+/// Whether a line that starts at the margin names a function of the C library, as a definition of `sync` or
+/// `gamma` would. The linker would take the library's, and never miss this file.
+bool may_shadow_c_library(const Source& source) {
+    static const std::regex heading(R"(^(?!static\b)(?:[A-Za-z_][\w *]*[ *])?([A-Za-z_]\w*) *\()");
+    constexpr std::size_t longest_heading = 200;
+    return tongue_of(source.unit) == Tongue::C &&
+           std::ranges::any_of(split(source.text, "\n"), [](const std::string& line) {
+               const std::string start = line.substr(0, longest_heading);
+               std::smatch found;
+               return std::regex_search(start, found, heading, std::regex_constants::match_continuous) &&
+                      found[1] != "main" && dlsym(RTLD_DEFAULT, found[1].str().c_str()) != nullptr;
+           });
+}
+
 bool is_always_linked(const Source& source) {
-    return source.unit.role != Role::Original || source.outline.acts_unasked;
+    return source.unit.role != Role::Original || source.outline.acts_unasked || may_shadow_c_library(source);
 }
 
 std::size_t find_main(Objects& objects) {

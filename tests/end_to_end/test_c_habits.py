@@ -35,12 +35,18 @@ class CHabits(Project):
 
     def test_extent_gives_the_length_of_swapped_arrays(self):
         request = (str(HABITS / "tables.c"), "--head", "scrambled", "--wrt", "m->h", "--of", "scrambled")
-        self.assertIn("--extent 'm.h=n'", self.refused("adjoint", *request, "-o", "out"))
-        extents = ("--extent", "m->h=m->n", "--extent", "m->new_h=m->n")
+        for unusable in ((), ("--extent", "m.h=n")):
+            self.assertIn("--extent 'm.h=LENGTH'", self.refused("adjoint", *request, *unusable, "-o", "out"))
+        extents = ("--extent", "m.h=m.n", "--extent", "m->new_h=m->n")
         self.assertIn("check passed", self.ebbtide("check", *request, *SIZES, *extents))
         self.assertIn(
             "with --set", self.refused("check", *request, *SIZES, "--extent", "m->h=m->n*k", status=2)
         )
+
+    def test_a_head_named_as_in_the_c_library_and_a_member_that_it_does_not_use(self):
+        text = "struct s { int unused; double a; };\ndouble sync(struct s *p) { return p->a * p->a; }\n"
+        request = (self.write("k.c", text), "--head", "sync", "--wrt", "p->a", "--of", "sync")
+        self.assertIn("check passed", self.ebbtide("check", *request, "--set", "p->unused=3"))
 
     def test_passive_code_complex_numbers_and_threads(self):
         self.check("passive.c")

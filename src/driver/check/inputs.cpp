@@ -230,6 +230,7 @@ Problem pose_problem(const Resolved& resolved, const CheckOptions& options) {
                 const Assignment assignment = parse_assignment(flag, text);
                 const Var var = find_variable(head, variables, assignment.name, flag);
                 named.insert(var);
+                slots.try_emplace(var, make_slot(var));
                 if (flag == "--extent" && (is_scattered(var) || var->type == Type::Object))
                     apply_row_extents(head, assignment.value, var, slots);
                 else if (var->type == Type::Object)

@@ -6,7 +6,6 @@
 #include "driver/explain/storage.h"
 #include "driver/words.h"
 #include "ir/build.h"
-#include "ir/communication.h"
 #include "ir/members.h"
 #include "ir/walk.h"
 #include "transform/accounts/accounts.h"
@@ -150,12 +149,11 @@ private:
                             : original->rule                 ? Treatment::ByRule
                             : !analysis::has_body(*original) ? Treatment::WithoutSource
                                                              : Treatment::Unchanged;
-        if (section.treatment != Treatment::WithoutSource || !original->communication) return;
-        // A wait names no buffer, but its reverse starts the transfers that those calls' reverses complete.
         const auto is_mpi = [](const std::string& name) { return lower_case(name).starts_with("mpi_"); };
-        if (original->communication->role == Communication::Role::Progress
-                ? std::ranges::any_of(carrying_calls_, is_mpi)
-                : carrying_calls_.contains(section.name))
+        if (section.treatment != Treatment::WithoutSource || !is_mpi(section.name)) return;
+        // A wait names no buffer, but its reverse starts the transfers that those calls' reverses complete.
+        const bool is_wait = lower_case(section.name).starts_with("mpi_wait");
+        if (is_wait ? std::ranges::any_of(carrying_calls_, is_mpi) : carrying_calls_.contains(section.name))
             section.treatment = Treatment::Messages;
     }
 
