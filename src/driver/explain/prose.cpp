@@ -53,8 +53,9 @@ public:
                                    routine.treatment != Treatment::Messages;
             if (routine.treatment == Treatment::Derived || has_state || !routine.vanished_loops.empty())
                 add_section(routine, nullptr, 0);
-            else
-                others[treatment_of(routine)].push_back(routine.name);
+            else if (Words& names = others[treatment_of(routine)];
+                     std::ranges::count(names, routine.name) == 0)
+                names.push_back(routine.name);
         }
         Words lines;
         for (const auto& [treatment, names] : others) lines.push_back(listed(names) + ": " + treatment);
