@@ -94,7 +94,7 @@ void parse_and_run(const std::string& name, const std::string& help, const std::
 } // namespace
 
 int run_app(const std::string& name, const std::string& help, const std::vector<Command>& commands, int argc,
-            char** argv, std::vector<std::string> default_words) {
+            char** argv, const std::vector<std::string>& default_words) {
     // A write beyond the limit on file sizes should fail, and be reported, as one to a full disk does.
     std::signal(SIGXFSZ, SIG_IGN);
     start_ranks();
@@ -103,7 +103,7 @@ int run_app(const std::string& name, const std::string& help, const std::vector<
     };
     try {
         parse_and_run(name, help, commands,
-                      argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : std::move(default_words));
+                      argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : default_words);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))
             throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
         return finish_ranks(0, "");

@@ -69,6 +69,6 @@ std::string value_text(const Option& option);
 /// flags, runs it on every rank, and reports any error. Returns the exit status. Without arguments, it
 /// takes `default_words` for them.
 int run_app(const std::string& name, const std::string& help, const std::vector<Command>& commands, int argc,
-            char** argv, std::vector<std::string> default_words = {});
+            char** argv, const std::vector<std::string>& default_words = {});
 
 } // namespace apps
